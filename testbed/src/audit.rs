@@ -27,12 +27,12 @@ impl Request {
     }
 }
 
-pub(crate) fn policy() -> Value {
+pub(crate) fn policy(is_on: bool) -> Value {
     json!({
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",
         "omitStages": ["RequestReceived", "ResponseStarted"],
-        "rules": [{"level": "Metadata", "users": [USER]}],
+        "rules": [{"level": if is_on { "Metadata" } else { "None" }, "users": [USER]}],
     })
 }
 

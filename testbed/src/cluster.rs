@@ -24,6 +24,8 @@ pub struct Options {
     pub crds: bool,
     /// Whether the metrics API is registered at the start.
     pub metrics_api: bool,
+    /// Whether the API server records Leeboard's requests, which costs it CPU.
+    pub audit: bool,
     pub hpa_sync_period: Duration,
     /// The scale-down window of an HPA that has none in `behavior`.
     pub hpa_downscale_stabilization: Duration,
@@ -35,6 +37,7 @@ impl Default for Options {
         Self {
             crds: true,
             metrics_api: true,
+            audit: true,
             hpa_sync_period: Duration::from_secs(1),
             hpa_downscale_stabilization: Duration::from_secs(300),
             controller_manager_flags: Vec::new(),

@@ -176,9 +176,7 @@ impl Controller {
 
     /// The sum of all series of a metric on `/metrics`.
     pub async fn metric(&self, name: &str) -> Result<f64> {
-        let text = self.get("/metrics").await?;
-        let series = text.lines().filter(|line| line.split(['{', ' ']).next() == Some(name));
-        Ok(series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum())
+        Ok(sum_of_series(self.get("/metrics").await?.lines(), name))
     }
 
     /// Waits for this many more evaluations, of all scalers together. It shows that nothing happens.
@@ -215,4 +213,10 @@ impl Controller {
     pub fn log_path(&self) -> &Path {
         self.process.log()
     }
+}
+
+/// The sum of all series of a metric, among lines in Prometheus' text format.
+pub fn sum_of_series<'a>(lines: impl Iterator<Item = &'a str>, name: &str) -> f64 {
+    let series = lines.filter(|line| line.split(['{', ' ']).next() == Some(name));
+    series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
 }

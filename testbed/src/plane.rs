@@ -37,7 +37,7 @@ pub struct ControlPlane {
 impl ControlPlane {
     pub(crate) async fn start(options: &Options) -> Result<Self> {
         let (scratch, pki, port) = (Scratch::new()?, Pki::generate()?, free_port()?);
-        write_files(scratch.path(), &pki, port)?;
+        write_files(scratch.path(), &pki, port, options)?;
         let kubeconfig = Kubeconfig::read_from(scratch.path().join("kubeconfig"))?;
         let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
         config.proxy_url = None;
@@ -83,6 +83,10 @@ impl ControlPlane {
     /// Every finished request that any Leeboard has made here.
     pub fn audit(&self) -> Result<Vec<Request>> {
         audit::read(&self.dir().join("audit.log"))
+    }
+
+    pub fn apiserver_pid(&self) -> Option<u32> {
+        self.apiserver.lock().as_ref().map(Process::pid)
     }
 
     /// Kills the API server. Its data stays in etcd.
@@ -161,7 +165,7 @@ impl ControlPlane {
         self.spawn(name, &[&common, flags].concat())
     }
 
-    fn spawn(&self, name: &str, flags: &[&str]) -> Result<Process> {
+    pub(crate) fn spawn(&self, name: &str, flags: &[&str]) -> Result<Process> {
         Process::spawn(tool(name)?.args(flags).current_dir(self.dir()), self.log(name))
     }
 
@@ -192,7 +196,7 @@ impl ControlPlane {
     }
 }
 
-fn write_files(dir: &Path, pki: &Pki, port: u16) -> Result<()> {
+fn write_files(dir: &Path, pki: &Pki, port: u16, options: &Options) -> Result<()> {
     let mut tokens = String::new();
     for (user, groups, file) in [("admin", ",system:masters", "kubeconfig"), (audit::USER, "", "leeboard.kubeconfig")] {
         let token = format!("{:032x}", rand::random::<u128>());
@@ -216,7 +220,7 @@ fn write_files(dir: &Path, pki: &Pki, port: u16) -> Result<()> {
         ("serving.crt", &pki.certificate),
         ("serving.key", &pki.key),
         ("serving.pub", &pki.public_key),
-        ("audit-policy.json", &audit::policy().to_string()),
+        ("audit-policy.json", &audit::policy(options.audit).to_string()),
     ] {
         fs::write(dir.join(file), text)?;
     }

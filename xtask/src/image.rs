@@ -17,7 +17,7 @@ pub fn image() -> Result<PathBuf> {
     if !on_path("buildah") {
         return Err("the image is built with buildah; install it, on Debian with: apt-get install buildah".into());
     }
-    let target = built("leeboard")?.ancestors().nth(2).ok_or("cannot find the build folder")?.to_owned();
+    let target = build_folder()?;
     let (folder, archive) = (target.join("container"), target.join("container/leeboard.tar"));
     let context = folder.join("context");
     let failed = |error: std::io::Error| format!("cannot fill {}: {error}", folder.display());
@@ -31,7 +31,7 @@ pub fn image() -> Result<PathBuf> {
         .ok_or("there are no CA roots; install ca-certificates")?;
     fs::create_dir_all(&context).map_err(failed)?;
     fs::copy(roots, context.join("ca-certificates.crt")).map_err(failed)?;
-    fs::copy(static_binary(&target)?, context.join("leeboard")).map_err(failed)?;
+    fs::copy(static_binary("leeboard", "leeboard")?, context.join("leeboard")).map_err(failed)?;
 
     let buildah = |args: &[&str]| {
         let mut command = Command::new("buildah");
@@ -55,10 +55,15 @@ pub fn image() -> Result<PathBuf> {
     Ok(archive)
 }
 
-fn static_binary(target: &Path) -> Result<PathBuf> {
+/// Builds one of a package's binaries as the image has it, and returns its path.
+pub fn static_binary(package: &str, name: &str) -> Result<PathBuf> {
     // Naming the target keeps the flag away from build scripts and procedural macros, which cannot be static.
     let host = read(Command::new("rustc").args(["--print", "host-tuple"]))?;
-    let mut build = cargo("build --locked --profile image --package leeboard --target");
+    let mut build = cargo(&format!("build --locked --profile image --package {package} --bin {name} --target"));
     run(build.arg(host.trim()).env("RUSTFLAGS", "-C target-feature=+crt-static"))?;
-    Ok(target.join(host.trim()).join("image/leeboard"))
+    Ok(build_folder()?.join(host.trim()).join("image").join(name))
+}
+
+fn build_folder() -> Result<PathBuf> {
+    Ok(built("leeboard")?.ancestors().nth(2).ok_or("cannot find the build folder")?.to_owned())
 }

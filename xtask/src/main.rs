@@ -15,6 +15,7 @@ const USAGE: &str = "\
 Usage: cargo xtask TASK
 
   demo [--keep]   Run a stock HPA and Leeboard side by side on a local control plane
+  bench [ARGS]    Measure Leeboard beside the stock HPA controller; see `bench --help`
   test [ARGS]     Run every test; ARGS go to `cargo test`
   test-install    Install the image and the chart on three real nodes; needs root and cgroup v1
   lint            Check formatting and run the linters
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     let outcome = match args.as_slice() {
         ["demo", args @ ..] => tasks::demo(args),
+        ["bench", args @ ..] => tasks::bench(args),
         ["test", args @ ..] => tasks::test(args),
         ["test-install"] => install::test(false),
         ["test-install", "--if-possible"] => install::test(true),

@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::Result;
+use crate::image::static_binary;
 use crate::process::{built, cargo, not_started, path_with, read, root, run};
 use crate::tools::{self, CONTROL_PLANE, HELM, MOTO, PROMETHEUS, SHELLCHECK, ToolSet};
 
@@ -24,6 +25,15 @@ pub fn demo(args: &[&str]) -> Result {
     // The demo takes this process's place, so that after Ctrl-C the shell waits until it has cleaned up.
     let error = demo.args(args).env("PATH", path).exec();
     Err(not_started(&demo, &error))
+}
+
+/// Measures the binary that ships. The stand-ins are optimized too, or the HPA controller would wait for them.
+pub fn bench(args: &[&str]) -> Result {
+    let path = path_with(&tools::install(DEMO_TOOLS)?)?;
+    static_binary("leeboard", "leeboard")?;
+    let mut bench = Command::new(static_binary("testbed", "bench")?);
+    let error = bench.args(args).env("PATH", path).exec();
+    Err(not_started(&bench, &error))
 }
 
 pub fn test(args: &[&str]) -> Result {

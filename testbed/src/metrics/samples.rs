@@ -42,6 +42,7 @@ pub struct Sample {
     named: HashMap<String, Usage>,
     age: Duration,
     window: Duration,
+    jitter: f64,
 }
 
 impl Sample {
@@ -52,7 +53,7 @@ impl Sample {
 
     /// No sample at all.
     pub fn missing() -> Self {
-        Self { main: None, named: HashMap::new(), age: Duration::ZERO, window: Duration::from_secs(1) }
+        Self { main: None, named: HashMap::new(), age: Duration::ZERO, window: Duration::from_secs(1), jitter: 0.0 }
     }
 
     pub fn container(mut self, name: &str, usage: Usage) -> Self {
@@ -69,13 +70,20 @@ impl Sample {
         Self { window, ..self }
     }
 
+    /// Makes each read of each container's CPU differ from its usage at random, by up to this fraction.
+    pub fn jitter(self, jitter: f64) -> Self {
+        Self { jitter, ..self }
+    }
+
     fn render(&self, pod: &Pod) -> Option<Value> {
         let (main, spec, now) = (self.main?, pod.spec.as_ref()?, Timestamp::now());
         let sidecars = spec.init_containers.iter().flatten().filter(|c| c.restart_policy.as_deref() == Some("Always"));
         let containers = spec.containers.iter().chain(sidecars).enumerate().map(|(index, container)| {
             let unnamed = if index == 0 { main } else { Usage::default() };
             let usage = self.named.get(&container.name).unwrap_or(&unnamed);
-            let (cpu, memory) = (format!("{}n", usage.nanocores), format!("{}Ki", usage.memory_bytes >> 10));
+            let noise = usage.nanocores as f64 * rand::random_range(-self.jitter..=self.jitter);
+            let nanocores = usage.nanocores.saturating_add_signed(noise as i64);
+            let (cpu, memory) = (format!("{nanocores}n"), format!("{}Ki", usage.memory_bytes >> 10));
             json!({"name": container.name, "usage": {"cpu": cpu, "memory": memory}})
         });
         Some(json!({

@@ -10,7 +10,6 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use tokio::signal::unix::{SignalKind, signal};
 
 use screen::Screen;
 use stage::Stage;
@@ -26,26 +25,7 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    let args = Args::parse();
-    match testbed::block_on(until_interrupted(&args)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
-}
-
-/// An interrupt drops the stage, which ends its processes and removes its files.
-async fn until_interrupted(args: &Args) -> Result<()> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tokio::select! {
-        outcome = run(args) => return outcome,
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-    }
-    eprintln!("\nStopped.");
-    Ok(())
+    testbed::run_program(run(&Args::parse()))
 }
 
 async fn run(args: &Args) -> Result<()> {

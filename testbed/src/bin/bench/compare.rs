@@ -1,0 +1,105 @@
+//! The HPA controller, Leeboard, and Leeboard with zones on every scaler, in turn.
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::Effort;
+use crate::contender::Side;
+use crate::load::PODS_EACH;
+use crate::report::{Table, highest, median};
+use crate::stage::Stage;
+use crate::turn::Turn;
+use crate::usage::MIB;
+
+/// Below this many scalers a controller's fixed costs weigh more, and the HPA controller keeps to its period.
+const LARGE: usize = 1000;
+
+/// One turn for each round.
+#[derive(Default)]
+pub struct Comparison {
+    hpa: Vec<Turn>,
+    leeboard: Vec<Turn>,
+    zoned: Vec<Turn>,
+}
+
+type Measure = fn(&Turn) -> f64;
+
+const CPU: Measure = |turn| turn.cpu * 1e6;
+const RESIDENT: Measure = |turn| turn.memory.resident / MIB;
+const ANONYMOUS: Measure = |turn| turn.memory.anonymous / MIB;
+
+fn of(turns: &[Turn], measure: Measure) -> Vec<f64> {
+    turns.iter().map(measure).collect()
+}
+
+/// Leeboard's turns with no rival and no load steps.
+pub async fn alone(stage: &Stage, effort: &Effort) -> Result<Vec<Turn>> {
+    let mut turns = Vec::new();
+    for round in 1..=effort.rounds {
+        eprintln!("Round {round} of {}: Leeboard", effort.rounds);
+        turns.push(Turn::take(stage, Side::Leeboard, &json!({}), effort.window, 0, 0).await?);
+    }
+    Ok(turns)
+}
+
+impl Comparison {
+    pub async fn run(stage: &Stage, effort: &Effort) -> Result<Self> {
+        let (mut all, steps) = (Self::default(), effort.steps.min(stage.scalers()));
+        for round in 1..=effort.rounds {
+            for (name, turns, side, extra, steps) in [
+                ("the HPA controller", &mut all.hpa, Side::Hpa, json!({}), steps),
+                ("Leeboard", &mut all.leeboard, Side::Leeboard, json!({}), steps),
+                ("Leeboard with zones", &mut all.zoned, Side::Leeboard, json!({"zones": {}}), 0),
+            ] {
+                eprintln!("Round {round} of {}: {name}", effort.rounds);
+                turns.push(Turn::take(stage, side, &extra, effort.window, steps, round as u64).await?);
+            }
+        }
+        Ok(all)
+    }
+
+    pub async fn tables(&self, stage: &Stage) -> Result<[Table; 2]> {
+        let (scalers, kilobytes) = (stage.scalers(), stage.pod_size().await? as f64 / 1e3);
+        let (namespaces, pods) = (stage.namespaces.len(), scalers * PODS_EACH);
+        let title = format!("{scalers} scalers in {namespaces} namespaces, with {pods} pods of {kilobytes:.1} KB");
+        let mut rivals = Table::new(title, "HPA", "Leeboard");
+        let (memory_goal, reaction_goal) = if scalers >= LARGE { (0.2, Some(0.5)) } else { (1.0 / 3.0, None) };
+        let requests: Measure = |turn| turn.requests;
+        let measures: [(&str, Measure, Option<f64>); 9] = [
+            ("CPU per evaluation, µs", CPU, Some(0.2)),
+            ("Requests per evaluation", requests, Some(0.1)),
+            ("API server's CPU per evaluation, µs", |turn| turn.apiserver_cpu * 1e6, None),
+            ("Resident memory, MiB", RESIDENT, Some(memory_goal)),
+            ("Anonymous memory, MiB", ANONYMOUS, None),
+            ("Peak resident memory, MiB", |turn| turn.memory.peak / MIB, None),
+            ("Mean interval, s", |turn| turn.interval, None),
+            ("Load step to scale write, median, s", |turn| median(&turn.reactions), reaction_goal),
+            ("Load step to scale write, worst, s", |turn| highest(&turn.reactions), reaction_goal),
+        ];
+        for (name, measure, goal) in measures {
+            rivals.ratio(name, &of(&self.hpa, measure), &of(&self.leeboard, measure), goal);
+        }
+
+        let mut zones = Table::new(format!("Zones on all {scalers} scalers"), "Without", "With zones");
+        for (name, measure, goal) in [
+            ("CPU per evaluation, µs", CPU, Some(1.5)),
+            ("Requests per evaluation", requests, None),
+            ("Resident memory, MiB", RESIDENT, None),
+        ] {
+            zones.ratio(name, &of(&self.leeboard, measure), &of(&self.zoned, measure), goal);
+        }
+        Ok([rivals, zones])
+    }
+
+    pub fn growth_from(&self, tenth: &[Turn], scalers: usize) -> Table {
+        let sizes = [scalers / 10, scalers].map(|count| format!("{count} scalers"));
+        let mut table = Table::new("Ten times the scalers and pods".into(), &sizes[0], &sizes[1]);
+        let millicores: Measure = |turn| turn.cores * 1e3;
+        for (name, measure) in
+            [("CPU, millicores", millicores), ("Resident memory, MiB", RESIDENT), ("Anonymous memory, MiB", ANONYMOUS)]
+        {
+            table.ratio(name, &of(tenth, measure), &of(&self.leeboard, measure), Some(12.0));
+        }
+        table
+    }
+}
