@@ -11,6 +11,20 @@ use crate::watch::{Object, Unread};
 
 const API: &str = "leeboard.dev/v1alpha1";
 
+/// One operation of a JSON patch.
+#[derive(Serialize)]
+struct Step<T> {
+    op: &'static str,
+    path: &'static str,
+    value: T,
+}
+
+impl<T> Step<T> {
+    fn new(op: &'static str, path: &'static str, value: T) -> Self {
+        Self { op, path, value }
+    }
+}
+
 /// Names a Leeboard object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Subject {
@@ -47,10 +61,7 @@ impl Subject {
         version: &str,
         status: &impl Serialize,
     ) -> Result<String, CallError> {
-        let patch = json!([
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
-            {"op": "add", "path": "/status", "value": status},
-        ]);
+        let patch = (Step::new("replace", "/metadata/resourceVersion", version), Step::new("add", "/status", status));
         let reply = gate.write(Verb::JsonPatch, &format!("{}/status", self.path()), &patch).await?;
         let object: Object<Unread, Unread> = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
         object.metadata.resource_version.ok_or_else(|| CallError::unanswered("the reply has no resourceVersion"))
@@ -59,10 +70,7 @@ impl Subject {
     /// Replaces the whole status, unless another object has taken the name.
     pub async fn write_status(&self, gate: &Gate, status: &impl Serialize) -> Result<(), CallError> {
         let path = format!("{}/status", self.path());
-        let patch = json!([
-            {"op": "test", "path": "/metadata/uid", "value": self.uid},
-            {"op": "add", "path": "/status", "value": status},
-        ]);
+        let patch = (Step::new("test", "/metadata/uid", &self.uid), Step::new("add", "/status", status));
         let written = gate.write(Verb::JsonPatch, &path, &patch).await.map(drop);
         if let Some(error) = written.as_ref().err().filter(|error| !error.is_not_found()) {
             tracing::warn!(kind = self.kind, namespace = self.namespace, name = self.name, %error, "cannot write status");
@@ -95,10 +103,13 @@ impl Subject {
             "lastTimestamp": now,
             "count": 1,
         });
+        // As text it takes a tenth of the memory while it waits.
+        let Ok(event) = serde_json::value::to_raw_value(&event) else { return };
         let namespace = if self.namespace.is_empty() { "default" } else { &self.namespace };
         let (gate, path) = (gate.clone(), format!("/api/v1/namespaces/{namespace}/events"));
         tokio::spawn(async move {
-            if let Err(error) = gate.write(Verb::Create, &path, &event).await {
+            let slot = gate.reports.slot().await;
+            if let Err(error) = Box::pin(slot.spend(gate.write(Verb::Create, &path, &event))).await {
                 tracing::warn!(%error, "cannot post an Event");
             }
         });

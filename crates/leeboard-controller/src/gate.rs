@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use http::Method;
 use leeboard_core::{Note, Reason};
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use tokio::sync::{OwnedRwLockWriteGuard, RwLock};
+
+use crate::lane::Lane;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 pub const FIELD_MANAGER: &str = "leeboard";
@@ -62,11 +64,13 @@ pub struct Gate {
     tenure: Arc<Mutex<Option<Instant>>>,
     /// Each write holds this for reading while it is under way.
     writes: Arc<RwLock<()>>,
+    /// For Events and PodScalers' statuses, of which a start or an outage makes one for each object at once.
+    pub reports: Lane,
 }
 
 impl Gate {
     pub fn new(client: kube::Client) -> Self {
-        Self { client, tenure: Arc::default(), writes: Arc::default() }
+        Self { client, tenure: Arc::default(), writes: Arc::default(), reports: Lane::new(8, Duration::from_secs(1)) }
     }
 
     /// A gate to another cluster, which opens and closes with this one.
@@ -127,18 +131,18 @@ impl Gate {
     }
 
     /// Writes as the leader, with a deadline that falls within the tenure. Returns the reply's text.
-    pub async fn write(&self, verb: Verb, path: &str, body: &Value) -> Result<String, CallError> {
+    pub async fn write(&self, verb: Verb, path: &str, body: &impl Serialize) -> Result<String, CallError> {
         let _under_way = self.writes.read().await;
         let left = self.tenure_left().ok_or_else(|| CallError::unanswered("this replica does not hold the Lease"))?;
         self.send(verb, path, body, left.min(DEADLINE)).await
     }
 
     /// Writes the Lease or the webhook's Secret. Any replica may, because each such write names the version it replaces.
-    pub async fn write_shared(&self, verb: Verb, path: &str, body: &Value) -> Result<String, CallError> {
+    pub async fn write_shared(&self, verb: Verb, path: &str, body: &impl Serialize) -> Result<String, CallError> {
         self.send(verb, path, body, DEADLINE).await
     }
 
-    async fn send(&self, verb: Verb, path: &str, body: &Value, limit: Duration) -> Result<String, CallError> {
+    async fn send(&self, verb: Verb, path: &str, body: &impl Serialize, limit: Duration) -> Result<String, CallError> {
         let (method, content_type, force) = match verb {
             Verb::Create => (Method::POST, "application/json", ""),
             Verb::Replace => (Method::PUT, "application/json", ""),
@@ -153,7 +157,7 @@ impl Gate {
             // The API server is told the deadline too, so that it gives up on a write that nobody waits for.
             .uri(format!("{path}{joint}fieldManager={FIELD_MANAGER}{force}&timeout={}ms", limit.as_millis()))
             .header(http::header::CONTENT_TYPE, content_type);
-        self.call(request, body.to_string().into_bytes(), limit).await
+        self.call(request, serde_json::to_vec(body).map_err(CallError::unanswered)?, limit).await
     }
 
     async fn call(&self, request: http::request::Builder, body: Vec<u8>, limit: Duration) -> Result<String, CallError> {

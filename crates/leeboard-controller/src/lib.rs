@@ -6,6 +6,7 @@ mod cache;
 mod events;
 mod fleets;
 mod gate;
+mod lane;
 mod leader;
 mod nodes;
 mod probes;

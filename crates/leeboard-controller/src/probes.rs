@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::routing::get;
+use futures::stream;
 use http::StatusCode;
 
 use crate::{Context, Error};
@@ -40,9 +42,5 @@ async fn ready(State(context): State<Arc<Context>>) -> impl IntoResponse {
 
 async fn metrics(State(context): State<Arc<Context>>) -> impl IntoResponse {
     let content_type = (http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8");
-    context
-        .telemetry
-        .render(context.gate.leads())
-        .map(|text| ([content_type], text))
-        .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    ([content_type], Body::from_stream(stream::iter(context.telemetry.render(context.gate.leads()))))
 }

@@ -1,12 +1,13 @@
 //! The series on `/metrics`. An object's series are rendered from its last round, and go when it does.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
+use leeboard_core::Condition;
 use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -22,6 +23,7 @@ pub struct Family {
     pub help: &'static str,
 }
 
+const PREFIX: &str = "leeboard";
 const CONDITION: Family = Family { name: "condition", help: "1 if the condition is True, else 0." };
 const LAST_DECISION: Family = Family { name: "last_decision_timestamp_seconds", help: "When it last decided." };
 
@@ -30,57 +32,73 @@ pub trait Report: Send + Sync {
     fn series(&self, out: &mut Series);
 }
 
-type Labels = Vec<(&'static str, String)>;
+type Labels<'a> = &'a [(&'static str, &'a str)];
 
-#[derive(Debug, Default)]
-pub struct Series {
-    /// The labels that name the object being rendered.
-    subject: Labels,
-    points: BTreeMap<Family, Vec<(Labels, f64)>>,
+/// Takes the points of one family, or of all.
+pub struct Series<'a> {
+    only: Option<Family>,
+    take: &'a mut dyn FnMut(Family, Labels, f64),
 }
 
-impl Series {
-    pub fn add(&mut self, family: Family, labels: &[(&'static str, &str)], value: impl Into<f64>) {
-        let escape = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-        let own = labels.iter().map(|(name, value)| (*name, escape(value)));
-        self.points.entry(family).or_default().push((self.subject.iter().cloned().chain(own).collect(), value.into()));
+impl Series<'_> {
+    fn wants(&self, family: Family) -> bool {
+        self.only.is_none_or(|only| only == family)
+    }
+
+    pub fn add(&mut self, family: Family, labels: Labels, value: impl Into<f64>) {
+        if self.wants(family) {
+            (self.take)(family, labels, value.into());
+        }
     }
 
     /// The series that every kind has.
-    pub fn decided(&mut self, time: jiff::Timestamp, conditions: &[leeboard_core::Condition]) {
+    pub fn decided(&mut self, time: jiff::Timestamp, conditions: impl FnOnce() -> Vec<Condition>) {
         self.add(LAST_DECISION, &[], time.as_millisecond() as f64 / 1e3);
-        for condition in conditions {
+        for condition in self.wants(CONDITION).then(conditions).into_iter().flatten() {
             let labels = [("condition", condition.kind), ("reason", condition.note.reason.as_str())];
             self.add(CONDITION, &labels, u8::from(condition.holds));
         }
     }
 }
 
-impl Collector for Series {
-    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        for (family, points) in &self.points {
-            let counter = family.name.strip_suffix("_total");
-            let kind = if counter.is_some() { MetricType::Counter } else { MetricType::Gauge };
-            let mut encoder = encoder.encode_descriptor(counter.unwrap_or(family.name), family.help, None, kind)?;
-            for (labels, value) in points {
-                let encoder = encoder.encode_family(labels)?;
-                match counter {
-                    Some(_) => ConstCounter::new(*value as u64).encode(encoder)?,
-                    None if value.fract() == 0.0 => ConstGauge::new(*value as i64).encode(encoder)?,
-                    None => ConstGauge::new(*value).encode(encoder)?,
-                }
-            }
-        }
-        Ok(())
+type Reported = (Arc<Subject>, Arc<dyn Report>);
+
+/// One family's series, for all objects.
+struct Part(Family, Arc<[Reported]>);
+
+impl fmt::Debug for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 
-type Reports = HashMap<Uid, (Arc<Subject>, Arc<dyn Report>)>;
+impl Collector for Part {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let Self(family, reports) = self;
+        let counter = family.name.strip_suffix("_total");
+        let kind = if counter.is_some() { MetricType::Counter } else { MetricType::Gauge };
+        let mut encoder = encoder.encode_descriptor(counter.unwrap_or(family.name), family.help, None, kind)?;
+        let mut outcome = Ok(());
+        for (subject, report) in reports.iter() {
+            let subject = [("kind", subject.kind), ("namespace", &subject.namespace), ("name", &subject.name)];
+            let take = &mut |_: Family, own: Labels, value: f64| {
+                let labels = [&subject, own].concat();
+                outcome = outcome.and(encoder.encode_family(&labels).and_then(|encoder| match counter {
+                    Some(_) => ConstCounter::new(value as u64).encode(encoder),
+                    None if value.fract() == 0.0 => ConstGauge::new(value as i64).encode(encoder),
+                    None => ConstGauge::new(value).encode(encoder),
+                }));
+            };
+            report.series(&mut Series { only: Some(*family), take });
+        }
+        outcome
+    }
+}
 
 #[derive(Default)]
 pub struct Telemetry {
     evaluations: Counter,
-    reports: Mutex<Reports>,
+    reports: Mutex<HashMap<Uid, Reported>>,
 }
 
 impl Telemetry {
@@ -94,19 +112,69 @@ impl Telemetry {
         self.reports.lock().remove(&uid);
     }
 
-    pub fn render(&self, leads: bool) -> Result<String, fmt::Error> {
-        let reports: Vec<_> = self.reports.lock().values().cloned().collect();
-        let mut series = Series::default();
-        for (subject, report) in reports {
-            let Subject { kind, namespace, name, .. } = &*subject;
-            series.subject = vec![("kind", (*kind).into()), ("namespace", namespace.clone()), ("name", name.clone())];
-            report.series(&mut series);
+    /// The text, a family at a time. All of it at once would set the peak of memory.
+    pub fn render(&self, leads: bool) -> impl Iterator<Item = Result<String, fmt::Error>> + Send + use<> {
+        let reports: Arc<[Reported]> = self.reports.lock().values().cloned().collect();
+        let mut own = Registry::with_prefix(PREFIX);
+        own.register("evaluations", "Decisions made, for all objects", ConstCounter::new(self.evaluations.get()));
+        own.register("leader", "1 if this replica leads, else 0", ConstGauge::new(i64::from(leads)));
+
+        let mut families = BTreeSet::new();
+        for (_, report) in reports.iter() {
+            report.series(&mut Series { only: None, take: &mut |family, _, _| _ = families.insert(family) });
         }
-        let mut registry = Registry::with_prefix("leeboard");
-        registry.register("evaluations", "Decisions made, for all objects", self.evaluations.clone());
-        registry.register("leader", "1 if this replica leads, else 0", ConstGauge::new(i64::from(leads)));
-        registry.register_collector(Box::new(series));
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry).map(|()| text)
+        let parts = families.into_iter().map(move |family| {
+            let mut registry = Registry::with_prefix(PREFIX);
+            registry.register_collector(Box::new(Part(family, reports.clone())));
+            registry
+        });
+        let texts = [own].into_iter().chain(parts).map(|registry| written(|out| text::encode_registry(out, &registry)));
+        texts.chain([written(text::encode_eof)])
+    }
+}
+
+fn written(write: impl FnOnce(&mut String) -> fmt::Result) -> Result<String, fmt::Error> {
+    let mut text = String::new();
+    write(&mut text).map(|()| text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Pool(&'static str);
+
+    impl Report for Pool {
+        fn series(&self, out: &mut Series) {
+            out.add(Family { name: "nodes", help: "Nodes." }, &[("pool", self.0)], 2.5);
+            out.add(Family { name: "errors_total", help: "Errors." }, &[], 1);
+        }
+    }
+
+    #[test]
+    fn each_family_is_written_in_one_piece_and_a_label_is_escaped_once() {
+        let (telemetry, subject) = (Telemetry::default(), Arc::new(Subject::new("Kind", &Default::default())));
+        telemetry.evaluated(Uid::parse("1"), subject.clone(), Arc::new(Pool("a\"b\\c\n")));
+        telemetry.evaluated(Uid::parse("2"), subject, Arc::new(Pool("plain")));
+        let text: String = telemetry.render(true).map(Result::unwrap).collect();
+
+        assert!(text.contains(r#"leeboard_nodes{kind="Kind",namespace="",name="",pool="a\"b\\c\n"} 2.5"#), "{text}");
+        let names = text.lines().filter(|line| !line.starts_with("# HELP")).filter_map(|line| line.split('{').next());
+        assert_eq!(
+            names.collect::<Vec<_>>(),
+            [
+                "# TYPE leeboard_evaluations counter",
+                "leeboard_evaluations_total 2",
+                "# TYPE leeboard_leader gauge",
+                "leeboard_leader 1",
+                "# TYPE leeboard_errors counter",
+                "leeboard_errors_total",
+                "leeboard_errors_total",
+                "# TYPE leeboard_nodes gauge",
+                "leeboard_nodes",
+                "leeboard_nodes",
+                "# EOF",
+            ]
+        );
     }
 }

@@ -64,6 +64,13 @@ pub struct Summary {
 }
 
 impl PodScalerStatus {
+    /// Only what [`Self::after`] reads, which is a fraction of the memory.
+    pub fn lasting(self) -> Self {
+        let Self { observed_generation, last_scale_time, scaled_to_zero, mut conditions, .. } = self;
+        conditions.iter_mut().for_each(|one| (one.reason, one.message) = Default::default());
+        Self { observed_generation, last_scale_time, scaled_to_zero, conditions, ..Self::default() }
+    }
+
     /// The status that follows this one.
     pub fn after(&self, decision: Decision, sources: &[Source], generation: Option<i64>) -> Self {
         let counted = !decision.metrics.is_empty();

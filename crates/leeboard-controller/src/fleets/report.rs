@@ -28,7 +28,7 @@ pub(super) fn news(new: &Decision, old: &Decision) -> Vec<Note> {
 
 impl Report for Decision {
     fn series(&self, out: &mut Series) {
-        out.decided(self.time, &self.conditions());
+        out.decided(self.time, || self.conditions());
         for account in &self.members {
             let counts = [
                 (MIN, account.grant.map(|grant| grant.min)),

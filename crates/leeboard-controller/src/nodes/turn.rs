@@ -203,7 +203,7 @@ struct Pooled(Decision);
 
 impl Report for Pooled {
     fn series(&self, out: &mut Series) {
-        out.decided(self.0.time, &self.0.conditions());
+        out.decided(self.0.time, || self.0.conditions());
         for pool in &self.0.pools {
             out.add(NODES, &[("pool", &pool.name)], pool.nodes);
             out.add(AVAILABLE, &[("pool", &pool.name)], u8::from(pool.unavailable.is_none()));

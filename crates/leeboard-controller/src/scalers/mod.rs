@@ -12,6 +12,7 @@ pub use holds::Holds;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use leeboard_api::Invalid;
@@ -25,6 +26,7 @@ use tokio::sync::{Notify, broadcast, mpsc, watch};
 use self::worker::Worker;
 use crate::cache::{Hpa, Table};
 use crate::events::Subject;
+use crate::lane::Lane;
 use crate::watch::{Object, Sink, Uid};
 use crate::webhook::Covered;
 use crate::{Context, Error, Tasks};
@@ -59,6 +61,8 @@ struct Scalers {
     /// Dropping a sender ends its worker.
     workers: Mutex<HashMap<Uid, watch::Sender<Arc<Entry>>>>,
     hire: mpsc::UnboundedSender<Hire>,
+    /// For first rounds, which a new leader has all at once. Later ones are spread over the interval.
+    starts: Lane,
 }
 
 /// A new PodScaler, with the status that it was found with.
@@ -66,8 +70,8 @@ type Hire = (watch::Receiver<Arc<Entry>>, Option<Box<RawValue>>);
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let (hire, hires) = mpsc::unbounded_channel();
-    let scalers =
-        Arc::new(Scalers { context: context.clone(), entries: Mutex::default(), workers: Mutex::default(), hire });
+    let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Lane::new(32, Duration::from_millis(100)));
+    let scalers = Arc::new(Scalers { context: context.clone(), entries, workers, hire, starts });
     context.watches.namespaced(("leeboard.dev", "v1alpha1", "PodScaler"), scalers.clone(), tasks);
     tasks.spawn(supervise(scalers, hires, context.cache.workloads.resized.subscribe()));
 }
@@ -83,7 +87,9 @@ async fn supervise(
     let mut workers = tokio::task::JoinSet::new();
     loop {
         tokio::select! {
-            Some((entry, status)) = hires.recv() => drop(workers.spawn(Worker::new(scalers.clone(), entry, status).run())),
+            Some((entry, status)) = hires.recv() => {
+                workers.spawn(Box::new(Worker::new(scalers.clone(), entry, status)).run());
+            }
             // A change that is missed here is seen in the next round.
             change = resized.recv() => if let Ok((namespace, name)) = change {
                 scalers.entries.lock().under(&namespace, name.to_string()).for_each(|entry| entry.resized.notify_one());

@@ -1,32 +1,40 @@
 //! Publishes a PodScaler's rounds: status when there is news, Events for actions and new problems, series always.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use leeboard_api::pod_scaler::PodScalerStatus;
-use leeboard_core::replicas::Decision;
+use leeboard_core::replicas::{Cadence, Decision};
 use leeboard_core::{Mode, Note};
-use tokio::time::Instant;
 
 use super::Entry;
 use super::series::{Counters, Round};
 use crate::Context;
 use crate::events::Problems;
-
-/// Without news, status is written this often, so that its age shows that the controller is alive.
-const HEARTBEAT: Duration = Duration::from_mins(1);
+use crate::gate::Gate;
 
 pub(super) struct Reporter {
-    /// The last status that was written, with the changes that wait for the next write.
+    /// What the next status takes over from the last, with the changes that wait for that write.
     pub status: PodScalerStatus,
     pub counters: Counters,
-    written: Option<Instant>,
+    shown: Shown,
+    cadence: Cadence,
     problems: Problems,
+}
+
+/// The round that status shows.
+#[derive(Default)]
+enum Shown {
+    #[default]
+    Unknown,
+    /// It is about to, for this version of the PodScaler.
+    Due(Arc<Round>, Arc<Entry>),
+    Written(Arc<Round>),
 }
 
 impl Reporter {
     pub fn new(status: PodScalerStatus) -> Self {
-        Self { status, counters: Counters::default(), written: None, problems: Problems::default() }
+        let (counters, shown, cadence, problems) = Default::default();
+        Self { status: status.lasting(), counters, shown, cadence, problems }
     }
 
     pub fn tell(&self, context: &Context, entry: &Entry, note: &Note) {
@@ -37,22 +45,37 @@ impl Reporter {
         }
     }
 
-    pub async fn publish(&mut self, context: &Context, entry: &Entry, decision: Decision) {
-        let is_news = self.status.decision.as_ref().is_none_or(|old| decision.is_news(old))
-            || self.status.observed_generation != entry.generation
-            || decision.action.is_some();
-        if is_news || self.written.is_none_or(|at| at.elapsed() >= HEARTBEAT) {
-            let action = decision.action.as_ref();
-            let conditions = decision.conditions().into_iter().map(|condition| condition.note);
+    /// Leaves the status, if it is due, to [`Self::write`].
+    pub fn publish(&mut self, context: &Context, entry: &Arc<Entry>, decision: Decision) {
+        let round = Arc::new(Round { decision, counters: self.counters.clone() });
+        let is_due = match &self.shown {
+            Shown::Written(shown) if self.status.observed_generation == entry.generation => {
+                self.cadence.is_due(&round.decision, &shown.decision)
+            }
+            _ => true,
+        };
+        if is_due {
+            let action = round.decision.action.as_ref();
+            let conditions = round.decision.conditions().into_iter().map(|condition| condition.note);
             let problems = self.problems.fresh(conditions.filter(|note| Some(note) != action));
             action.into_iter().chain(&problems).for_each(|note| self.tell(context, entry, note));
-
-            let sources = entry.scaler.as_ref().map(|scaler| &scaler.sources[..]).unwrap_or_default();
-            let status = self.status.after(decision.clone(), sources, entry.generation);
-            self.written = entry.subject.write_status(&context.gate, &status).await.ok().map(|()| Instant::now());
-            self.status = status;
+            self.shown = Shown::Due(round.clone(), entry.clone());
         }
-        let round = Round { decision, counters: self.counters.clone() };
-        context.telemetry.evaluated(entry.uid, entry.subject.clone(), Arc::new(round));
+        context.telemetry.evaluated(entry.uid, entry.subject.clone(), round);
+    }
+
+    pub fn is_due(&self) -> bool {
+        matches!(self.shown, Shown::Due(..))
+    }
+
+    /// After a failure, the next round's status is due.
+    pub async fn write(&mut self, gate: &Gate) {
+        let Shown::Due(round, entry) = std::mem::take(&mut self.shown) else { return };
+        let sources = entry.scaler.as_ref().map(|scaler| &scaler.sources[..]).unwrap_or_default();
+        let status = self.status.after(round.decision.clone(), sources, entry.generation);
+        if entry.subject.write_status(gate, &status).await.is_ok() {
+            self.shown = Shown::Written(round);
+        }
+        self.status = status.lasting();
     }
 }

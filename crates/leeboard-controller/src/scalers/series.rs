@@ -42,7 +42,7 @@ pub(super) struct Round {
 impl Report for Round {
     fn series(&self, out: &mut Series) {
         let Self { decision, counters } = self;
-        out.decided(decision.time, &decision.conditions());
+        out.decided(decision.time, || decision.conditions());
         out.add(UNPINNED, &[], counters.unpinned.load(Ordering::Relaxed) as f64);
         out.add(WRONG_VICTIMS, &[], counters.wrong_victims);
         if decision.metrics.is_empty() {

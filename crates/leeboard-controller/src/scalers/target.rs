@@ -44,10 +44,11 @@ pub(super) struct Finder {
 
 impl Finder {
     pub async fn find(&mut self, context: &Context, namespace: &str, target: &ObjectRef) -> Result<Target, Note> {
-        let path = match self.known.take().filter(|(known, _)| known == target) {
-            Some((_, path)) => path,
-            None => locate(&context.gate, namespace, target).await?.into(),
+        let known = match self.known.take().filter(|(known, _)| known == target) {
+            Some(known) => known,
+            None => (target.clone(), Box::pin(locate(&context.gate, namespace, target)).await?.into()),
         };
+        let path = known.1.clone();
         let missing = || Reason::TargetNotFound.note(format!("{target} does not exist; check spec.scaleTargetRef"));
         let kind = WorkloadKind::of(target);
         let (uid, replicas, own, selector) = match kind {
@@ -63,7 +64,7 @@ impl Finder {
                 (Uid::of(&scale.metadata), replicas_of(&scale), None, selector.filter(|all| !all.0.is_empty()))
             }
         };
-        self.known = Some((target.clone(), path.clone()));
+        self.known = Some(known);
 
         let mut sets: Vec<_> = context.cache.workloads.sets.lock().under(namespace, uid).cloned().collect();
         let table = &context.cache.pods.state.lock().table;

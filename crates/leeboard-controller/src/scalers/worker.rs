@@ -1,6 +1,7 @@
 //! One PodScaler's loop: observe, decide, carry out, report.
 
 use std::collections::BTreeSet;
+use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -73,13 +74,17 @@ impl Worker {
         }
     }
 
-    /// Runs until the PodScaler is deleted.
-    pub async fn run(mut self) {
+    /// Runs until the PodScaler is deleted. All is boxed, so that a worker at rest holds no room for a round.
+    pub async fn run(mut self: Box<Self>) {
+        let mut start = Some(self.scalers.starts.slot().await);
         while self.entries.has_changed().is_ok() {
             let entry = self.entries.borrow_and_update().clone();
-            // Boxed, so that a worker at rest holds no room for a round.
-            let pause = Box::pin(self.round(&entry)).await;
-            self.rest(&entry, pause).await;
+            let round = Box::pin(self.round(&entry));
+            let pause = match start.take() {
+                Some(slot) => Box::pin(slot.spend(round)).await,
+                None => round.await,
+            };
+            self.rest(&entry, Instant::now() + pause).await;
         }
         self.steer(None);
         let entry = self.entries.borrow().clone();
@@ -88,7 +93,7 @@ impl Worker {
     }
 
     /// Returns the time until the next round.
-    async fn round(&mut self, entry: &Entry) -> Duration {
+    async fn round(&mut self, entry: &Arc<Entry>) -> Duration {
         let interval = entry.scaler.as_ref().map_or(self.context.settings.interval, |scaler| scaler.policy.interval);
         let outcome = match &entry.scaler {
             Ok(scaler) => self.evaluate(entry, scaler).await,
@@ -107,7 +112,12 @@ impl Worker {
                 Decision::blocked(note, Timestamp::now())
             }
         };
-        self.reporter.publish(&self.context, entry, decision).await;
+        let has_acted = decision.action.is_some();
+        self.reporter.publish(&self.context, entry, decision);
+        // The next leader starts from this status, so it does not wait behind others.
+        if has_acted {
+            Box::pin(self.reporter.write(&self.context.gate)).await;
+        }
 
         // The scalers of a namespace tick together, so that they share its metric lists.
         let period = interval.as_millis().max(1);
@@ -116,7 +126,8 @@ impl Worker {
     }
 
     /// Waits for the next tick, a change of the PodScaler, or a count that someone else wrote.
-    async fn rest(&mut self, entry: &Entry, pause: Duration) {
+    /// A status that is due is written meanwhile, if its turn comes, so that a backlog of those delays no round.
+    async fn rest(&mut self, entry: &Entry, tick: Instant) {
         let (context, memory) = (&self.context, &self.memory);
         let is_surprised = || {
             let (target, (_, memory)) = (&entry.scaler.as_ref().ok()?.target, memory.as_ref()?);
@@ -131,11 +142,21 @@ impl Worker {
                 }
             }
         };
-        tokio::select! {
-            () = tokio::time::sleep(pause) => {}
-            _ = self.entries.changed() => {}
-            () = surprise => {}
+        let mut woken = pin!(async {
+            tokio::select! {
+                () = tokio::time::sleep_until(tick) => {}
+                _ = self.entries.changed() => {}
+                () = surprise => {}
+            }
+        });
+        if self.reporter.is_due() {
+            tokio::select! {
+                biased;
+                slot = context.gate.reports.slot() => Box::pin(slot.spend(self.reporter.write(&context.gate))).await,
+                () = &mut woken => return,
+            }
         }
+        woken.await;
     }
 
     async fn evaluate(&mut self, entry: &Entry, scaler: &Scaler) -> Result<Decision, Failure> {
@@ -248,9 +269,9 @@ impl Worker {
 
     async fn execute(&self, entry: &Entry, scaler: &Scaler, target: &Target, plan: &Plan) -> Result<(), Failure> {
         let (namespace, is_current) = (&entry.subject.namespace, &|| matches!(self.entries.has_changed(), Ok(false)));
-        Executor { context: &self.context, namespace, reference: &scaler.target, target, is_current }
-            .carry_out(plan)
-            .await
+        let executor = Executor { context: &self.context, namespace, reference: &scaler.target, target, is_current };
+        // Most plans have no write, and most rounds so need no room for one.
+        if plan.costs.is_empty() && plan.action.is_none() { Ok(()) } else { Box::pin(executor.carry_out(plan)).await }
     }
 
     /// Takes off the marks that a deleted PodScaler leaves, once a scale-in under way has had time to read them.

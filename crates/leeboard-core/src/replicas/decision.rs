@@ -164,7 +164,7 @@ impl Decision {
         Self { time, blocked: Some(note), ..Self::default() }
     }
 
-    fn proposals(&self) -> impl Iterator<Item = (&MetricRecord, &Proposal)> {
+    pub(super) fn proposals(&self) -> impl Iterator<Item = (&MetricRecord, &Proposal)> {
         self.metrics.iter().flat_map(|metric| metric.proposals.iter().map(move |proposal| (metric, proposal)))
     }
 
@@ -223,34 +223,5 @@ impl Decision {
         let ranking = self.ranking.clone().map(|note| if note.reason.is_warning() { Err(note) } else { Ok(note) });
         conditions.extend(ranking.map(|outcome| Condition::of("RankingActive", outcome)));
         conditions
-    }
-
-    /// Whether a count or a reason differs from `old`, or a reading by over 10%. Jitter is not news.
-    pub fn is_news(&self, old: &Self) -> bool {
-        fn reasons(decision: &Decision) -> impl Iterator<Item = Option<Reason>> {
-            let waiting = decision.waiting.as_ref().map(|wait| &wait.note);
-            [decision.blocked.as_ref(), waiting, decision.action.as_ref(), decision.pinning.as_ref()]
-                .into_iter()
-                .chain(decision.limits.iter().map(Some))
-                .chain(decision.proposals().map(|(_, proposal)| proposal.problem.as_ref()))
-                .map(|note| note.map(|note| note.reason))
-        }
-        fn zones(decision: &Decision) -> impl Iterator<Item = (&str, ZoneState, u32, u32, u32)> {
-            decision.zones.iter().map(|zone| (zone.name.as_str(), zone.state, zone.current, zone.ready, zone.planned))
-        }
-        fn held(decision: &Decision) -> Option<&Wait> {
-            decision.waiting.as_ref().filter(|wait| wait.note.reason == Reason::PodsHeld)
-        }
-        let moved = |new: Option<Quantity>, old: Option<Quantity>| match (new, old) {
-            (Some(new), Some(old)) => (new.nanos() - old.nanos()).abs() * 10 > old.nanos().abs(),
-            _ => new != old,
-        };
-        (self.current, self.wanted, self.desired) != (old.current, old.wanted, old.desired)
-            || (&self.blocked, &self.pinning) != (&old.blocked, &old.pinning)
-            || self.ranking.as_ref().map(|note| note.reason) != old.ranking.as_ref().map(|note| note.reason)
-            || held(self) != held(old)
-            || !reasons(self).eq(reasons(old))
-            || !zones(self).eq(zones(old))
-            || self.proposals().zip(old.proposals()).any(|((_, new), (_, old))| moved(new.value, old.value))
     }
 }

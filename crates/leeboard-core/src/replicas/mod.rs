@@ -5,6 +5,7 @@
 
 mod activity;
 mod behavior;
+mod cadence;
 mod control;
 mod decide;
 mod decision;
@@ -22,6 +23,7 @@ mod step;
 mod totals;
 
 pub use behavior::{Behavior, Rate, RateUnit, Rules, Select};
+pub use cadence::Cadence;
 pub use decide::{Plan, decide, preview};
 pub use decision::{Decision, Meaning, MetricRecord, Proposal, Rule, Wait, ZoneRecord};
 pub use memory::Memory;

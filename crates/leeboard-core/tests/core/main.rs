@@ -1,6 +1,7 @@
 //! Core through its public API: single rounds, timelines on a model workload, and seeded properties.
 
 mod autoscaler;
+mod cadence;
 mod control;
 mod counting;
 mod dead_zones;

@@ -1,0 +1,71 @@
+//! Decides when a PodScaler's status is written.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Decision, Wait};
+use crate::zones::ZoneState;
+use crate::{Quantity, Reason, after};
+
+/// Without news, status is written this often, so that its age shows that the controller is alive.
+const HEARTBEAT: SignedDuration = SignedDuration::from_mins(1);
+/// One pod's reading often moves by over 10% from round to round. With a short interval, such moves alone earn a write
+/// only this often, which is the default interval.
+const MOVE_EVERY: SignedDuration = SignedDuration::from_secs(15);
+/// Writes that were earned and not used are saved up to this many, so that a reading that is seldom news shows at once.
+const MOVES_SAVED: i32 = 3;
+
+#[derive(Clone, Debug, Default)]
+pub struct Cadence {
+    /// When the moves that were written will all have been earned.
+    repaid: Timestamp,
+}
+
+impl Cadence {
+    /// Whether `new` should replace the decision that status shows. If so, it is taken to be written.
+    pub fn is_due(&mut self, new: &Decision, shown: &Decision) -> bool {
+        let now = new.time;
+        if now < shown.time {
+            *self = Self::default();
+        }
+        if !(shown.time..after(shown.time, HEARTBEAT)).contains(&now) || new.action.is_some() || differs(new, shown) {
+            return true;
+        }
+        let is_due = self.repaid <= after(now, MOVE_EVERY * (MOVES_SAVED - 1)) && has_moved(new, shown);
+        if is_due {
+            self.repaid = after(self.repaid.max(now), MOVE_EVERY);
+        }
+        is_due
+    }
+}
+
+/// Whether a count or a reason differs.
+fn differs(new: &Decision, old: &Decision) -> bool {
+    fn reasons(decision: &Decision) -> impl Iterator<Item = Option<Reason>> {
+        let waiting = decision.waiting.as_ref().map(|wait| &wait.note);
+        [decision.blocked.as_ref(), waiting, decision.action.as_ref(), decision.ranking.as_ref()]
+            .into_iter()
+            .chain(decision.limits.iter().map(Some))
+            .chain(decision.proposals().map(|(_, proposal)| proposal.problem.as_ref()))
+            .map(|note| note.map(|note| note.reason))
+    }
+    fn zones(decision: &Decision) -> impl Iterator<Item = (&str, ZoneState, u32, u32, u32)> {
+        decision.zones.iter().map(|zone| (zone.name.as_str(), zone.state, zone.current, zone.ready, zone.planned))
+    }
+    fn held(decision: &Decision) -> Option<&Wait> {
+        decision.waiting.as_ref().filter(|wait| wait.note.reason == Reason::PodsHeld)
+    }
+    (new.current, new.wanted, new.desired) != (old.current, old.wanted, old.desired)
+        || (&new.blocked, &new.pinning) != (&old.blocked, &old.pinning)
+        || held(new) != held(old)
+        || !reasons(new).eq(reasons(old))
+        || !zones(new).eq(zones(old))
+}
+
+/// Whether a reading differs by over 10%. Jitter is not news.
+fn has_moved(new: &Decision, old: &Decision) -> bool {
+    let moved = |new: Option<Quantity>, old: Option<Quantity>| match (new, old) {
+        (Some(new), Some(old)) => (new.nanos() - old.nanos()).abs() * 10 > old.nanos().abs(),
+        _ => new != old,
+    };
+    new.proposals().zip(old.proposals()).any(|((_, new), (_, old))| moved(new.value, old.value))
+}
