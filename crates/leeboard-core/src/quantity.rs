@@ -98,6 +98,13 @@ impl FromStr for Quantity {
             return Err(ParseQuantityError);
         }
 
+        let sign = if text.starts_with('-') { -1 } else { 1 };
+        // Nearly every usage that metrics-server reports is such a number. It cannot overflow: 2³² × 1024⁶ × 10⁹ < 2¹²⁷.
+        if let (Ok(small), -9..=0) = (number.parse::<u32>(), decimal) {
+            let nanos = (i128::from(small) << (10 * binary)) * 10i128.pow((decimal + 9) as u32);
+            return Ok(Self::from_nanos(sign * nanos));
+        }
+
         // Least significant first. Working on digits keeps a mantissa of any length exact.
         let mut digits: Vec<u8> = whole.bytes().chain(fraction.bytes()).rev().map(|digit| digit - b'0').collect();
         for _ in 0..binary {
@@ -117,7 +124,7 @@ impl FromStr for Quantity {
             .fold(0i128, |sum, digit| sum.saturating_mul(10).saturating_add(i128::from(*digit)))
             .saturating_mul(10i128.pow(shift.clamp(0, 38) as u32))
             .saturating_add(lost.iter().any(|digit| *digit != 0).into());
-        Ok(Self::from_nanos(if text.starts_with('-') { -nanos } else { nanos }))
+        Ok(Self::from_nanos(sign * nanos))
     }
 }
 
@@ -191,6 +198,9 @@ mod tests {
             ("0.0000000001", "0.000000001"),
             ("1e-2000000000", "0.000000001"),
             ("0e2000000000", "0"),
+            ("-3Ki", "-3072"),
+            ("4294967296n", "4.294967296"),
+            ("4294967295Ei", "9223372036854775807"),
             ("9Ei", "9223372036854775807"),
             ("1e2000000000", "9223372036854775807"),
         ] {

@@ -16,6 +16,9 @@ use tracing_subscriber::EnvFilter;
 const EXAMPLE: &str = "Example, outside the cluster:
   leeboard run --kubeconfig ~/.kube/config --namespace leeboard --webhook-url https://192.0.2.10:9443";
 
+/// Each thread brings a heap of its own, so a thread for each core would make memory grow with the node's size.
+const MAX_THREADS: usize = 4;
+
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {
@@ -127,8 +130,13 @@ fn webhook_url(text: &str) -> Result<http::Uri, &'static str> {
     url.ok_or("write it as https://HOST:PORT")
 }
 
-#[tokio::main]
-pub async fn run(args: Args) -> Result<()> {
+pub fn run(args: Args) -> Result<()> {
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    runtime.into_diagnostic()?.block_on(serve(args))
+}
+
+async fn serve(args: Args) -> Result<()> {
     // The client logs every failed call, and the controller says what each means.
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("leeboard=info"));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);

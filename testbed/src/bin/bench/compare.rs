@@ -8,7 +8,7 @@ use crate::contender::Side;
 use crate::load::PODS_EACH;
 use crate::report::{Table, highest, median};
 use crate::stage::Stage;
-use crate::turn::Turn;
+use crate::turn::{SCRAPE_EVERY, Turn};
 use crate::usage::MIB;
 
 /// Below this many scalers a controller's fixed costs weigh more, and the HPA controller keeps to its period.
@@ -46,13 +46,15 @@ impl Comparison {
     pub async fn run(stage: &Stage, effort: &Effort) -> Result<Self> {
         let (mut all, steps) = (Self::default(), effort.steps.min(stage.scalers()));
         for round in 1..=effort.rounds {
-            for (name, turns, side, extra, steps) in [
-                ("the HPA controller", &mut all.hpa, Side::Hpa, json!({}), steps),
-                ("Leeboard", &mut all.leeboard, Side::Leeboard, json!({}), steps),
-                ("Leeboard with zones", &mut all.zoned, Side::Leeboard, json!({"zones": {}}), 0),
+            // The HPA controller does the same in every evaluation, so it needs no whole minute.
+            let (long, short) = (effort.window, effort.window.min(SCRAPE_EVERY));
+            for (name, turns, side, extra, window, steps) in [
+                ("the HPA controller", &mut all.hpa, Side::Hpa, json!({}), short, steps),
+                ("Leeboard", &mut all.leeboard, Side::Leeboard, json!({}), long, steps),
+                ("Leeboard with zones", &mut all.zoned, Side::Leeboard, json!({"zones": {}}), long, 0),
             ] {
                 eprintln!("Round {round} of {}: {name}", effort.rounds);
-                turns.push(Turn::take(stage, side, &extra, effort.window, steps, round as u64).await?);
+                turns.push(Turn::take(stage, side, &extra, window, steps, round as u64).await?);
             }
         }
         Ok(all)

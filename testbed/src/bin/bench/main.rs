@@ -62,7 +62,7 @@ enum Part {
 /// How much is measured.
 pub struct Effort {
     pub rounds: usize,
-    /// How long a steady load is watched in one turn.
+    /// How long a steady load is watched in one turn. Only a whole minute holds each scaler's periodic status write.
     pub window: Duration,
     /// How many workloads get a load step in one turn.
     pub steps: usize,
@@ -83,7 +83,7 @@ async fn run(args: &Args) -> Result<()> {
     let (scalers, mut effort) = match args.quick {
         true => (200, Effort { rounds: 2, window: Duration::from_secs(5), steps: 10, churn: Duration::from_mins(1) }),
         false => {
-            (1000, Effort { rounds: 3, window: Duration::from_secs(20), steps: 30, churn: Duration::from_mins(20) })
+            (1000, Effort { rounds: 3, window: Duration::from_mins(1), steps: 30, churn: Duration::from_mins(20) })
         }
     };
     effort.rounds = args.rounds.map_or(effort.rounds, usize::from);

@@ -96,9 +96,9 @@ pub async fn bystanders(stage: &Stage, effort: &Effort) -> Result<Table> {
     Ok(table)
 }
 
-/// Its memory after half a window of work, and a scrape.
+/// Its memory after some work, and a scrape.
 async fn settled(leeboard: &Contender, effort: &Effort) -> Result<Memory> {
-    sleep(effort.window / 2).await;
+    sleep(effort.window / 4).await;
     leeboard.evaluations().await?;
     memory(leeboard.pid())
 }

@@ -19,6 +19,7 @@ use crate::load::{PODS_EACH, STEADY_PERCENT, STEPPED_PERCENT};
 use crate::stage::{App, Stage};
 use crate::usage::{self, Memory, cpu_seconds};
 
+pub const SCRAPE_EVERY: Duration = Duration::from_secs(20);
 /// Steps come at random times, on average this far apart.
 const STEP_GAP: Duration = Duration::from_millis(200);
 const STEPS_LIMIT: Duration = Duration::from_mins(2);
@@ -74,7 +75,12 @@ impl Turn {
             anyhow::Ok([requests, evaluations, cpu[0], cpu[1]])
         };
         let before = read().await?;
-        sleep(window).await;
+        let scrapes = window.div_duration_f64(SCRAPE_EVERY).ceil() as u32;
+        for _ in 1..scrapes {
+            sleep(window / scrapes).await;
+            contender.evaluations().await?;
+        }
+        sleep(window / scrapes).await;
         let after = read().await?;
         let [requests, evaluations, cores, apiserver_cores] =
             std::array::from_fn(|i| (after[i].0 - before[i].0) / (after[i].1 - before[i].1).as_secs_f64());
