@@ -1,0 +1,27 @@
+//! The zone for one new pod.
+
+use divan::{Bencher, black_box};
+use leeboard_core::labels::Selector;
+use leeboard_core::placement::{Constraints, Node};
+use leeboard_core::zones::{Aim, AimZone, ZonePolicy, ZoneState, survey};
+
+use crate::{ZONES, node};
+
+/// By the number of nodes, and of the workload's pods.
+#[divan::bench(args = [(100, 10), (5_000, 10_000)])]
+fn place(bencher: Bencher, (nodes, pods): (usize, usize)) {
+    let nodes: Vec<Node> = (0..nodes).map(node).collect();
+    let taken: Vec<&str> = ZONES.into_iter().cycle().take(pods).collect();
+    let policy = ZonePolicy::default();
+    let node_selector = Selector::parse("kubernetes.io/os=linux").unwrap();
+    let constraints = Constraints { node_selector, ..Constraints::default() };
+    let zone = |(name, pods): (&str, u32)| AimZone { name: name.into(), pods, tie: 0 };
+    let aim = Aim { zones: ZONES.into_iter().zip([1, 2, 1].map(|part| part * pods as u32)).map(zone).collect() };
+    let admit = || {
+        let zones = survey(&policy, &constraints, black_box(&nodes));
+        let fits = |name: &str| zones.iter().any(|zone| zone.name == name && zone.state == ZoneState::Open);
+        aim.place(black_box(&taken).iter().copied(), fits)
+    };
+    assert_eq!(&*admit().unwrap().zone, ZONES[1]);
+    bencher.bench(admit);
+}

@@ -1,0 +1,201 @@
+//! The expensive rounds of a NodeScaler, by the number of nodes. Each node runs 30 pods.
+
+use divan::{Bencher, black_box};
+use leeboard_core::labels::Selector;
+use leeboard_core::nodes::servers::{self, Cloud, Listing, Offer, Server, ServerPlan, ServerPolicy};
+use leeboard_core::nodes::*;
+use leeboard_core::placement::{Constraints, Node};
+use leeboard_core::pod::Amounts;
+use leeboard_core::{Mode, Note, Quantity};
+
+use crate::{LONG_AGO, NOW, ZONES, mins, node};
+
+const NODES: [usize; 2] = [100, 1_000];
+const PODS_PER_NODE: usize = 30;
+const DAEMONS: usize = 3;
+/// Of each app.
+const REPLICAS: usize = 30;
+/// Millicores for each pod, at which a node is full, and at which it is underused.
+const BUSY: i64 = 500;
+const IDLE: i64 = 200;
+
+/// A third of the nodes are in the fallback pool, and each of those is examined.
+#[divan::bench(args = NODES, max_time = 2)]
+fn move_back(bencher: Bencher, nodes: usize) {
+    let mut cluster = Cluster::new(nodes, BUSY);
+    let rules = MoveBack { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None };
+    cluster.policy.move_back = Some(rules);
+    let stocks = cluster.plan_servers().stocks;
+    let plan = cluster.plan_nodes(&stocks);
+    assert!(plan.decision.moving.is_some_and(|step| !step.shrinking) && plan.decision.kept.is_empty());
+    assert_eq!(plan.reserve.len(), PODS_PER_NODE - DAEMONS);
+    bencher.bench(|| cluster.plan_nodes(&stocks));
+}
+
+/// Every node is underused, and the first that is tried can go.
+#[divan::bench(args = NODES, max_time = 2)]
+fn scale_in(bencher: Bencher, nodes: usize) {
+    let cluster = Cluster::underused(nodes);
+    let plan = cluster.hetzner_round();
+    assert!(plan.decision.moving.is_some_and(|step| step.shrinking));
+    assert_eq!(plan.reserve.len(), PODS_PER_NODE - DAEMONS);
+    bencher.bench(|| cluster.hetzner_round());
+}
+
+/// Every node is underused and is tried in vain, since it has one of a set of pods that must not share a node.
+#[divan::bench(args = NODES, max_time = 2)]
+fn scale_in_refused(bencher: Bencher, nodes: usize) {
+    let mut cluster = Cluster::underused(nodes);
+    for pod in cluster.tenants.iter_mut().skip(PODS_PER_NODE / 2).step_by(PODS_PER_NODE) {
+        (pod.namespace, pod.labels) = ("shop".into(), [("app", "cache")].into_iter().collect());
+        pod.avoids = vec![selector("app=cache")];
+    }
+    let Decision { moving, kept, underused, .. } = cluster.hetzner_round().decision;
+    assert!(moving.is_none() && kept[0].why.contains("no other node"), "{kept:?}");
+    assert_eq!(underused.values().filter(|tried| **tried == NOW).count(), nodes);
+    bencher.bench(|| cluster.hetzner_round());
+}
+
+/// Every node is full, and a tenth as many pods again are waiting. One plan orders one server.
+#[divan::bench(args = NODES, max_time = 2)]
+fn buy(bencher: Bencher, nodes: usize) {
+    let mut cluster = Cluster::new(nodes, BUSY);
+    let waiting = |index| Tenant { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
+    let running = cluster.tenants.len();
+    cluster.tenants.extend((running..running + running / 10).map(waiting));
+    let plan = cluster.plan_servers();
+    assert!(plan.order.is_some_and(|order| order.cause.starts_with("the pods")));
+    assert!(plan.awaited.is_empty() && plan.unserved.is_empty());
+    bencher.bench(|| cluster.plan_servers());
+}
+
+struct Cluster {
+    policy: Policy,
+    machines: Vec<Machine>,
+    tenants: Vec<Tenant>,
+    budgets: Vec<Budget>,
+    listing: Listing,
+    offers: [Result<Offer, Note>; 3],
+    last: Decision,
+}
+
+impl Cluster {
+    /// Two preferred pools and a fallback, of 15-core nodes whose pods each request `millicores`.
+    fn new(nodes: usize, millicores: i64) -> Self {
+        let pool = |(name, priority): (&str, u32)| Pool {
+            name: name.into(),
+            priority,
+            selector: selector(&format!("pool={name}")),
+        };
+        let pools = ZONES.into_iter().zip([50, 50, 30]).map(pool).collect();
+        let allocatable = amounts(BUSY * PODS_PER_NODE as i64, 110);
+        let machine = |index| Machine {
+            node: node(index).into(),
+            allocatable: allocatable.clone(),
+            requested: amounts(millicores * PODS_PER_NODE as i64, PODS_PER_NODE as i64),
+            created: LONG_AGO,
+            ready_since: LONG_AGO,
+            ..Machine::default()
+        };
+        let machines: Vec<Machine> = (0..nodes).map(machine).collect();
+        let apps = nodes * PODS_PER_NODE / REPLICAS;
+        let tenant = |index: usize| {
+            let (pod, slot) = (replica(index % apps, index, millicores), index % PODS_PER_NODE);
+            let role = if slot < DAEMONS { Role::Daemon(format!("daemon-{slot}")) } else { pod.role };
+            Tenant { role, ready: true, node: Some(machines[index / PODS_PER_NODE].node.name.clone()), ..pod }
+        };
+        let tenants: Vec<Tenant> = (0..nodes * PODS_PER_NODE).map(tenant).collect();
+        let budget = |pod: &Tenant| {
+            let app = pod.labels.get("app").unwrap();
+            let selector = selector(&format!("app={app}"));
+            Budget { namespace: pod.namespace.clone(), name: app.into(), selector, allowed: 1 }
+        };
+        let server = |index: usize| Server {
+            name: machines[index].node.name.to_string(),
+            pool: ZONES[index % ZONES.len()].into(),
+            joined: true,
+            ..Server::default()
+        };
+        let offer = |pool: usize| {
+            let labels = [("pool", ZONES[pool]), ("topology.kubernetes.io/region", ZONES[pool])].into_iter().collect();
+            let shape = Shape { node: Node { labels, ..Node::default() }, allocatable: Some(allocatable.clone()) };
+            Ok(Offer { shape, in_stock: true })
+        };
+        let (name, mode) = ("pools".into(), Mode::Active);
+        Self {
+            policy: Policy { name, mode, pools, move_back: None, scale_in: None, grace: mins(1) },
+            budgets: tenants[..apps].iter().map(budget).collect(),
+            listing: Listing { at: NOW, servers: (0..nodes).map(server).collect() },
+            offers: [0, 1, 2].map(offer),
+            last: Decision::default(),
+            machines,
+            tenants,
+        }
+    }
+
+    fn underused(nodes: usize) -> Self {
+        let mut cluster = Self::new(nodes, IDLE);
+        cluster.policy.scale_in = Some(ScaleIn { below_percent: 50, after: mins(10) });
+        cluster.last.underused = cluster.machines.iter().map(|one| (one.node.name.to_string(), LONG_AGO)).collect();
+        cluster
+    }
+
+    fn hetzner_round(&self) -> Plan {
+        self.plan_nodes(&self.plan_servers().stocks)
+    }
+
+    fn plan_nodes(&self, stocks: &[Stock]) -> Plan {
+        let snapshot = Snapshot {
+            machines: &self.machines,
+            stocks,
+            outage: None,
+            findings: Vec::new(),
+            waiting_pod: None,
+            tenants: Some(&self.tenants),
+            budgets: &self.budgets,
+            placeholders: &[],
+        };
+        decide(&self.policy, black_box(&snapshot), &self.last, NOW)
+    }
+
+    fn plan_servers(&self) -> ServerPlan {
+        let rules = ServerPolicy { join_timeout: mins(10), retry_after: mins(2), sizes: vec![(0, 1_000); 3] };
+        let cloud = Cloud {
+            cluster: "ours",
+            machines: &self.machines,
+            listing: Ok(&self.listing),
+            offers: &self.offers,
+            barred: None,
+            any_waiting: self.tenants.last().is_some_and(|pod| pod.node.is_none()),
+            tenants: Some(&self.tenants),
+            placeholders: &[],
+            nodes: &self.last,
+        };
+        servers::plan(&self.policy, &rules, black_box(&cloud), &self.last.ledger, NOW)
+    }
+}
+
+/// A pod without a node. Each app has a disruption budget, and each namespace 20 apps.
+fn replica(app: usize, index: usize, millicores: i64) -> Tenant {
+    let (app, namespace) = (format!("app-{app}"), format!("team-{}", app / 20));
+    Tenant {
+        namespace,
+        name: format!("{app}-{index}"),
+        uid: format!("{index:036}"),
+        labels: [("app", &*app), ("pod-template-hash", "7c9f8d6b54")].into_iter().collect(),
+        role: Role::Replica(app),
+        requests: amounts(millicores, 1),
+        constraints: Constraints { node_selector: selector("kubernetes.io/os=linux"), ..Constraints::default() },
+        ..Tenant::default()
+    }
+}
+
+/// With 4 MB for each millicore.
+fn amounts(millicores: i64, pods: i64) -> Amounts {
+    let (cpu, memory) = (Quantity::from_millis(millicores), Quantity::whole(millicores * 4_000_000));
+    vec![("cpu".into(), cpu), ("memory".into(), memory), ("pods".into(), Quantity::whole(pods))]
+}
+
+fn selector(text: &str) -> Selector {
+    Selector::parse(text).unwrap()
+}
