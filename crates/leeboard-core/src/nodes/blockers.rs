@@ -21,21 +21,17 @@ pub(super) fn of_node(machine: &Machine) -> Option<&'static str> {
     }
 }
 
-pub(super) fn budgets_of<'a>(tenant: &Tenant, budgets: &'a [Budget]) -> impl Iterator<Item = &'a Budget> {
-    budgets.iter().filter(|budget| budget.namespace == tenant.namespace && budget.selector.matches(&tenant.labels))
-}
-
-/// Why the pod may not be evicted just now.
-pub(super) fn for_now(tenant: &Tenant, budgets: &[Budget]) -> Option<String> {
+/// Why the pod may not be evicted just now, given the budgets that select it.
+pub(super) fn for_now(tenant: &Tenant, budgets: &[&Budget]) -> Option<String> {
     if tenant.held {
         return Some("it is above its PodScaler's holdAbove, or unreadable".into());
     }
-    let exhausted = budgets_of(tenant, budgets).find(|budget| budget.allowed == 0);
+    let exhausted = budgets.iter().find(|budget| budget.allowed == 0);
     exhausted.map(|budget| format!("the PodDisruptionBudget {} allows no disruption", budget.name))
 }
 
-/// Why the pod may not be evicted at all, as it is.
-pub(super) fn for_good(tenant: &Tenant, budgets: &[Budget]) -> Option<String> {
+/// Why the pod may not be evicted at all, as it is, given the budgets that select it.
+pub(super) fn for_good(tenant: &Tenant, budgets: &[&Budget]) -> Option<String> {
     let allowed = tenant.safe_to_evict == Some(true);
     let allow = format!("annotate it {SAFE_TO_EVICT}=true to allow that");
     let tolerates = |key: &str| {
@@ -50,9 +46,9 @@ pub(super) fn for_good(tenant: &Tenant, budgets: &[Budget]) -> Option<String> {
         format!("it has no controller, so nothing would replace it; {allow}")
     } else if let Some(volume) = tenant.local_volume.as_ref().filter(|_| !allowed) {
         format!("its local storage {volume} would be lost; {allow}")
-    } else if tenant.namespace == "kube-system" && !allowed && budgets_of(tenant, budgets).next().is_none() {
+    } else if tenant.namespace == "kube-system" && !allowed && budgets.is_empty() {
         "it is in kube-system and has no PodDisruptionBudget".into()
-    } else if budgets_of(tenant, budgets).nth(1).is_some() {
+    } else if budgets.len() > 1 {
         "several PodDisruptionBudgets select it, so Kubernetes refuses to evict it".into()
     } else if tolerates("node.kubernetes.io/unschedulable") || tolerates(STATUS_TAINT) {
         "it tolerates the cordon, so its replacement could come back".into()

@@ -12,6 +12,7 @@ use crate::{Note, Reason, after, some_of};
 const MAX_KEPT: usize = 20;
 
 /// A pool that pods could go to.
+#[derive(Clone)]
 pub(super) struct Berth {
     pub pool: usize,
     shape: Shape,
@@ -37,9 +38,9 @@ impl<'a> Tick<'a> {
 
     pub fn berths(&self, pools: impl Iterator<Item = usize>, source: &Machine, tenants: &[Tenant]) -> Vec<Berth> {
         let berth = |pool: usize| {
-            let guessed = || Shape::guessed(&self.policy.pools[pool], &source.node.labels);
-            let shape = Shape::learned(self.machines_of(pool)).unwrap_or_else(guessed);
-            Berth { pool, room: shape.room(tenants), shape }
+            let of = |shape: Shape| Berth { pool, room: shape.room(tenants), shape };
+            let learned = self.learned[pool].get_or_init(|| Shape::learned(self.machines_of(pool)).map(of));
+            learned.clone().unwrap_or_else(|| of(Shape::guessed(&self.policy.pools[pool], &source.node.labels)))
         };
         pools.map(berth).collect()
     }
@@ -144,7 +145,7 @@ impl<'a> Tick<'a> {
             let misfits: Option<Vec<String>> =
                 berths.and_then(|all| all.iter().map(|berth| berth.misfit(tenant)).collect());
             let misfit = misfits.map(|all| all.into_iter().next().unwrap_or("no other pool can take it now".into()));
-            let budgets = self.snapshot.budgets;
+            let budgets = &self.budgets_of(tenant);
             if let Some(why) =
                 blockers::for_good(tenant, budgets).or(misfit).or_else(|| blockers::for_now(tenant, budgets))
             {

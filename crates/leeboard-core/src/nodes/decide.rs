@@ -1,11 +1,13 @@
 //! One tick of a NodeScaler, from snapshot to plan.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Decision, Machine, Move, Policy, PoolRecord, Snapshot, Tenant};
+use super::choice::Berth;
+use super::{Budget, Decision, Machine, Move, Policy, PoolRecord, Snapshot, Tenant};
 use crate::placement::Constraints;
 use crate::replicas::Wait;
 use crate::{Mode, Note, Reason, after};
@@ -70,6 +72,9 @@ pub(super) struct Tick<'a> {
     by_pool: Vec<Vec<&'a Machine>>,
     /// Indexes into the snapshot's tenants.
     by_node: HashMap<&'a str, Vec<usize>>,
+    by_namespace: HashMap<&'a str, Vec<&'a Budget>>,
+    /// What each pool's own nodes show of it. Finding that reads all of them, and every pod.
+    pub learned: Vec<OnceCell<Option<Berth>>>,
 }
 
 pub fn decide(policy: &Policy, snapshot: &Snapshot, last: &Decision, now: Timestamp) -> Plan {
@@ -108,6 +113,10 @@ impl<'a> Tick<'a> {
         for (index, tenant) in snapshot.tenants.unwrap_or_default().iter().enumerate() {
             tenant.node.iter().for_each(|node| by_node.entry(node).or_default().push(index));
         }
+        let mut by_namespace: HashMap<&str, Vec<&Budget>> = HashMap::new();
+        for budget in snapshot.budgets {
+            by_namespace.entry(&budget.namespace).or_default().push(budget);
+        }
         let pools =
             policy.pools.iter().zip(&by_pool).zip(snapshot.stocks).map(|((pool, machines), stock)| PoolRecord {
                 name: pool.name.clone(),
@@ -133,7 +142,8 @@ impl<'a> Tick<'a> {
             );
             decision.findings.push(Reason::NodeNotRemoved.note(note));
         }
-        Self { policy, snapshot, last, plan: Plan { decision, ..Plan::default() }, now, by_pool, by_node }
+        let (plan, learned) = (Plan { decision, ..Plan::default() }, vec![OnceCell::new(); policy.pools.len()]);
+        Self { policy, snapshot, last, plan, now, by_pool, by_node, by_namespace, learned }
     }
 
     pub fn machines_of(&self, pool: usize) -> impl Iterator<Item = &'a Machine> + use<'_, 'a> {
@@ -151,6 +161,11 @@ impl<'a> Tick<'a> {
         tenants: &'t [Tenant],
     ) -> impl Iterator<Item = &'t Tenant> + use<'_, 'a, 't> {
         self.by_node.get(node).into_iter().flatten().map(|index| &tenants[*index])
+    }
+
+    pub fn budgets_of(&self, tenant: &Tenant) -> Vec<&'a Budget> {
+        let near = self.by_namespace.get(&*tenant.namespace).into_iter().flatten().copied();
+        near.filter(|budget| budget.selector.matches(&tenant.labels)).collect()
     }
 
     pub fn can_grow(&self, pool: usize) -> bool {

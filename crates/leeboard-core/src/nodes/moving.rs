@@ -47,7 +47,7 @@ impl<'a> Tick<'a> {
             if placeholder.is_some_and(|placeholder| placeholder.failed) || (step.draining && !runs) {
                 return Err(give_up(format!("the placeholder for pod {} was lost", tenant.path())));
             }
-            if let Some(why) = blockers::for_good(tenant, self.snapshot.budgets) {
+            if let Some(why) = blockers::for_good(tenant, &self.budgets_of(tenant)) {
                 return Err(give_up(format!("pod {}: {why}", tenant.path())));
             }
             seats.push(Seat { tenant, passenger: passenger.clone(), placeholder });
@@ -217,7 +217,7 @@ impl<'a> Tick<'a> {
             let down = down
                 .filter(|_| seat.tenant.ready)
                 .map(|down| format!("pod {} of the same workload is not ready", down.name));
-            blockers::for_now(seat.tenant, self.snapshot.budgets).or(down)
+            blockers::for_now(seat.tenant, &self.budgets_of(seat.tenant)).or(down)
         };
         let Some(Seat { tenant, passenger, placeholder }) = seats.iter().find(|seat| obstacle(seat).is_none()) else {
             let why = obstacle(&seats[0]).unwrap_or_default();

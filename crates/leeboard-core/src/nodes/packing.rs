@@ -1,11 +1,14 @@
 //! Puts pods onto nodes, real or yet to come, by what the planner models of the scheduler.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ops::Range;
 
 use super::Tenant;
 use super::fit::{Room, misfit};
-use crate::placement::Node;
-use crate::pod::amount;
+use crate::labels::{Labels, Selector};
+use crate::placement::{Constraints, Node, Term};
+use crate::pod::{Amounts, amount};
 
 /// One node, and what is on it.
 #[derive(Clone)]
@@ -40,6 +43,34 @@ impl<'a> Bin<'a> {
     pub fn add(&mut self, tenant: &'a Tenant) {
         self.room.take(&tenant.requests);
         self.pods.push(tenant);
+    }
+}
+
+/// All that [`Bin::takes`] reads of a pod. The replicas of a workload mostly have the same.
+#[derive(PartialEq, Eq, Hash)]
+struct Needs<'a> {
+    namespace: &'a str,
+    labels: &'a Labels,
+    requests: &'a Amounts,
+    constraints: &'a Constraints,
+    pin: &'a Option<(String, String)>,
+    volumes: &'a [(String, Vec<Term>)],
+    avoids: &'a [Selector],
+    host_ports: &'a [u32],
+}
+
+/// Where to start looking in one list of bins. Bins only fill up, so one that refused a pod refuses all its like.
+#[derive(Default)]
+pub(super) struct FirstFit<'a>(HashMap<Needs<'a>, usize>);
+
+impl<'a> FirstFit<'a> {
+    /// The indexes of the bins, from the first that takes the pod with its pin.
+    pub fn onward(&mut self, tenant: &'a Tenant, bins: &[Bin]) -> Range<usize> {
+        let Tenant { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports, .. } = tenant;
+        let needs = Needs { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports };
+        let first = self.0.entry(needs).or_default();
+        *first += bins[*first..].iter().take_while(|bin| !bin.takes(tenant, true)).count();
+        *first..bins.len()
     }
 }
 

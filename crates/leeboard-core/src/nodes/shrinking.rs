@@ -1,10 +1,12 @@
 //! Picks an underused node whose pods fit on the others.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::decide::Tick;
 use super::fit::Room;
-use super::packing::{Bin, largest_first};
+use super::packing::{Bin, FirstFit, largest_first};
 use super::{Kept, Machine, ScaleIn, Tenant};
 use crate::pod::amount;
 use crate::{Reason, after};
@@ -44,13 +46,16 @@ impl<'a> Tick<'a> {
         due.sort_by_key(|(machine, pool)| {
             (self.policy.pools[*pool].priority, amount(&machine.requested, "cpu"), &machine.node.name)
         });
+        let mut shelter = None;
         for (machine, pool) in due {
             let node = machine.node.name.to_string();
             // Pods never go to a worse pool, from which they would only be moved back.
             let pools = &self.policy.pools;
             let to = || (0..pools.len()).filter(|other| pools[*other].priority >= pools[pool].priority);
             let passengers = self.passengers(machine, pool, None, tenants);
-            let passengers = passengers.and_then(|all| self.rehouse(machine, pools[pool].priority, all, tenants));
+            let passengers = passengers.and_then(|all| {
+                shelter.get_or_insert_with(|| self.shelter(tenants)).rehouse(machine, pools[pool].priority, all)
+            });
             self.plan.decision.kept.retain(|kept| kept.node != node);
             self.plan.decision.underused.insert(node.clone(), self.now);
             match passengers {
@@ -70,29 +75,46 @@ impl<'a> Tick<'a> {
         }
     }
 
+    fn shelter(&self, tenants: &'a [Tenant]) -> Shelter<'a> {
+        let open = self.snapshot.machines.iter().filter(|one| one.node.ready && !one.node.cordoned);
+        let bin = |one: &'a Machine| {
+            let bin = Bin::new(&one.node, Room::new(&one.allocatable), self.tenants_on(&one.node.name, tenants));
+            (bin, self.policy.pool_of(&one.node).map(|pool| self.policy.pools[pool].priority))
+        };
+        let (bins, priorities) = open.map(bin).unzip();
+        Shelter { bins, priorities, first_fit: FirstFit::default() }
+    }
+}
+
+/// The open nodes as they are. It is built once, however many nodes are tried.
+struct Shelter<'a> {
+    bins: Vec<Bin<'a>>,
+    /// Of each bin's pool, if it is in one.
+    priorities: Vec<Option<u32>>,
+    first_fit: FirstFit<'a>,
+}
+
+impl<'a> Shelter<'a> {
     /// The passengers again, if the nodes that stay have room for all of them.
     fn rehouse(
-        &self,
+        &mut self,
         source: &Machine,
         priority: u32,
         mut passengers: Vec<&'a Tenant>,
-        tenants: &'a [Tenant],
     ) -> Result<Vec<&'a Tenant>, String> {
-        let is_open = |machine: &&Machine| {
-            let is_worse =
-                self.policy.pool_of(&machine.node).is_some_and(|pool| self.policy.pools[pool].priority < priority);
-            machine.node.ready && !machine.node.cordoned && machine.node.name != source.node.name && !is_worse
+        let Self { bins, priorities, first_fit } = self;
+        let may_use = |index: &usize| {
+            priorities[*index].is_none_or(|own| own >= priority) && bins[*index].node.name != source.node.name
         };
-        let bin = |one: &'a Machine| {
-            Bin::new(&one.node, Room::new(&one.allocatable), self.tenants_on(&one.node.name, tenants))
-        };
-        let mut bins: Vec<Bin> = self.snapshot.machines.iter().filter(is_open).map(bin).collect();
+        let mut filled: BTreeMap<usize, Bin> = BTreeMap::new();
         largest_first(&mut passengers);
         for tenant in &passengers {
             // A pinned pod that left its zone would be sent back, and a node be bought for it again.
-            let bin = bins.iter_mut().find(|bin| bin.takes(tenant, true));
-            bin.ok_or_else(|| format!("pod {}: no other node that is as good has room for it", tenant.path()))?
-                .add(tenant);
+            let takes = |index: &usize| filled.get(index).unwrap_or(&bins[*index]).takes(tenant, true);
+            let index = first_fit.onward(tenant, bins).filter(may_use).find(takes);
+            let index =
+                index.ok_or_else(|| format!("pod {}: no other node that is as good has room for it", tenant.path()))?;
+            filled.entry(index).or_insert_with(|| bins[index].clone()).add(tenant);
         }
         Ok(passengers)
     }

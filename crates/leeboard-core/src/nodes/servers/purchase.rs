@@ -9,7 +9,7 @@ use super::upkeep::Coming;
 use super::{Listing, Order, Pass};
 use crate::apportion::tie;
 use crate::nodes::fit::Room;
-use crate::nodes::packing::{Bin, largest_first};
+use crate::nodes::packing::{Bin, FirstFit, largest_first};
 use crate::nodes::{Machine, Shape, Tenant};
 use crate::placement::Node;
 use crate::{Reason, after, some_of};
@@ -173,17 +173,16 @@ impl<'a> Pass<'a> {
         }
         let open = self.cloud.machines.iter().filter(|one| one.node.ready && !one.node.cordoned);
         let open: Vec<(&Machine, Option<Node>)> = open.map(|one| (one, self.once_started(one))).collect();
-        let mut bins: Vec<(&Machine, Bin, SignedDuration)> = Vec::new();
+        let (mut bins, mut first_fit) = (Vec::new(), FirstFit::default());
         for (machine, started) in &open {
             let pods = on_node.remove(&*machine.node.name).unwrap_or_default();
-            let bin = Bin::new(started.as_ref().unwrap_or(&machine.node), Room::new(&machine.allocatable), pods);
-            let grace = self.policy.grace;
-            bins.push((machine, bin, if started.is_some() { grace.max(START_UP) } else { grace }));
+            bins.push(Bin::new(started.as_ref().unwrap_or(&machine.node), Room::new(&machine.allocatable), pods));
         }
         waiting.retain(|tenant| {
             let since = tenant.unschedulable_since.unwrap_or(self.now);
             let is_modelled = tenant.hard_spreads.is_empty() && tenant.unmodelled.is_none();
-            let would_do = |(machine, bin, _): &&mut (&Machine, Bin, SignedDuration)| {
+            let would_do = |index: &usize| {
+                let (machine, bin) = (open[*index].0, &bins[*index]);
                 // Beyond the model, only a node that is as good as a new one shows that a new one would not help.
                 let is_fresh = || {
                     self.policy.pool_of(&machine.node).is_some()
@@ -192,9 +191,11 @@ impl<'a> Pass<'a> {
                 };
                 (is_modelled || is_fresh()) && bin.takes(tenant, true)
             };
-            let found = bins.iter_mut().find(would_do).map(|(machine, bin, patience)| {
-                bin.add(tenant);
-                (*machine, after(machine.ready_since, *patience), *patience)
+            let found = first_fit.onward(tenant, &bins).find(would_do).map(|index| {
+                bins[index].add(tenant);
+                let ((machine, started), grace) = (&open[index], self.policy.grace);
+                let patience = if started.is_some() { grace.max(START_UP) } else { grace };
+                (*machine, after(machine.ready_since, patience), patience)
             });
             // Room that shows only later was freed by another pod, and the scheduler may not have seen it yet.
             if let Some((machine, ..)) =
