@@ -20,7 +20,7 @@ use tokio::time::Instant;
 use crate::{Error, Tasks};
 
 /// Small pages keep the first list from setting the peak of memory.
-const PAGE: u32 = 200;
+const PAGE: u32 = 100;
 /// The API server gives up on a page after this long, so a later reply will not come.
 const PAGE_DEADLINE: Duration = Duration::from_mins(1);
 const RETRY: Duration = Duration::from_secs(1);

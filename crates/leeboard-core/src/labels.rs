@@ -14,7 +14,7 @@ impl Labels {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.iter().find(|(own, _)| *own == key).map(|(_, value)| value)
+        self.0.split(',').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) struct PodUsage {
     metadata: Name,
     timestamp: Option<Timestamp>,
     window: Option<Span>,
-    containers: Option<Vec<ContainerUsage>>,
+    containers: Option<Box<[ContainerUsage]>>,
 }
 
 #[derive(Deserialize)]

@@ -150,7 +150,7 @@ pub(super) fn resolve(specs: &[MetricSpec], topology_key: Option<&str>) -> Resul
         let cpu = r#"{"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}}"#;
         return resolve(&[MetricSpec { resource: Some(Invalid::parse("", cpu)?), ..MetricSpec::default() }], None);
     }
-    let (mut metrics, mut sources) = (Vec::<Metric>::new(), Vec::new());
+    let (mut metrics, mut sources) = (Vec::<Metric>::with_capacity(specs.len()), Vec::with_capacity(specs.len()));
     for (index, spec) in specs.iter().enumerate() {
         let within = |invalid: Invalid| invalid.within(format!("spec.metrics[{index}]"));
         let (mut metric, source) = spec.resolve(topology_key).map_err(within)?;

@@ -43,7 +43,7 @@ pub struct PodScalerStatus {
     /// How the last plan came about.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "open_object")]
-    pub decision: Option<Decision>,
+    pub decision: Option<Box<Decision>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -97,7 +97,7 @@ impl PodScalerStatus {
                 reason: Some(decision.headline().to_string()),
             }),
             conditions: stamp(decision.conditions(), &self.conditions, generation, decision.time),
-            decision: Some(decision),
+            decision: Some(Box::new(decision)),
         }
     }
 }

@@ -26,7 +26,8 @@ pub struct Memory {
     pub(super) base: u32,
     pub(super) last_round: Option<Timestamp>,
     /// By zone name. A workload without zones has one entry, with an empty name.
-    pub(super) zones: BTreeMap<String, ZoneMemory>,
+    /// Boxed, because the smallest map has room for eleven.
+    pub(super) zones: BTreeMap<String, Box<ZoneMemory>>,
     /// Proposals for the total, as opposed to those for a zone.
     pub(super) total: Option<Window>,
     pub(super) changes: Changes,

@@ -76,11 +76,13 @@ impl Proposer<'_> {
                 vec![given(if schedule.is_open(self.now) { *replicas } else { 0 })]
             }
             (_, Reading::Pods(samples)) => {
-                let proposals = shares.iter().filter(|share| share.max > 0).map(|share| {
+                // Without this, the record of every scaler keeps room for four.
+                let mut proposals = Vec::with_capacity(shares.len());
+                proposals.extend(shares.iter().filter(|share| share.max > 0).map(|share| {
                     let proposal = self.of_pods(share, samples).unwrap_or_else(|problem| held(share.own, problem));
                     Proposal { zone: share.zone.map(str::to_owned), ..proposal }
-                });
-                proposals.collect()
+                }));
+                proposals
             }
             (_, Reading::Zones(samples)) => self.of_zones(samples, shares),
             (_, Reading::Total(sample)) => vec![self.of_whole(Ok(*sample), shares)],
