@@ -42,7 +42,7 @@ pub async fn churn(stage: &Stage, effort: &Effort) -> Result<Table> {
     stage.clear(Side::Leeboard, &[]).await?;
 
     let (replaced, minutes) = (seen.len() - stage.scalers() * PODS_EACH, effort.churn.as_secs() / 60);
-    let title = format!("{minutes} minutes of rollouts, which replaced {replaced} pods");
+    let title = format!("{minutes} min of rollouts, which replaced {replaced} pods");
     let quarters: Vec<&[f64]> = resident.chunks(resident.len().div_ceil(4)).collect();
     let mut table = Table::new(title, "First quarter", "Later");
     for (name, quarter) in ["second", "third", "last"].into_iter().zip(&quarters[1..]) {

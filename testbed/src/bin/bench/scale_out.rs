@@ -11,13 +11,15 @@ use crate::Effort;
 use crate::contender::{Contender, Side};
 use crate::load::PODS_EACH;
 use crate::report::Table;
-use crate::stage::{App, PATIENCE, Stage};
+use crate::stage::{App, PATIENCE, SCALERS_PER_NAMESPACE, Stage};
 
 const ADDED: usize = 300;
 
 pub async fn run(stage: &Stage, effort: &Effort) -> Result<Table> {
-    // The first workload has no zones. All the others have, so that the webhook's configuration is at its longest.
-    let extra = |app: &App| if app.index == 0 { json!({}) } else { json!({"zones": {}}) };
+    // The first namespace has no zones, so the webhook costs its pods nothing. All the others have, so that the
+    // webhook's configuration is at its longest.
+    let apps = [stage.app(0), stage.app(SCALERS_PER_NAMESPACE)];
+    let extra = |app: &App| if app.index < SCALERS_PER_NAMESPACE { json!({}) } else { json!({"zones": {}}) };
     stage.autoscale(Side::Leeboard, extra).await?;
     let leeboard = Contender::start(stage, Side::Leeboard).await?;
     let mut seconds = [Vec::new(), Vec::new()];
@@ -25,11 +27,11 @@ pub async fn run(stage: &Stage, effort: &Effort) -> Result<Table> {
         eprintln!("Round {round} of {}: scale-outs", 2 * effort.rounds);
         // Each goes first in every other round.
         for index in [round % 2, 1 - round % 2] {
-            seconds[index].push(scale_out(stage, &stage.app(index), index == 1).await?);
+            seconds[index].push(scale_out(stage, &apps[index], index == 1).await?);
         }
     }
     drop(leeboard);
-    stage.clear(Side::Leeboard, &[stage.app(0)]).await?;
+    stage.clear(Side::Leeboard, &apps).await?;
 
     let mut table = Table::new(format!("A scale-out by {ADDED} pods"), "Without", "With zones");
     table.ratio("From a higher minReplicas to ready pods, s", &seconds[0], &seconds[1], Some(1.15));
