@@ -15,6 +15,7 @@ mod pod_http;
 mod pods;
 mod prometheus;
 mod resource;
+mod revisions;
 pub mod secrets;
 mod shared;
 mod webhook;
@@ -63,6 +64,8 @@ pub struct Reader {
     to_pods: Outbound,
     pub secrets: Secrets,
     adapters: adapter::Replies,
+    revisions: revisions::Revisions,
+    /// By path.
     usage: Shared<String, resource::Usage>,
     replies: Shared<Call, Reply>,
     cloudwatch: cloudwatch::CloudWatch,
@@ -78,6 +81,7 @@ impl Reader {
             client,
             permissions,
             adapters: adapter::Replies::default(),
+            revisions: revisions::Revisions::default(),
             usage: Shared::default(),
             replies: Shared::default(),
             cloudwatch: cloudwatch::CloudWatch::from_environment(),

@@ -1,4 +1,4 @@
-//! CPU and memory from `metrics.k8s.io`. One list serves every scaler in a namespace.
+//! CPU and memory from `metrics.k8s.io`. The scalers of a namespace share their lists.
 
 use std::collections::HashMap;
 
@@ -48,14 +48,18 @@ struct Amounts {
 }
 
 pub(crate) async fn read(reader: &Reader, of: &Request, scope: &Scope<'_>) -> Result<Reading, Note> {
+    let labels = scope.pods.iter().map(|placed| &*placed.pod.labels);
+    // That is two intervals, so the revisions are still known in the next round.
+    let query = reader.revisions.query(scope.namespace, labels, 4 * scope.max_age);
+    let path = format!("v1beta1/namespaces/{}/pods{query}", scope.namespace);
     let list = || {
-        let (client, path) = (reader.client.clone(), format!("v1beta1/namespaces/{}/pods", scope.namespace));
+        let (client, path) = (reader.client.clone(), path.clone());
         async move {
             let items = API.get::<List>(&client, &path).await?.items.unwrap_or_default();
             Ok(items.into_iter().map(|mut item| (std::mem::take(&mut item.metadata.name), item)).collect())
         }
     };
-    let usage = reader.usage.get(scope.namespace.to_owned(), scope.max_age, list).await?;
+    let usage = reader.usage.get(path.clone(), scope.max_age, list).await?;
     Ok(Reading::Pods(scope.pods.iter().map(|placed| usage.get(&*placed.pod.name)?.sample(placed.pod, of)).collect()))
 }
 

@@ -58,3 +58,22 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> Shared<K, 
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::sleep;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn no_caller_gets_a_finished_read_that_began_longer_ago_than_it_allows() {
+        let (shared, began) = (Shared::default(), Instant::now());
+        let read_at = async |max_age: u64| {
+            let read = shared.get((), Duration::from_secs(max_age), || async move { Ok(began.elapsed().as_secs()) });
+            *read.await.unwrap()
+        };
+        assert_eq!(read_at(30).await, 0);
+        sleep(Duration::from_secs(4)).await;
+        assert_eq!([read_at(5).await, read_at(4).await, read_at(30).await], [0, 4, 4]);
+    }
+}
