@@ -70,7 +70,7 @@ type Hire = (watch::Receiver<Arc<Entry>>, Option<Box<RawValue>>);
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let (hire, hires) = mpsc::unbounded_channel();
-    let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Lane::new(32, Duration::from_millis(100)));
+    let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Lane::new(16, Duration::from_millis(50)));
     let scalers = Arc::new(Scalers { context: context.clone(), entries, workers, hire, starts });
     context.watches.namespaced(("leeboard.dev", "v1alpha1", "PodScaler"), scalers.clone(), tasks);
     tasks.spawn(supervise(scalers, hires, context.cache.workloads.resized.subscribe()));

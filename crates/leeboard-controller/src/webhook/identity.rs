@@ -46,7 +46,8 @@ impl Identity {
         params.not_after = std::time::SystemTime::from(after(now, LIFETIME)).into();
         // Go tries each trusted certificate of the issuer's name, so no two get the same.
         params.distinguished_name.push(rcgen::DnType::CommonName, format!("leeboard-{}", now.as_millisecond()));
-        let key = rcgen::KeyPair::generate()?;
+        // A scale-out opens a connection for most pods, and the default curve makes each several times as costly.
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         let certificate = params.self_signed(&key)?.pem();
         Ok(Self {
             bundle: format!("{certificate}{}", old.map_or("", |old| &old.certificate)),
