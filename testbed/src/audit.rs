@@ -18,6 +18,8 @@ pub struct Request {
     pub resource: String,
     pub namespace: String,
     pub name: String,
+    /// The path and the query.
+    pub uri: String,
     pub code: u64,
 }
 
@@ -55,6 +57,7 @@ fn request(entry: &Value) -> Request {
         resource,
         namespace: text(&object["namespace"]),
         name: text(&object["name"]),
+        uri: text(&entry["requestURI"]),
         code: entry["responseStatus"]["code"].as_u64().unwrap_or_default(),
     }
 }

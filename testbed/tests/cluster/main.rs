@@ -8,6 +8,7 @@ mod checking;
 mod cloudwatch;
 mod counting;
 mod differential;
+mod economy;
 mod explaining;
 mod failures;
 mod faults;

@@ -52,7 +52,7 @@ pub async fn churn(stage: &Stage, effort: &Effort) -> Result<Table> {
     Ok(table)
 }
 
-/// The pods are in the scalers' own namespaces and report metrics, so they also lengthen every list of those.
+/// The pods are in the scalers' own namespaces and report metrics, which is where they can cost most.
 pub async fn bystanders(stage: &Stage, effort: &Effort) -> Result<Table> {
     let count = stage.scalers() * BYSTANDERS_PER_SCALER;
     stage.autoscale(Side::Leeboard, |_| json!({})).await?;
@@ -69,7 +69,9 @@ pub async fn bystanders(stage: &Stage, effort: &Effort) -> Result<Table> {
         let (home, app) = (stage.app(index / BYSTANDERS_PER_SCALER).namespace, format!("other-{}", index / PODS_EACH));
         stage.cluster.metrics.set_workload_sample(&home.name, &app, load::sample(STEADY_PERCENT));
         let mut pod = load::deployment(&stage.bed, &app).manifest["spec"]["template"].take();
-        let metadata = json!({"name": format!("{app}-7c9d8f6b54-{index:05}")});
+        let revision = format!("{:010}", index / PODS_EACH);
+        let metadata =
+            json!({"name": format!("{app}-{revision}-{index:05}"), "labels": {"pod-template-hash": revision}});
         merge(
             &mut pod,
             json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": home.node}}),
