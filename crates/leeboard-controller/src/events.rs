@@ -1,5 +1,7 @@
 //! Tells what happens to one Leeboard object, through its status, Events and the log.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use leeboard_core::Note;
@@ -10,6 +12,8 @@ use crate::gate::{CallError, Gate, Verb};
 use crate::watch::{Object, Unread};
 
 const API: &str = "leeboard.dev/v1alpha1";
+/// An Event that waits for longer is only in the log, so that their queue cannot grow without end.
+const EVENT_WAIT: Duration = Duration::from_secs(30);
 
 /// One operation of a JSON patch.
 #[derive(Serialize)]
@@ -108,8 +112,11 @@ impl Subject {
         let namespace = if self.namespace.is_empty() { "default" } else { &self.namespace };
         let (gate, path) = (gate.clone(), format!("/api/v1/namespaces/{namespace}/events"));
         tokio::spawn(async move {
-            let slot = gate.reports.slot().await;
-            if let Err(error) = Box::pin(slot.spend(gate.write(Verb::Create, &path, &event))).await {
+            let posted = match tokio::time::timeout(EVENT_WAIT, gate.events.slot()).await {
+                Ok(slot) => Box::pin(slot.spend(gate.write(Verb::Create, &path, &event))).await,
+                Err(_) => Err(CallError::unanswered("too many are waiting")),
+            };
+            if let Err(error) = posted {
                 tracing::warn!(%error, "cannot post an Event");
             }
         });
@@ -132,5 +139,38 @@ impl Problems {
             }
         }
         fresh
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use leeboard_core::Reason;
+    use tokio::time::{sleep, timeout};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_flood_of_events_holds_back_no_status_and_its_queue_is_dropped() {
+        let calls = Arc::new(AtomicUsize::new(0));
+        let count = calls.clone();
+        let hanging = tower::service_fn(move |_: http::Request<kube::client::Body>| {
+            count.fetch_add(1, Ordering::Relaxed);
+            std::future::pending::<std::io::Result<http::Response<kube::client::Body>>>()
+        });
+        let gate = Gate::new(kube::Client::new(hanging, "shop"));
+        gate.set_tenure(Some(std::time::Instant::now() + Duration::from_hours(1)));
+        let subject = Subject::new("PodScaler", &ObjectMeta::default());
+        (0..1000).for_each(|_| subject.announce(&gate, &Reason::ScaledOut.note("")));
+
+        sleep(Duration::from_millis(1)).await;
+        assert!(timeout(Duration::from_millis(1), gate.statuses.slot()).await.is_ok());
+        sleep(EVENT_WAIT + Duration::from_secs(1)).await;
+        let sent = calls.load(Ordering::Relaxed);
+        assert!((200..300).contains(&sent), "{sent}");
+        sleep(Duration::from_mins(10)).await;
+        assert_eq!(calls.load(Ordering::Relaxed), sent);
     }
 }

@@ -64,13 +64,16 @@ pub struct Gate {
     tenure: Arc<Mutex<Option<Instant>>>,
     /// Each write holds this for reading while it is under way.
     writes: Arc<RwLock<()>>,
-    /// For Events and PodScalers' statuses, of which a start or an outage makes one for each object at once.
-    pub reports: Lane,
+    /// For PodScalers' statuses, of which a start or an outage makes one for each object at once.
+    pub statuses: Lane,
+    /// Apart from those, so that a flood of Events holds back no status.
+    pub events: Lane,
 }
 
 impl Gate {
     pub fn new(client: kube::Client) -> Self {
-        Self { client, tenure: Arc::default(), writes: Arc::default(), reports: Lane::new(8, Duration::from_secs(1)) }
+        let [statuses, events] = std::array::from_fn(|_| Lane::new(8, Duration::from_secs(1)));
+        Self { client, tenure: Arc::default(), writes: Arc::default(), statuses, events }
     }
 
     /// A gate to another cluster, which opens and closes with this one.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use leeboard_api::pod_scaler::PodScalerStatus;
 use leeboard_core::replicas::{Cadence, Decision};
 use leeboard_core::{Mode, Note};
@@ -15,10 +16,19 @@ use crate::gate::Gate;
 pub(super) struct Reporter {
     /// What the next status takes over from the last, with the changes that wait for that write.
     pub status: PodScalerStatus,
+    /// What a next leader would find of that.
+    stored: Handover,
     pub counters: Counters,
     shown: Shown,
     cadence: Cadence,
     problems: Problems,
+}
+
+/// What a leader takes over from the last: when the target was scaled, and whether to zero.
+type Handover = (Option<Timestamp>, bool);
+
+fn handover(status: &PodScalerStatus) -> Handover {
+    (status.last_scale_time, status.scaled_to_zero)
 }
 
 /// The round that status shows.
@@ -34,7 +44,7 @@ enum Shown {
 impl Reporter {
     pub fn new(status: PodScalerStatus) -> Self {
         let (counters, shown, cadence, problems) = Default::default();
-        Self { status: status.lasting(), counters, shown, cadence, problems }
+        Self { stored: handover(&status), status: status.lasting(), counters, shown, cadence, problems }
     }
 
     pub fn tell(&self, context: &Context, entry: &Entry, note: &Note) {
@@ -49,7 +59,7 @@ impl Reporter {
     pub fn publish(&mut self, context: &Context, entry: &Arc<Entry>, decision: Decision) {
         let round = Arc::new(Round { decision, counters: self.counters.clone() });
         let is_due = match &self.shown {
-            Shown::Written(shown) if self.status.observed_generation == entry.generation => {
+            Shown::Written(shown) if self.status.observed_generation == entry.generation && !self.is_urgent() => {
                 self.cadence.is_due(&round.decision, &shown.decision)
             }
             _ => true,
@@ -68,14 +78,37 @@ impl Reporter {
         matches!(self.shown, Shown::Due(..))
     }
 
+    /// Whether a next leader would miss something. Such a status does not wait behind others.
+    pub fn is_urgent(&self) -> bool {
+        handover(&self.status) != self.stored
+    }
+
     /// After a failure, the next round's status is due.
     pub async fn write(&mut self, gate: &Gate) {
         let Shown::Due(round, entry) = std::mem::take(&mut self.shown) else { return };
         let sources = entry.scaler.as_ref().map(|scaler| &scaler.sources[..]).unwrap_or_default();
         let status = self.status.after(round.decision.clone(), sources, entry.generation);
         if entry.subject.write_status(gate, &status).await.is_ok() {
-            self.shown = Shown::Written(round);
+            (self.shown, self.stored) = (Shown::Written(round), handover(&status));
         }
         self.status = status.lasting();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scale_or_a_zero_that_is_not_stored_is_urgent() {
+        let stored = PodScalerStatus { last_scale_time: Some(Timestamp::MIN), ..Default::default() };
+        let is_urgent_after = |change: fn(&mut PodScalerStatus)| {
+            let mut reporter = Reporter::new(stored.clone());
+            change(&mut reporter.status);
+            reporter.is_urgent()
+        };
+        assert!(!is_urgent_after(|status| status.observed_generation = Some(2)));
+        assert!(is_urgent_after(|status| status.last_scale_time = Some(Timestamp::MAX)));
+        assert!(is_urgent_after(|status| status.scaled_to_zero = true));
     }
 }

@@ -112,10 +112,8 @@ impl Worker {
                 Decision::blocked(note, Timestamp::now())
             }
         };
-        let has_acted = decision.action.is_some();
         self.reporter.publish(&self.context, entry, decision);
-        // The next leader starts from this status, so it does not wait behind others.
-        if has_acted {
+        if self.reporter.is_urgent() {
             Box::pin(self.reporter.write(&self.context.gate)).await;
         }
 
@@ -152,7 +150,7 @@ impl Worker {
         if self.reporter.is_due() {
             tokio::select! {
                 biased;
-                slot = context.gate.reports.slot() => Box::pin(slot.spend(self.reporter.write(&context.gate))).await,
+                slot = context.gate.statuses.slot() => Box::pin(slot.spend(self.reporter.write(&context.gate))).await,
                 () = &mut woken => return,
             }
         }
