@@ -25,6 +25,7 @@ pub struct Comparison {
 type Measure = fn(&Turn) -> f64;
 
 const CPU: Measure = |turn| turn.cpu * 1e6;
+const INTERVAL: Measure = |turn| turn.interval;
 const RESIDENT: Measure = |turn| turn.memory.resident / MIB;
 const ANONYMOUS: Measure = |turn| turn.memory.anonymous / MIB;
 
@@ -74,7 +75,7 @@ impl Comparison {
             ("Resident memory, MiB", RESIDENT, Some(memory_goal)),
             ("Anonymous memory, MiB", ANONYMOUS, None),
             ("Peak resident memory, MiB", |turn| turn.memory.peak / MIB, None),
-            ("Mean interval, s", |turn| turn.interval, None),
+            ("Mean interval, s", INTERVAL, None),
             ("Load step to scale write, median, s", |turn| median(&turn.reactions), reaction_goal),
             ("Load step to scale write, worst, s", |turn| highest(&turn.reactions), reaction_goal),
         ];
@@ -102,6 +103,8 @@ impl Comparison {
         {
             table.ratio(name, &of(tenth, measure), &of(&self.leeboard, measure), Some(12.0));
         }
+        // Or it could keep its CPU down by falling behind.
+        table.ratio("Mean interval, s", &of(tenth, INTERVAL), &of(&self.leeboard, INTERVAL), Some(1.1));
         table
     }
 }

@@ -99,6 +99,9 @@ impl Contender {
         };
         eventually_within(PATIENCE, "every scaler to be at work", || async {
             sleep(PERIOD).await;
+            // A status may be left from an earlier start.
+            let evaluations = contender.evaluations().await?;
+            ensure!(evaluations >= 2.0 * stage.scalers() as f64, "it has made {evaluations} evaluations");
             side.is_at_work(stage).await
         })
         .await?;

@@ -29,7 +29,7 @@ pub fn deployment(bed: &Bed, name: &str) -> WorkloadSpec {
         "containers": [container("app", APP_MILLICORES, 8080), container("proxy", PROXY_MILLICORES, 15000)],
         "volumes": [{"name": "scratch", "emptyDir": {}}],
     });
-    // Old ReplicaSets would otherwise pile up under churn, as objects that every cache must hold.
+    // With a history, churn would also add ReplicaSets, and so could not show a leak. Each costs Leeboard memory.
     let spec = json!({"revisionHistoryLimit": 0, "template": {"metadata": metadata, "spec": pod}});
     bed.deployment(name, PODS_EACH).spread().with(json!({"spec": spec}))
 }

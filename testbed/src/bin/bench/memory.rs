@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kube::ResourceExt;
 use serde_json::json;
-use testbed::merge;
+use testbed::{eventually, merge};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::Effort;
-use crate::contender::{Contender, Side};
+use crate::contender::{Contender, PERIOD, Side};
 use crate::load::{self, PODS_EACH, STEADY_PERCENT};
 use crate::report::{Table, median};
 use crate::stage::{Stage, each};
@@ -28,7 +28,8 @@ pub async fn churn(stage: &Stage, effort: &Effort) -> Result<Table> {
     let leeboard = Contender::start(stage, Side::Leeboard).await?;
     let uids = || stage.cluster.pods.list(None).into_iter().filter_map(|pod| pod.uid());
     let (began, mut seen, mut resident) = (Instant::now(), uids().collect::<HashSet<_>>(), Vec::new());
-    for rollout in 1..=effort.churn.div_duration_f64(ROLLOUT_EVERY) as u32 {
+    let rollouts = effort.churn.div_duration_f64(ROLLOUT_EVERY) as u32;
+    for rollout in 1..=rollouts {
         let template = json!({"metadata": {"annotations": {"rollout": rollout.to_string()}}});
         stage.app(rollout as usize % stage.scalers()).patch(json!({"template": template})).await?;
         sleep_until(began + ROLLOUT_EVERY * rollout).await;
@@ -38,10 +39,14 @@ pub async fn churn(stage: &Stage, effort: &Effort) -> Result<Table> {
             seen.extend(uids());
         }
     }
+    eventually("every scaler to be at work", || Side::Leeboard.is_at_work(stage)).await?;
+    let evaluations = leeboard.evaluations().await? / stage.scalers() as f64;
+    ensure!(evaluations > 0.9 * effort.churn.div_duration_f64(PERIOD), "each scaler had {evaluations} evaluations");
     drop(leeboard);
     stage.clear(Side::Leeboard, &[]).await?;
 
     let (replaced, minutes) = (seen.len() - stage.scalers() * PODS_EACH, effort.churn.as_secs() / 60);
+    ensure!(replaced > rollouts as usize * PODS_EACH / 2, "{rollouts} rollouts replaced only {replaced} pods");
     let title = format!("{minutes} min of rollouts, which replaced {replaced} pods");
     let quarters: Vec<&[f64]> = resident.chunks(resident.len().div_ceil(4)).collect();
     let mut table = Table::new(title, "First quarter", "Later");
@@ -52,7 +57,7 @@ pub async fn churn(stage: &Stage, effort: &Effort) -> Result<Table> {
     Ok(table)
 }
 
-/// The pods are in the scalers' own namespaces and report metrics, which is where they can cost most.
+/// The pods are in the scalers' own namespaces and report metrics. They have a Deployment's labels, but no owner.
 pub async fn bystanders(stage: &Stage, effort: &Effort) -> Result<Table> {
     let count = stage.scalers() * BYSTANDERS_PER_SCALER;
     stage.autoscale(Side::Leeboard, |_| json!({})).await?;
