@@ -14,6 +14,8 @@ use crate::report::Table;
 use crate::stage::{App, PATIENCE, SCALERS_PER_NAMESPACE, Stage};
 
 const ADDED: usize = 300;
+/// Between two scale-outs. The API server cannot be awaited, since it never idles while the scalers are at work.
+const REST: Duration = Duration::from_secs(5);
 
 pub async fn run(stage: &Stage, effort: &Effort) -> Result<Table> {
     // The first namespace has no zones, so the webhook costs its pods nothing. All the others have, so that the
@@ -57,6 +59,7 @@ async fn scale_out(stage: &Stage, app: &App<'_>, zoned: bool) -> Result<f64> {
     let pinned = pods().iter().filter(|pod| pod.spec.as_ref().is_some_and(|spec| spec.affinity.is_some())).count();
     ensure!(if zoned { pinned >= ADDED } else { pinned == 0 }, "{pinned} pods of {} are pinned", app.name);
     fix_at(PODS_EACH).await?;
-    stage.settle().await?;
+    stage.has_ready(stage.scalers() * PODS_EACH).await?;
+    sleep(REST).await;
     Ok(seconds)
 }
