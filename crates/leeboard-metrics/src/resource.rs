@@ -48,9 +48,9 @@ struct Amounts {
 }
 
 pub(crate) async fn read(reader: &Reader, of: &Request, scope: &Scope<'_>) -> Result<Reading, Note> {
-    let labels = scope.pods.iter().map(|placed| &*placed.pod.labels);
+    let labels: Vec<_> = scope.pods.iter().map(|placed| &*placed.pod.labels).collect();
     // That is two intervals, so the revisions are still known in the next round.
-    let query = reader.revisions.query(scope.namespace, labels, 4 * scope.max_age);
+    let query = reader.revisions.query(scope.namespace, &labels, 4 * scope.max_age).await;
     let path = format!("v1beta1/namespaces/{}/pods{query}", scope.namespace);
     let list = || {
         let (client, path) = (reader.client.clone(), path.clone());

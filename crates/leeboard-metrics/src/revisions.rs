@@ -16,6 +16,8 @@ use crate::adapter::escape;
 const LABELS: [&str; 3] = ["pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash"];
 /// Proxies commonly refuse a request line of over 8 KB.
 const MAX_QUERY: usize = 4_000;
+/// How long a new revision waits for others. Or a start would send a list, on a connection of its own, for every scaler.
+const GATHER: Duration = Duration::from_millis(20);
 const SWEEP_EVERY: Duration = Duration::from_mins(1);
 
 /// The revisions that scalers have asked for lately.
@@ -38,37 +40,40 @@ struct Group {
 
 impl Revisions {
     /// The query string of a list that has all these pods. It is empty for a list of the whole namespace.
-    ///
-    /// A revision that is new gets a list of its own. After that it is in the shared one, for at least `keep`.
-    pub fn query<'a>(
-        &self,
-        namespace: &str,
-        pods: impl Iterator<Item = &'a Labels> + Clone,
-        keep: Duration,
-    ) -> Arc<str> {
-        let of_all = |(index, label): (usize, &str)| {
-            Some((index, pods.clone().map(|labels| labels.get(label)).collect::<Option<BTreeSet<_>>>()?))
-        };
-        let Some((index, own)) = LABELS.into_iter().enumerate().find_map(of_all) else { return Arc::default() };
-        let (now, mut state) = (Instant::now(), self.0.lock());
-        state.sweep(now);
-        let group = state.groups[index].entry(namespace.to_owned()).or_default();
-        let mut is_new = false;
-        for revision in &own {
-            match group.wanted.get_mut(*revision) {
-                Some(until) => *until = (now + keep).max(*until),
-                None => is_new |= group.wanted.insert((*revision).into(), now + keep).is_none(),
-            }
+    /// Their revisions stay in it for at least `keep`.
+    pub async fn query(&self, namespace: &str, pods: &[&Labels], keep: Duration) -> Arc<str> {
+        let Some((index, own)) = revisions(pods) else { return Arc::default() };
+        if self.0.lock().want(index, namespace, own, keep + GATHER) {
+            tokio::time::sleep(GATHER).await;
         }
-        if is_new {
-            group.query = None;
-            return select(LABELS[index], own.into_iter());
-        }
-        group.query.get_or_insert_with(|| select(LABELS[index], group.wanted.keys().map(|one| &**one))).clone()
+        // Only a stalled process finds its group swept.
+        self.0.lock().groups[index].get_mut(namespace).map(|group| group.query(LABELS[index])).unwrap_or_default()
     }
 }
 
+/// The first of [`LABELS`] that all the pods have, by its index, and their values of it.
+fn revisions<'a>(pods: &[&'a Labels]) -> Option<(usize, BTreeSet<&'a str>)> {
+    let values = |label: &str| pods.iter().map(|labels| labels.get(label)).collect::<Option<_>>();
+    LABELS.into_iter().enumerate().find_map(|(index, label)| Some((index, values(label)?)))
+}
+
 impl State {
+    /// Says whether any of the revisions is new.
+    fn want(&mut self, index: usize, namespace: &str, revisions: BTreeSet<&str>, keep: Duration) -> bool {
+        let now = Instant::now();
+        self.sweep(now);
+        let group = self.groups[index].entry(namespace.to_owned()).or_default();
+        let mut is_new = false;
+        for revision in revisions {
+            match group.wanted.get_mut(revision) {
+                Some(until) => *until = (now + keep).max(*until),
+                None => is_new |= group.wanted.insert(revision.into(), now + keep).is_none(),
+            }
+        }
+        group.query.take_if(|_| is_new);
+        is_new
+    }
+
     fn sweep(&mut self, now: Instant) {
         if self.swept.is_some_and(|at| now < at + SWEEP_EVERY) {
             return;
@@ -84,9 +89,15 @@ impl State {
     }
 }
 
-fn select<'a>(label: &str, revisions: impl Iterator<Item = &'a str>) -> Arc<str> {
-    let selector = escape(&format!("{label} in ({})", revisions.collect::<Vec<_>>().join(",")));
-    if selector.len() > MAX_QUERY { Arc::default() } else { format!("?labelSelector={selector}").into() }
+impl Group {
+    fn query(&mut self, label: &str) -> Arc<str> {
+        let select = || {
+            let revisions: Vec<&str> = self.wanted.keys().map(|revision| &**revision).collect();
+            let selector = escape(&format!("{label} in ({})", revisions.join(",")));
+            if selector.len() > MAX_QUERY { Arc::default() } else { format!("?labelSelector={selector}").into() }
+        };
+        self.query.get_or_insert_with(select).clone()
+    }
 }
 
 #[cfg(test)]
@@ -96,26 +107,28 @@ mod tests {
     use super::*;
 
     /// Each pod has one label.
-    fn ask(revisions: &Revisions, namespace: &str, pods: &[(&str, &str)]) -> String {
+    async fn ask(revisions: &Revisions, namespace: &str, pods: &[(&str, &str)]) -> String {
         let pods: Vec<Labels> = pods.iter().map(|label| [*label].into_iter().collect()).collect();
-        let query = revisions.query(namespace, pods.iter(), Duration::from_secs(90));
+        let query = revisions.query(namespace, &Vec::from_iter(&pods), Duration::from_secs(90)).await;
         percent_decode_str(query.trim_start_matches("?labelSelector=")).decode_utf8().unwrap().into()
     }
 
     const WEB: (&str, &str) = ("pod-template-hash", "web1");
     const API: (&str, &str) = ("pod-template-hash", "api1");
 
-    #[test]
-    fn the_scalers_of_a_namespace_share_a_list_from_their_second_round() {
-        let revisions = Revisions::default();
-        assert_eq!(ask(&revisions, "shop", &[WEB, WEB]), "pod-template-hash in (web1)");
-        assert_eq!(ask(&revisions, "shop", &[API]), "pod-template-hash in (api1)");
+    #[tokio::test(start_paused = true)]
+    async fn the_scalers_of_a_namespace_share_a_list_from_their_first_round_and_wait_only_in_that() {
+        let (revisions, shared) = (Revisions::default(), "pod-template-hash in (api1,web1)");
+        let first = tokio::join!(ask(&revisions, "shop", &[WEB, WEB]), ask(&revisions, "shop", &[API]));
+        assert_eq!(first, (shared.into(), shared.into()));
+        let began = Instant::now();
         for pods in [&[WEB][..], &[API], &[]] {
-            assert_eq!(ask(&revisions, "shop", pods), "pod-template-hash in (api1,web1)");
+            assert_eq!(ask(&revisions, "shop", pods).await, shared);
         }
-        assert_eq!(ask(&revisions, "other", &[WEB]), "pod-template-hash in (web1)");
+        assert_eq!(began.elapsed(), Duration::ZERO);
+        assert_eq!(ask(&revisions, "other", &[WEB]).await, "pod-template-hash in (web1)");
         assert_eq!(
-            ask(&revisions, "shop", &[("controller-revision-hash", "db-1")]),
+            ask(&revisions, "shop", &[("controller-revision-hash", "db-1")]).await,
             "controller-revision-hash in (db-1)"
         );
     }
@@ -123,21 +136,21 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_rollout_has_both_revisions_at_once_and_the_old_one_lapses() {
         let (revisions, next) = (Revisions::default(), ("pod-template-hash", "web2"));
-        ask(&revisions, "shop", &[WEB]);
-        assert_eq!(ask(&revisions, "shop", &[WEB, next]), "pod-template-hash in (web1,web2)");
+        ask(&revisions, "shop", &[WEB]).await;
+        assert_eq!(ask(&revisions, "shop", &[WEB, next]).await, "pod-template-hash in (web1,web2)");
         for expected in ["pod-template-hash in (web1,web2)", "pod-template-hash in (web2)"] {
             tokio::time::advance(SWEEP_EVERY).await;
-            assert_eq!(ask(&revisions, "shop", &[next]), expected);
+            assert_eq!(ask(&revisions, "shop", &[next]).await, expected);
         }
     }
 
-    #[test]
-    fn a_pod_with_no_revision_or_too_many_revisions_take_the_whole_namespace() {
+    #[tokio::test(start_paused = true)]
+    async fn a_pod_with_no_revision_or_too_many_revisions_take_the_whole_namespace() {
         let revisions = Revisions::default();
-        assert_eq!(ask(&revisions, "shop", &[WEB, ("app", "web")]), "");
+        assert_eq!(ask(&revisions, "shop", &[WEB, ("app", "web")]).await, "");
         for index in 0..400 {
-            assert_ne!(ask(&revisions, "shop", &[("pod-template-hash", &format!("{index:010}"))]), "");
+            let query = ask(&revisions, "shop", &[("pod-template-hash", &format!("{index:010}"))]).await;
+            assert_eq!(query.is_empty(), index >= 305, "{index}");
         }
-        assert_eq!(ask(&revisions, "shop", &[("pod-template-hash", "0000000000")]), "");
     }
 }
