@@ -32,12 +32,21 @@ fn a_surge_borrows_up_to_its_hard_limit_and_an_overloaded_fleet_returns_to_its_w
 #[test]
 fn a_surge_of_twenty_is_granted_in_one_round() {
     fleet_scenario(async |fleet| {
-        let _hub = fleet.hub().leeboard().await?;
+        let hub = fleet.hub().leeboard().await?;
         // The first cooldown lasts until the hub has seen the whole surge.
         let scaler = fleet.hub().autoscale(fleet.scaler(3, 39).spec(json!({"cooldown": "1h"}))).await?;
         fleet.reaches_maximums([13, 13, 13]).await?;
         fleet.want([2, 33, 2]);
         fleet.members[1].web.settles_at(13).await?;
+        // While pods start, the HPA's reading is the mean of fewer pods than it counts, and the demand looks higher.
+        eventually("the HPA to read all 13 pods", || async {
+            let hpa = fleet.members[1].bed.objects.get("autoscaling/v2", "HorizontalPodAutoscaler", "web").await?;
+            let percent = hpa["status"]["currentMetrics"][0]["resource"]["current"]["averageUtilization"].as_u64();
+            ensure!(percent.is_some_and(|percent| (13 * percent).div_ceil(80) == 33), "it reads {percent:?}");
+            Ok(())
+        })
+        .await?;
+        hub.evaluations(A_WHILE).await?;
         scaler.reports(json!({"clusters": [{}, {"currentReplicas": 13, "wantedReplicas": 33}, {}]})).await?;
         scaler.says("ScalingLimited", true, "WaitingForRound").await?;
 
