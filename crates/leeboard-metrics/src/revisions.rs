@@ -43,11 +43,14 @@ impl Revisions {
     /// Their revisions stay in it for at least `keep`.
     pub async fn query(&self, namespace: &str, pods: &[&Labels], keep: Duration) -> Arc<str> {
         let Some((index, own)) = revisions(pods) else { return Arc::default() };
-        if self.0.lock().want(index, namespace, own, keep + GATHER) {
+        if self.0.lock().group(index, namespace).want(&own, keep) {
             tokio::time::sleep(GATHER).await;
         }
-        // Only a stalled process finds its group swept.
-        self.0.lock().groups[index].get_mut(namespace).map(|group| group.query(LABELS[index])).unwrap_or_default()
+        let mut state = self.0.lock();
+        let group = state.group(index, namespace);
+        // A sweep may have dropped them meanwhile.
+        group.want(&own, keep);
+        group.query(LABELS[index])
     }
 }
 
@@ -58,20 +61,9 @@ fn revisions<'a>(pods: &[&'a Labels]) -> Option<(usize, BTreeSet<&'a str>)> {
 }
 
 impl State {
-    /// Says whether any of the revisions is new.
-    fn want(&mut self, index: usize, namespace: &str, revisions: BTreeSet<&str>, keep: Duration) -> bool {
-        let now = Instant::now();
-        self.sweep(now);
-        let group = self.groups[index].entry(namespace.to_owned()).or_default();
-        let mut is_new = false;
-        for revision in revisions {
-            match group.wanted.get_mut(revision) {
-                Some(until) => *until = (now + keep).max(*until),
-                None => is_new |= group.wanted.insert(revision.into(), now + keep).is_none(),
-            }
-        }
-        group.query.take_if(|_| is_new);
-        is_new
+    fn group(&mut self, index: usize, namespace: &str) -> &mut Group {
+        self.sweep(Instant::now());
+        self.groups[index].entry(namespace.to_owned()).or_default()
     }
 
     fn sweep(&mut self, now: Instant) {
@@ -90,6 +82,19 @@ impl State {
 }
 
 impl Group {
+    /// Says whether any of the revisions is new.
+    fn want(&mut self, revisions: &BTreeSet<&str>, keep: Duration) -> bool {
+        let (end, mut is_new) = (Instant::now() + keep, false);
+        for revision in revisions {
+            match self.wanted.get_mut(*revision) {
+                Some(until) => *until = end.max(*until),
+                None => is_new |= self.wanted.insert((*revision).into(), end).is_none(),
+            }
+        }
+        self.query.take_if(|_| is_new);
+        is_new
+    }
+
     fn query(&mut self, label: &str) -> Arc<str> {
         let select = || {
             let revisions: Vec<&str> = self.wanted.keys().map(|revision| &**revision).collect();
@@ -142,6 +147,21 @@ mod tests {
             tokio::time::advance(SWEEP_EVERY).await;
             assert_eq!(ask(&revisions, "shop", &[next]).await, expected);
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_sweep_during_the_wait_drops_no_revision_from_its_own_query() {
+        let (revisions, labels) = (Revisions::default(), Labels::from_iter([API]));
+        ask(&revisions, "shop", &[WEB]).await;
+        tokio::time::advance(SWEEP_EVERY - GATHER * 3 / 2).await;
+        let sweep = async {
+            tokio::time::sleep(GATHER * 3 / 4).await;
+            ask(&revisions, "shop", &[WEB]).await
+        };
+        let pods = [&labels];
+        let (query, swept) = tokio::join!(revisions.query("shop", &pods, Duration::ZERO), sweep);
+        assert_eq!(swept, "pod-template-hash in (web1)");
+        assert!(query.contains(API.1), "{query}");
     }
 
     #[tokio::test(start_paused = true)]
