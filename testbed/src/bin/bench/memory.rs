@@ -39,6 +39,8 @@ pub async fn churn(stage: &Stage, effort: &Effort) -> Result<Table> {
             seen.extend(uids());
         }
     }
+    // A slow control plane is still working through the rollouts.
+    stage.has_ready(stage.scalers() * PODS_EACH).await?;
     eventually("every scaler to be at work", || Side::Leeboard.is_at_work(stage)).await?;
     let evaluations = leeboard.evaluations().await? / stage.scalers() as f64;
     ensure!(evaluations > 0.9 * effort.churn.div_duration_f64(PERIOD), "each scaler had {evaluations} evaluations");
