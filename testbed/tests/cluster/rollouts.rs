@@ -1,8 +1,10 @@
 //! The split through rolling updates, canaries and blue-green previews.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
@@ -65,6 +67,33 @@ fn the_split_survives_a_rolling_update() {
 #[test]
 fn the_split_survives_a_rolling_update_at_the_maximum() {
     scenario(async |bed| survives_a_rolling_update(bed, 6, 30).await);
+}
+
+#[test]
+fn rolling_updates_empty_no_zone_that_has_one_pod() {
+    scenario(async |bed| {
+        let leeboard = bed.leeboard().await?;
+        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        web.set_load(&[0.8, 0.8, 0.8]);
+        bed.autoscale(web.scaler().zoned().bounds(3, 3)).await?.says("ZonesActive", true, "Pinning").await?;
+        web.settles_as(&[1, 1, 1]).await?;
+        leeboard.evaluations(3).await?;
+
+        let recorder = web.record();
+        // By chance, one in six would go well.
+        for version in ["2", "3", "4"] {
+            web.patch(json!({"spec": {"template": {"metadata": {"labels": {"version": version}}}}})).await?;
+            eventually("the update to end", || async {
+                let is_new = |pod: &Arc<Pod>| pod.labels().get("version").is_some_and(|own| own == version);
+                ensure!(web.pods().iter().all(is_new), "old pods remain");
+                Ok(())
+            })
+            .await?;
+            web.settles_as(&[1, 1, 1]).await?;
+        }
+        assert_eq!(recorder.fewest_by_zone(), [1, 1, 1], "{:?}", recorder.history());
+        Ok(())
+    });
 }
 
 #[test]

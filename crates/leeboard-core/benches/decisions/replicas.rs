@@ -93,7 +93,7 @@ fn pod(index: u32, of: u32) -> Pod {
         readiness: Some(Readiness { ready: Some(true), since: LONG_AGO }),
         started: Some(LONG_AGO),
         requests: Arc::new(Requests { containers, ..Requests::default() }),
-        cost: Cost::Standing(standing_cost(index / 3 * 7_919 % of.div_ceil(3) + 1, of.div_ceil(3))),
+        cost: Cost::Standing(standing_cost(index / 3 * 7_919 % of.div_ceil(3) + 1, of.div_ceil(3), 0)),
         ..Pod::default()
     }
 }

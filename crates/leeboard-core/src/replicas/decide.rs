@@ -97,7 +97,7 @@ pub fn decide(policy: &Policy, snapshot: &Snapshot, memory: &mut Memory, now: Ti
     if at_rest && plan.aim.is_some() && plan.action.is_none() && plan.costs.is_empty() {
         let live =
             |share: &Share| share.pods.iter().map(|i| snapshot.pods[*i].pod).filter(|pod| pod.is_live()).collect();
-        plan.costs = refresh(shares.iter().map(live).collect());
+        plan.costs = refresh(shares.iter().map(|share| (share.tie, live(share))).collect());
     }
     plan
 }

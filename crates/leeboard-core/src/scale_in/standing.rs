@@ -9,32 +9,49 @@ const SPAN: u64 = 1_000;
 
 /// The cost of the `nth` pod, counted from 1, in a zone that has or will have `of`. Later pods go first.
 ///
-/// It is below zero, so a pod that its application protects with a positive cost outlasts all of these.
-pub fn standing_cost(nth: u32, of: u32) -> i32 {
+/// A new ReplicaSet covers `ahead` other zones before this one. A zone's only pod waits for as many to go before it,
+/// so that its successor is there by then.
+///
+/// The cost is below zero, so a pod that its application protects with a positive cost outlasts all of these.
+pub fn standing_cost(nth: u32, of: u32, ahead: usize) -> i32 {
     let depth = (SPAN * (2 * u64::from(nth) - 1)).div_ceil(2 * u64::from(of.max(1)));
-    -(depth.min(1 << 30) as i32)
+    let respite = if of == 1 { ahead as u64 } else { 0 };
+    -(depth.saturating_sub(respite).clamp(1, 1 << 30) as i32)
 }
 
-/// New costs for the pods of each zone, if the present ones would let a zone fall well below its proportion.
-pub(crate) fn refresh(mut zones: Vec<Vec<&Pod>>) -> Vec<CostWrite> {
+/// New costs for the pods of each zone, if the present ones would let a zone fall well below its proportion, or lose
+/// its last pod too early. Each zone comes with its [`tie`](crate::apportion::tie).
+pub(crate) fn refresh(mut zones: Vec<(u64, Vec<&Pod>)>) -> Vec<CostWrite> {
+    // As a new ReplicaSet covers them.
+    zones.sort_by_key(|(tie, pods)| Reverse((pods.len(), *tie)));
+    let mut zones: Vec<Vec<&Pod>> = zones.into_iter().map(|(_, pods)| pods).collect();
     for pods in &mut zones {
         pods.retain(|pod| pod.cost.of_application().is_none());
         pods.sort_unstable_by_key(|pod| (Reverse(pod.cost.effective()), &pod.name));
     }
     let mut all: Vec<i32> = zones.iter().flatten().map(|pod| pod.cost.effective()).collect();
     all.sort_unstable_by_key(|cost| Reverse(*cost));
-    if !zones.iter().any(|pods| falls_short(pods, &all)) {
+    if !zones.iter().enumerate().any(|(ahead, pods)| falls_short(pods, &all) || empties_early(pods, &all, ahead)) {
         return Vec::new();
     }
-    let renew = |pods: &Vec<&Pod>| -> Vec<CostWrite> {
-        let costs = (1..).map(|nth| Cost::Standing(standing_cost(nth, pods.len() as u32)));
+    let renew = |(ahead, pods): (usize, &Vec<&Pod>)| -> Vec<CostWrite> {
+        let costs = (1..).map(|nth| Cost::Standing(standing_cost(nth, pods.len() as u32, ahead)));
         pods.iter()
             .zip(costs)
             .filter(|(pod, cost)| pod.cost != *cost)
             .map(|(pod, new)| CostWrite::new(pod, new))
             .collect()
     };
-    zones.iter().flat_map(renew).collect()
+    zones.iter().enumerate().flat_map(renew).collect()
+}
+
+/// Whether the zone could be empty before `ahead` pods have gone. Ties count against it.
+fn empties_early(zone: &[&Pod], all: &[i32], ahead: usize) -> bool {
+    zone.first().map(|last| last.cost.effective()).is_some_and(|last| {
+        let cheaper = all.len() - all.partition_point(|other| *other >= last);
+        let alike = zone.partition_point(|own| own.cost.effective() >= last);
+        cheaper + alike <= ahead
+    })
 }
 
 /// Whether, at some point of a rollout, the zone could lack more than one pod plus 2% of all. Ties count against it.

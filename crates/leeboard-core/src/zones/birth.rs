@@ -49,8 +49,9 @@ impl Aim {
             next_seat(&counts, &self.zones.iter().map(claim).collect::<Vec<_>>())
         };
         let index = up_to(1).or_else(|| up_to(u32::MAX))?;
-        let AimZone { name, pods, .. } = &self.zones[index];
-        Some(Birth { zone: name.clone(), cost: standing_cost(counts[index] + 1, *pods) })
+        let AimZone { name, pods, tie } = &self.zones[index];
+        let ahead = self.zones.iter().filter(|other| (other.pods, other.tie) > (*pods, *tie)).count();
+        Some(Birth { zone: name.clone(), cost: standing_cost(counts[index] + 1, *pods, ahead) })
     }
 }
 

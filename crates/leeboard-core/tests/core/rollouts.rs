@@ -1,6 +1,9 @@
 //! What waits for a rollout, and the standing order that carries the split through one.
 
+use std::sync::Arc;
+
 use leeboard_core::Reason;
+use leeboard_core::apportion::tie;
 use leeboard_core::scale_in::Cost;
 use leeboard_core::zones::{Aim, AimZone};
 use proptest::collection::vec;
@@ -23,6 +26,20 @@ fn worst_shortfall(pods: &[(usize, i32)]) -> f64 {
         }
     }
     worst
+}
+
+/// The zones that a rollout can empty, if each old pod goes once a new one is ready. Ties count against each zone.
+fn emptied(old: &[(usize, i32)], aim: &Aim) -> Vec<usize> {
+    let is_emptied = |zone: &usize| {
+        let (mut left, mut new) = (old.to_vec(), Vec::new());
+        left.sort_by_key(|(own, cost)| (-i64::from(*cost), own == zone));
+        while left.iter().any(|(own, _)| own == zone) {
+            new.push(aim.place(new.iter().map(|name: &Arc<str>| &**name), |_| true).unwrap().zone);
+            left.pop();
+        }
+        !new.contains(&aim.zones[*zone].name)
+    };
+    (0..aim.zones.len()).filter(is_emptied).collect()
 }
 
 fn standing(world: &World) -> Vec<(usize, i32)> {
@@ -134,6 +151,30 @@ proptest! {
         let pods = standing(&world);
         prop_assert!(worst_shortfall(&pods) <= allowance(pods.len()), "{}", worst_shortfall(&pods));
         prop_assert_eq!(&world.decide().costs, &vec![]);
+    }
+
+    #[test]
+    fn no_rollout_empties_a_zone_of_a_small_workload(splits in vec(vec(1..4u32, 4), 1..4)) {
+        let mut world = World::zoned(&splits[0], &[]);
+        world.scale_down_after(mins(0));
+        for split in splits {
+            world.set_load(&split.iter().map(|pods| f64::from(*pods) * 0.8).collect::<Vec<_>>());
+            world.run(mins(3));
+            prop_assert_eq!(world.split(), split);
+            prop_assert_eq!(emptied(&standing(&world), world.plan.aim.as_ref().unwrap()), [0; 0]);
+        }
+    }
+
+    #[test]
+    fn nor_does_one_that_follows_another(split in vec(1..4u32, 1..7), object in "[a-z]{4}") {
+        let name = |index: usize| Arc::<str>::from(index.to_string());
+        let zone = |(index, pods): (usize, &u32)| AimZone { name: name(index), pods: *pods, tie: tie(&object, &name(index)) };
+        let (aim, mut pods) = (Aim { zones: split.iter().enumerate().map(zone).collect() }, Vec::<(usize, i32)>::new());
+        for _ in 0..split.iter().sum() {
+            let birth = aim.place(pods.iter().map(|(zone, _)| &*aim.zones[*zone].name), |_| true).unwrap();
+            pods.push((birth.zone.parse().unwrap(), birth.cost));
+        }
+        prop_assert_eq!(emptied(&pods, &aim), [0; 0]);
     }
 
     #[test]
