@@ -63,6 +63,8 @@ struct Scalers {
     hire: mpsc::UnboundedSender<Hire>,
     /// For first rounds, which a new leader has all at once. Later ones are spread over the interval.
     starts: Lane,
+    /// For rounds that write only deletion costs, as those of all zoned scalers may after an install.
+    costs: Lane,
 }
 
 /// A new PodScaler, with the status that it was found with.
@@ -71,7 +73,8 @@ type Hire = (watch::Receiver<Arc<Entry>>, Option<Box<RawValue>>);
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let (hire, hires) = mpsc::unbounded_channel();
     let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Lane::new(16, Duration::from_millis(50)));
-    let scalers = Arc::new(Scalers { context: context.clone(), entries, workers, hire, starts });
+    let costs = Lane::new(4, Duration::from_secs(5));
+    let scalers = Arc::new(Scalers { context: context.clone(), entries, workers, hire, starts, costs });
     context.watches.namespaced(("leeboard.dev", "v1alpha1", "PodScaler"), scalers.clone(), tasks);
     tasks.spawn(supervise(scalers, hires, context.cache.workloads.resized.subscribe()));
 }

@@ -32,6 +32,8 @@ use crate::webhook::Steering;
 const RETRY: Duration = Duration::from_millis(100);
 /// The pause doubles this often. After that the conflict is reported, and rounds keep their usual pace.
 const RETRIES: u32 = 5;
+/// How long costs alone wait for their turn. After that they are left to a later round.
+const COSTS_WAIT: Duration = Duration::from_millis(500);
 const MARKS_NEEDED_FOR: Duration = Duration::from_secs(2);
 
 pub(super) struct Worker {
@@ -244,7 +246,7 @@ impl Worker {
             counters.errors += u32::from(metric.proposals.iter().any(|proposal| proposal.problem.is_some()));
         }
 
-        match self.execute(entry, scaler, target, &plan).await {
+        match self.execute_in_turn(entry, scaler, target, &plan).await {
             Err(Failure::Unanswered(note)) => {
                 self.memory(scaler, target).maybe_carried_out(&scaler.policy, &plan, Timestamp::now());
                 (plan.decision.action, plan.decision.blocked) = (None, Some(note));
@@ -263,6 +265,23 @@ impl Worker {
         }
         self.reporter.status.scaled_to_zero = self.memory(scaler, target).wrote_zero();
         Ok(plan.decision)
+    }
+
+    async fn execute_in_turn(
+        &self,
+        entry: &Entry,
+        scaler: &Scaler,
+        target: &Target,
+        plan: &Plan,
+    ) -> Result<(), Failure> {
+        let writes = self.execute(entry, scaler, target, plan);
+        if plan.action.is_some() || plan.costs.is_empty() {
+            return writes.await;
+        }
+        match tokio::time::timeout(COSTS_WAIT, self.scalers.costs.slot()).await {
+            Ok(slot) => Box::pin(slot.spend(writes)).await,
+            Err(_) => Ok(()),
+        }
     }
 
     async fn execute(&self, entry: &Entry, scaler: &Scaler, target: &Target, plan: &Plan) -> Result<(), Failure> {
