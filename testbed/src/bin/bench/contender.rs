@@ -82,6 +82,12 @@ impl Side {
     }
 }
 
+/// The variables that Leeboard has in its image.
+fn image_environment() -> Vec<(&'static str, &'static str)> {
+    let lines = include_str!("../../../../Containerfile").lines();
+    lines.filter_map(|line| line.strip_prefix("ENV ")?.split_once('=')).collect()
+}
+
 /// A running controller. It is killed when dropped.
 pub enum Contender {
     Hpa(HpaController),
@@ -94,7 +100,8 @@ impl Contender {
         let contender = match side {
             Side::Hpa => Self::Hpa(HpaController::start(&stage.cluster, PERIOD).await?),
             Side::Leeboard => {
-                Self::Leeboard(Controller::start(&stage.cluster, &Launch::new(NAMESPACE).interval(PERIOD)).await?)
+                let launch = Launch::new(NAMESPACE).interval(PERIOD).env(&image_environment());
+                Self::Leeboard(Controller::start(&stage.cluster, &launch).await?)
             }
         };
         eventually_within(PATIENCE, "every scaler to be at work", || async {
