@@ -43,9 +43,12 @@ enum Command {
 fn main() -> Result<()> {
     // A command in a message must stay on one line, to be copied.
     miette::set_hook(Box::new(|_| Box::new(miette::MietteHandlerOpts::new().wrap_lines(false).build())))?;
-    // It fails only if a provider is installed already.
     #[allow(deprecated, reason = "ring is the workspace's only crypto provider")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut crypto = rustls::crypto::ring::default_provider();
+    // A client offers the first group, and P-384 costs both ends several times as much for each connection.
+    crypto.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    // It fails only if a provider is installed already.
+    let _ = crypto.install_default();
     match Command::parse() {
         Command::Run(args) => run::run(*args),
         Command::Stop(args) => stop::run(args),
