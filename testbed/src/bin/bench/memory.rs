@@ -56,6 +56,9 @@ pub async fn churn(stage: &Stage, effort: &Effort) -> Result<Table> {
         let name = format!("Resident memory in the {name} quarter, MiB");
         table.ratio(&name, &[median(quarters[0])], &[median(quarter)], Some(1.05));
     }
+    // Past the first quarter, which holds the start. Half of the pods are replaced between these two medians.
+    let growth = (median(quarters[3]) - median(quarters[1])) * MIB / (replaced as f64 / 2.0);
+    table.figure("From the second to the last, bytes for each replaced pod", &[growth], None);
     Ok(table)
 }
 
