@@ -317,6 +317,30 @@ fn the_count_stays_while_a_cost_cannot_be_written() {
 }
 
 #[test]
+fn refused_standing_costs_are_reported_until_they_can_be_written() {
+    scenario(async |bed| {
+        let leeboard = quick_leeboard(bed).await?;
+        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        web.set_load(&[0.8, 0.8, 0.8]);
+        refuse(bed, "pods", &["pod", &names(&web)[0], "-p", r#"{"metadata":{"labels":{"a":"b"}}}"#]).await?;
+        let scaler = bed.autoscale(web.scaler().zoned().bounds(3, 3)).await?;
+        is_blocked(&scaler, "deletion cost").await?;
+        for _ in 0..A_WHILE {
+            leeboard.evaluations(1).await?;
+            assert!(scaler.status().await?["decision"]["blocked"].to_string().contains("deletion cost"));
+        }
+
+        allow(bed).await?;
+        is_blocked(&scaler, "null").await?;
+        eventually("every pod to have a cost", || async {
+            ensure!(web.pods().iter().all(|pod| pod.annotations().contains_key(COST)), "some have none");
+            Ok(())
+        })
+        .await
+    });
+}
+
+#[test]
 fn in_steady_state_no_pod_is_written_to_and_no_ranker_is_called() {
     scenario(async |bed| {
         let leeboard = quick_leeboard(bed).await?;

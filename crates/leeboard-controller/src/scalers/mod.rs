@@ -2,6 +2,7 @@
 
 mod execute;
 mod holds;
+mod reorder;
 mod report;
 mod series;
 mod sight;
@@ -63,7 +64,7 @@ struct Scalers {
     hire: mpsc::UnboundedSender<Hire>,
     /// For first rounds, which a new leader has all at once. Later ones are spread over the interval.
     starts: Lane,
-    /// For rounds that write only deletion costs, as those of all zoned scalers may after an install.
+    /// For standing costs, which all zoned scalers may have to write after an install.
     costs: Lane,
 }
 

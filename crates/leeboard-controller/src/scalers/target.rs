@@ -17,6 +17,7 @@ use crate::cache::{Workload, WorkloadKind};
 use crate::gate::{FIELD_MANAGER, Gate};
 use crate::watch::Uid;
 
+#[derive(Clone)]
 pub(super) struct Target {
     pub uid: Uid,
     /// Its path on the API server.

@@ -19,6 +19,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::execute::{Executor, Failure};
+use super::reorder::Reorder;
 use super::report::Reporter;
 use super::sight::Sight;
 use super::target::{Finder, Target, last_writer};
@@ -32,8 +33,6 @@ use crate::webhook::Steering;
 const RETRY: Duration = Duration::from_millis(100);
 /// The pause doubles this often. After that the conflict is reported, and rounds keep their usual pace.
 const RETRIES: u32 = 5;
-/// How long costs alone wait for their turn. After that they are left to a later round.
-const COSTS_WAIT: Duration = Duration::from_millis(500);
 const MARKS_NEEDED_FOR: Duration = Duration::from_secs(2);
 
 pub(super) struct Worker {
@@ -47,6 +46,7 @@ pub(super) struct Worker {
     survey: Option<Survey>,
     steering: Option<(Uid, Arc<Steering>)>,
     reporter: Reporter,
+    reorder: Reorder,
     /// How many rounds in a row were cut short.
     conflicts: u32,
 }
@@ -73,6 +73,7 @@ impl Worker {
             survey: None,
             steering: None,
             reporter: Reporter::new(status.unwrap_or_default()),
+            reorder: Reorder::default(),
         }
     }
 
@@ -97,6 +98,7 @@ impl Worker {
     /// Returns the time until the next round.
     async fn round(&mut self, entry: &Arc<Entry>) -> Duration {
         let interval = entry.scaler.as_ref().map_or(self.context.settings.interval, |scaler| scaler.policy.interval);
+        self.reorder.cancel();
         let outcome = match &entry.scaler {
             Ok(scaler) => self.evaluate(entry, scaler).await,
             Err(invalid) => Err(Failure::Refused(invalid.clone().into())),
@@ -126,7 +128,7 @@ impl Worker {
     }
 
     /// Waits for the next tick, a change of the PodScaler, or a count that someone else wrote.
-    /// A status that is due is written meanwhile, if its turn comes, so that a backlog of those delays no round.
+    /// A status and standing costs are written meanwhile, if their turn comes, so that a backlog delays no round.
     async fn rest(&mut self, entry: &Entry, tick: Instant) {
         let (context, memory) = (&self.context, &self.memory);
         let is_surprised = || {
@@ -154,6 +156,13 @@ impl Worker {
                 biased;
                 slot = context.gate.statuses.slot() => Box::pin(slot.spend(self.reporter.write(&context.gate))).await,
                 () = &mut woken => return,
+            }
+        }
+        if self.reorder.is_due() {
+            tokio::select! {
+                biased;
+                () = &mut woken => return,
+                slot = self.scalers.costs.slot() => Box::pin(slot.spend(self.reorder.write(context, entry))).await,
             }
         }
         woken.await;
@@ -246,7 +255,8 @@ impl Worker {
             counters.errors += u32::from(metric.proposals.iter().any(|proposal| proposal.problem.is_some()));
         }
 
-        match self.execute_in_turn(entry, scaler, target, &plan).await {
+        self.reorder.postpone(target, &mut plan);
+        match self.execute(entry, scaler, target, &plan).await {
             Err(Failure::Unanswered(note)) => {
                 self.memory(scaler, target).maybe_carried_out(&scaler.policy, &plan, Timestamp::now());
                 (plan.decision.action, plan.decision.blocked) = (None, Some(note));
@@ -265,23 +275,6 @@ impl Worker {
         }
         self.reporter.status.scaled_to_zero = self.memory(scaler, target).wrote_zero();
         Ok(plan.decision)
-    }
-
-    async fn execute_in_turn(
-        &self,
-        entry: &Entry,
-        scaler: &Scaler,
-        target: &Target,
-        plan: &Plan,
-    ) -> Result<(), Failure> {
-        let writes = self.execute(entry, scaler, target, plan);
-        if plan.action.is_some() || plan.costs.is_empty() {
-            return writes.await;
-        }
-        match tokio::time::timeout(COSTS_WAIT, self.scalers.costs.slot()).await {
-            Ok(slot) => Box::pin(slot.spend(writes)).await,
-            Err(_) => Ok(()),
-        }
     }
 
     async fn execute(&self, entry: &Entry, scaler: &Scaler, target: &Target, plan: &Plan) -> Result<(), Failure> {

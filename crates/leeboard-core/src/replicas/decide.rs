@@ -9,7 +9,7 @@ use super::sizing::Sizer;
 use super::step::{Stepper, rollout_wait};
 use super::{Action, Decision, Meaning, Memory, MetricRecord, Policy, Rule, Snapshot, Target, formula};
 use crate::apportion::sum;
-use crate::scale_in::{CostWrite, refresh};
+use crate::scale_in::{Cost, CostWrite, refresh};
 use crate::zones::Aim;
 use crate::{Note, Reason, some_of};
 
@@ -25,6 +25,14 @@ pub struct Plan {
     pub needs_ranks: bool,
     /// How many pods the last scale-in removed in place of the chosen ones, and a note that names the survivors.
     pub wrong_victims: Option<(u32, Note)>,
+}
+
+impl Plan {
+    /// Whether it writes standing costs and nothing else. Those can wait, since only a later rollout reads them.
+    pub fn only_reorders(&self) -> bool {
+        let is_standing = |write: &CostWrite| matches!(write.cost, Cost::Standing(_));
+        self.action.is_none() && !self.costs.is_empty() && self.costs.iter().all(is_standing)
+    }
 }
 
 /// What a round would come to, without remembering it. It shows what else must be read first.

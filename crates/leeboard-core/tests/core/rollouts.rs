@@ -141,6 +141,16 @@ fn the_standing_order_skips_an_applications_costs_and_says_so() {
     assert!(note.message.contains("a rollout may skew the split"), "{note}");
 }
 
+#[test]
+fn standing_costs_can_wait_and_a_stale_mark_cannot() {
+    let mut world = World::zoned(&[20, 5, 5], &[16.0, 4.0, 4.0]);
+    world.workload.pods.iter_mut().for_each(|one| one.pod.cost = Cost::None);
+    assert!(world.decide().only_reorders());
+    world.workload.pods[0].pod.cost = Cost::Marked(None);
+    let plan = world.decide();
+    assert_eq!((plan.costs.len(), plan.only_reorders()), (1, false));
+}
+
 proptest! {
     #![proptest_config(seeded(128))]
 

@@ -1,0 +1,50 @@
+//! Rewrites a workload's standing costs between its rounds, so that a backlog of those delays no round.
+
+use leeboard_core::Note;
+use leeboard_core::replicas::Plan;
+
+use super::Entry;
+use super::execute::{Executor, Failure};
+use super::target::Target;
+use crate::Context;
+
+#[derive(Default)]
+pub(super) struct Reorder {
+    /// A plan that ages here does no harm, since each write names the version of its pod.
+    pending: Option<Box<(Target, Plan)>>,
+    /// Why the last try failed. It is reported for as long as the costs are due.
+    refusal: Option<Box<Note>>,
+}
+
+impl Reorder {
+    /// Takes over the plan's writes, if they can wait.
+    pub fn postpone(&mut self, target: &Target, plan: &mut Plan) {
+        if !plan.only_reorders() {
+            return *self = Self::default();
+        }
+        let later = Plan { costs: std::mem::take(&mut plan.costs), ..Plan::default() };
+        self.pending = Some(Box::new((target.clone(), later)));
+        if let Some(note) = self.refusal.as_deref() {
+            plan.decision.blocked = Some(note.clone());
+        }
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.pending.is_some()
+    }
+
+    pub fn cancel(&mut self) {
+        self.pending = None;
+    }
+
+    pub async fn write(&mut self, context: &Context, entry: &Entry) {
+        let (Some(pending), Ok(scaler)) = (self.pending.take(), &entry.scaler) else { return };
+        let ((target, plan), namespace) = (&*pending, &entry.subject.namespace);
+        let executor = Executor { context, namespace, reference: &scaler.target, target, is_current: &|| true };
+        match executor.carry_out(plan).await {
+            Ok(()) => self.refusal = None,
+            Err(Failure::Refused(note) | Failure::Unanswered(note)) => self.refusal = Some(Box::new(note)),
+            Err(Failure::Outdated) => {}
+        }
+    }
+}
