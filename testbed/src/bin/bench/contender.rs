@@ -1,8 +1,10 @@
 //! The two controllers, behind the same meters.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use kube::ResourceExt;
 use kube::api::{Api, DynamicObject};
 use kube::core::GroupVersion;
 use kube::discovery::pinned_kind;
@@ -112,7 +114,16 @@ impl Contender {
             side.is_at_work(stage).await
         })
         .await?;
-        sleep(PERIOD).await;
+        // New zoned scalers give the pods that they find their standing costs, once.
+        let versions =
+            || stage.cluster.pods.list(None).iter().map(|pod| pod.resource_version()).collect::<HashSet<_>>();
+        eventually_within(PATIENCE, "a period in which no pod is written to", || async {
+            let before = versions();
+            sleep(PERIOD).await;
+            ensure!(before == versions(), "pods are still changing");
+            Ok(())
+        })
+        .await?;
         Ok(contender)
     }
 
