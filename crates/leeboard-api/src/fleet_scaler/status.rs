@@ -5,7 +5,7 @@ use leeboard_core::fleet::Decision;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::conditions::stamp;
+use crate::conditions::Transitions;
 use crate::values::open_object;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -87,7 +87,7 @@ impl FleetScalerStatus {
                 reason: Some(decision.headline().to_string()),
             }),
             clusters,
-            conditions: stamp(decision.conditions(), &self.conditions, generation, decision.time),
+            conditions: Transitions::of(&self.conditions).stamp(decision.conditions(), generation, decision.time),
             decision: Some(decision),
         }
     }

@@ -5,7 +5,7 @@ use leeboard_core::nodes::Decision;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::conditions::stamp;
+use crate::conditions::Transitions;
 use crate::values::open_object;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,7 +53,7 @@ impl NodeScalerStatus {
             observed_generation: generation,
             pools: pools.collect(),
             summary: Some(Summary { nodes: nodes.join("/"), reason: decision.headline().to_string() }),
-            conditions: stamp(decision.conditions(), &self.conditions, generation, decision.time),
+            conditions: Transitions::of(&self.conditions).stamp(decision.conditions(), generation, decision.time),
             decision: Some(decision),
         }
     }

@@ -13,7 +13,7 @@ pub use metric::{MetricSpec, MetricType, Source, SourceKind};
 pub use placeholder::ZONE;
 pub use scale_in::{PodQuery, Ranker};
 pub use sources::*;
-pub use status::PodScalerStatus;
+pub use status::{Lasting, PodScalerStatus};
 pub use target::{Measures, TargetSpec, TargetType};
 
 use std::collections::BTreeMap;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Source, SourceKind};
-use crate::conditions::stamp;
+use crate::conditions::Transitions;
 use crate::values::{open_list, open_object};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,16 +63,25 @@ pub struct Summary {
     pub reason: Option<String>,
 }
 
-impl PodScalerStatus {
-    /// Only what [`Self::after`] reads, which is a fraction of the memory.
-    pub fn lasting(self) -> Self {
-        let Self { observed_generation, last_scale_time, scaled_to_zero, mut conditions, .. } = self;
-        conditions.iter_mut().for_each(|one| (one.reason, one.message) = Default::default());
-        Self { observed_generation, last_scale_time, scaled_to_zero, conditions, ..Self::default() }
-    }
+/// What the next status takes over from the last, which is a fraction of its memory.
+#[derive(Clone, Debug, Default)]
+pub struct Lasting {
+    pub observed_generation: Option<i64>,
+    pub last_scale_time: Option<Timestamp>,
+    pub scaled_to_zero: bool,
+    transitions: Transitions,
+}
 
-    /// The status that follows this one.
-    pub fn after(&self, decision: Decision, sources: &[Source], generation: Option<i64>) -> Self {
+impl PodScalerStatus {
+    pub fn lasting(&self) -> Lasting {
+        let Self { observed_generation, last_scale_time, scaled_to_zero, .. } = *self;
+        Lasting { observed_generation, last_scale_time, scaled_to_zero, transitions: Transitions::of(&self.conditions) }
+    }
+}
+
+impl Lasting {
+    /// The status that follows.
+    pub fn after(&self, decision: Decision, sources: &[Source], generation: Option<i64>) -> PodScalerStatus {
         let counted = !decision.metrics.is_empty();
         let count = |count: u32| counted.then_some(count.min(i32::MAX as u32));
         let zones = decision.zones.iter().map(|zone| ZoneStatus {
@@ -82,7 +91,7 @@ impl PodScalerStatus {
         });
         let split: Vec<String> = decision.zones.iter().map(|zone| zone.planned.to_string()).collect();
         let leading = decision.metrics.iter().find(|metric| decision.leading.as_ref() == Some(&metric.name));
-        Self {
+        PodScalerStatus {
             observed_generation: generation,
             current_replicas: count(decision.current),
             desired_replicas: count(decision.desired),
@@ -96,7 +105,7 @@ impl PodScalerStatus {
                 zones: (!split.is_empty()).then(|| split.join("/")),
                 reason: Some(decision.headline().to_string()),
             }),
-            conditions: stamp(decision.conditions(), &self.conditions, generation, decision.time),
+            conditions: self.transitions.stamp(decision.conditions(), generation, decision.time),
             decision: Some(Box::new(decision)),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use leeboard_api::pod_scaler::PodScalerStatus;
+use leeboard_api::pod_scaler::Lasting;
 use leeboard_core::replicas::{Cadence, Decision};
 use leeboard_core::{Mode, Note};
 
@@ -15,7 +15,7 @@ use crate::gate::Gate;
 
 pub(super) struct Reporter {
     /// What the next status takes over from the last, with the changes that wait for that write.
-    pub status: PodScalerStatus,
+    pub status: Lasting,
     /// What a next leader would find of that.
     stored: Handover,
     pub counters: Counters,
@@ -27,7 +27,7 @@ pub(super) struct Reporter {
 /// What a leader takes over from the last: when the target was scaled, and whether to zero.
 type Handover = (Option<Timestamp>, bool);
 
-fn handover(status: &PodScalerStatus) -> Handover {
+fn handover(status: &Lasting) -> Handover {
     (status.last_scale_time, status.scaled_to_zero)
 }
 
@@ -42,9 +42,9 @@ enum Shown {
 }
 
 impl Reporter {
-    pub fn new(status: PodScalerStatus) -> Self {
+    pub fn new(status: Lasting) -> Self {
         let (counters, shown, cadence, problems) = Default::default();
-        Self { stored: handover(&status), status: status.lasting(), counters, shown, cadence, problems }
+        Self { stored: handover(&status), status, counters, shown, cadence, problems }
     }
 
     pub fn tell(&self, context: &Context, entry: &Entry, note: &Note) {
@@ -88,10 +88,10 @@ impl Reporter {
         let Shown::Due(round, entry) = std::mem::take(&mut self.shown) else { return };
         let sources = entry.scaler.as_ref().map(|scaler| &scaler.sources[..]).unwrap_or_default();
         let status = self.status.after(round.decision.clone(), sources, entry.generation);
-        if entry.subject.write_status(gate, &status).await.is_ok() {
-            (self.shown, self.stored) = (Shown::Written(round), handover(&status));
-        }
         self.status = status.lasting();
+        if entry.subject.write_status(gate, &status).await.is_ok() {
+            (self.shown, self.stored) = (Shown::Written(round), handover(&self.status));
+        }
     }
 }
 
@@ -101,8 +101,9 @@ mod tests {
 
     #[test]
     fn a_scale_or_a_zero_that_is_not_stored_is_urgent() {
-        let stored = PodScalerStatus { last_scale_time: Some(Timestamp::MIN), ..Default::default() };
-        let is_urgent_after = |change: fn(&mut PodScalerStatus)| {
+        let mut stored = Lasting::default();
+        stored.last_scale_time = Some(Timestamp::MIN);
+        let is_urgent_after = |change: fn(&mut Lasting)| {
             let mut reporter = Reporter::new(stored.clone());
             change(&mut reporter.status);
             reporter.is_urgent()

@@ -72,7 +72,7 @@ impl Worker {
             sight: Sight::default(),
             survey: None,
             steering: None,
-            reporter: Reporter::new(status.unwrap_or_default()),
+            reporter: Reporter::new(status.unwrap_or_default().lasting()),
             reorder: Reorder::default(),
         }
     }
