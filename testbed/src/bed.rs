@@ -104,13 +104,23 @@ impl Bed {
     /// Applies a workload without waiting for its pods.
     pub async fn apply_workload(&self, spec: &WorkloadSpec) -> Result<Workload> {
         self.objects.apply(&spec.manifest).await?;
-        Ok(Workload::new(self.clone(), &spec.manifest))
+        Ok(self.workload(spec))
+    }
+
+    /// A workload that exists already.
+    pub fn workload(&self, spec: &WorkloadSpec) -> Workload {
+        Workload::new(self.clone(), &spec.manifest)
     }
 
     /// Applies a PodScaler or an HPA.
     pub async fn autoscale(&self, spec: ScalerSpec) -> Result<Scaler> {
         self.objects.apply(&spec.manifest).await?;
-        Ok(Scaler::new(self.objects.clone(), &spec.manifest))
+        Ok(self.scaler(&spec))
+    }
+
+    /// A scaler that exists already.
+    pub fn scaler(&self, spec: &ScalerSpec) -> Scaler {
+        Scaler::new(self.objects.clone(), &spec.manifest)
     }
 
     /// The settings for a controller that watches this bed alone.

@@ -154,6 +154,13 @@ impl Hetzner {
         self.shared.lock().project.insert(server, Timestamp::now() - age).server.id
     }
 
+    /// Adds a new ccx23 in nbg1, which joins as one that was just bought would.
+    pub fn add_joining_server(&self, name: &str, labels: BTreeMap<String, String>) {
+        let server =
+            CloudServer { id: 0, name: name.into(), labels, location: "nbg1".into(), server_type: "ccx23".into() };
+        self.shared.lock().project.insert(server, Timestamp::now()).settled = false;
+    }
+
     /// Those that exist now, oldest first.
     pub fn servers(&self) -> Vec<CloudServer> {
         let project = &mut self.shared.lock().project;

@@ -3,6 +3,7 @@
 mod image;
 mod install;
 mod process;
+mod release;
 mod tasks;
 mod tools;
 
@@ -21,6 +22,7 @@ Usage: cargo xtask TASK
   lint            Check formatting and run the linters
   image           Build the container image into target/container/leeboard.tar
   crds            Rewrite charts/leeboard/files/crds.yaml from the code
+  record-release  Record what this commit offers and stores, for the release tests
   tools           Install the tools that the tests need and print their folder
 
 Tools come from conda-forge and are kept in $LEEBOARD_TOOLS, or else in `leeboard` in your cache folder.";
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
         ["lint"] => tasks::lint(),
         ["image"] => image::image().map(drop),
         ["crds"] => tasks::crds(),
+        ["record-release"] => release::record(),
         ["tools"] => tasks::tools(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");

@@ -37,10 +37,17 @@ pub fn bench(args: &[&str]) -> Result {
 }
 
 pub fn test(args: &[&str]) -> Result {
+    run(test_command()?.args(args))
+}
+
+/// `cargo test`, with the tools and the binary that the tests need.
+pub fn test_command() -> Result<Command> {
     let path = path_with(&tools::install(TEST_TOOLS)?)?;
     build(&["leeboard"])?;
     let threads = env::var_os("RUST_TEST_THREADS").unwrap_or_else(|| TEST_THREADS.into());
-    run(cargo("test --workspace").args(args).env("PATH", path).env("RUST_TEST_THREADS", threads))
+    let mut command = cargo("test --workspace");
+    command.env("PATH", path).env("RUST_TEST_THREADS", threads);
+    Ok(command)
 }
 
 pub fn lint() -> Result {

@@ -32,6 +32,7 @@ mod priorities;
 mod prometheus;
 mod quantities;
 mod ranking;
+mod releases;
 mod replicas;
 mod resets;
 mod rivals;

@@ -11,14 +11,14 @@ use crate::move_back::{node_scaler, stock_out};
 use crate::move_back_watch::*;
 
 const NEVER: Duration = Duration::from_secs(3600);
-const SOURCE: &str = "hel1-1";
+pub const SOURCE: &str = "hel1-1";
 /// Open, so that a drain has to taint it.
 const NEIGHBOUR: &str = "hel1-2";
 /// Cordoned by an administrator.
-const CLOSED: &str = "hel1-3";
+pub const CLOSED: &str = "hel1-3";
 
 /// Puts a workload on `SOURCE`, and a pod that stays on each of the other two. Stock is back, but is not delivered.
-async fn strand(bed: &Bed, replicas: usize) -> Result<(Autoscaler, Workload)> {
+pub async fn strand(bed: &Bed, replicas: usize) -> Result<(Autoscaler, Workload)> {
     let autoscaler = stock_out(bed, 8)?;
     let web = bed.deploy(roaming(bed, "web", replicas, 1)).await?;
     bed.deploy(unevictable(roaming(bed, "anchor", 2, 6))).await?;
@@ -30,7 +30,7 @@ async fn strand(bed: &Bed, replicas: usize) -> Result<(Autoscaler, Workload)> {
     Ok((autoscaler, web))
 }
 
-async fn kill(leeboard: Controller) -> Result<()> {
+pub async fn kill(leeboard: Controller) -> Result<()> {
     leeboard.signal("KILL")?;
     leeboard.exit().await.map(drop)
 }
@@ -46,7 +46,7 @@ async fn placeholders_are(bed: &Bed, count: usize, running: usize) -> Result<()>
 }
 
 /// Waits until a drain stands after an eviction, with all its marks on.
-async fn mid_drain(bed: &Bed, scaler: &Scaler, web: &Workload) -> Result<()> {
+pub async fn mid_drain(bed: &Bed, scaler: &Scaler, web: &Workload) -> Result<()> {
     decides(scaler, "an eviction", |decision| decision["move"]["awaited"].is_object()).await?;
     stalled(web).await?;
     assert_eq!(nodes_that(bed, is_cordoned).await?, [SOURCE, CLOSED]);

@@ -16,7 +16,7 @@ use testbed::{
 
 use crate::A_WHILE;
 
-const COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+pub const COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 
 /// A metric that asks for whatever count a test sets.
@@ -67,12 +67,12 @@ fn pod_writes(bed: &Bed) -> Result<usize> {
     Ok(bed.writes()?.iter().filter(|write| write.resource.split('/').next() == Some("pods")).count())
 }
 
-async fn annotate(bed: &Bed, pod: &str, key: &str, value: u32) -> Result<()> {
+pub async fn annotate(bed: &Bed, pod: &str, key: &str, value: u32) -> Result<()> {
     bed.objects.patch("v1", "Pod", pod, json!({"metadata": {"annotations": {key: value.to_string()}}})).await
 }
 
 /// Waits until these pods have these costs. Only a mark may come with annotations of Leeboard's.
-async fn costs_become(bed: &Bed, expected: &[(&String, Option<i32>)]) -> Result<()> {
+pub async fn costs_become(bed: &Bed, expected: &[(&String, Option<i32>)]) -> Result<()> {
     eventually(&format!("the costs to be {expected:?}"), || async {
         for (name, cost) in expected {
             let pod = bed.objects.get("v1", "Pod", name).await?;
@@ -107,16 +107,16 @@ async fn refuse(bed: &Bed, resource: &str, patch: &[&str]) -> Result<()> {
     .await
 }
 
-async fn refuse_scaling(bed: &Bed) -> Result<()> {
+pub async fn refuse_scaling(bed: &Bed) -> Result<()> {
     refuse(bed, "deployments/scale", &["deployment/web", "--subresource=scale", "-p", r#"{"spec":{"replicas":1}}"#])
         .await
 }
 
-async fn allow(bed: &Bed) -> Result<()> {
+pub async fn allow(bed: &Bed) -> Result<()> {
     bed.objects.delete(ADMISSION, "ValidatingAdmissionPolicyBinding", &bed.namespace).await
 }
 
-async fn is_blocked(scaler: &Scaler, by: &str) -> Result<()> {
+pub async fn is_blocked(scaler: &Scaler, by: &str) -> Result<()> {
     eventually(&format!("status to say {by:?}"), || async {
         let blocked = scaler.status().await?["decision"]["blocked"].to_string();
         ensure!(blocked.contains(by), "it says {blocked}");
