@@ -1,6 +1,6 @@
 //! The annotations and labels that Leeboard reads and writes.
 
-/// On a Leeboard object: `true`, or on a PodScaler also `scale-in`.
+/// On a Leeboard object: `true`, or on a PodScaler also `scale-in` or `scale-out`.
 pub const PAUSED: &str = "leeboard.dev/paused";
 /// On a PodScaler: a count to hold.
 pub const PAUSED_REPLICAS: &str = "leeboard.dev/paused-replicas";

@@ -64,7 +64,7 @@ impl Mode {
             None | Some("false") => false,
             Some("true") => true,
             Some(_) => {
-                let fix = r#"write "true" or "false", or on a PodScaler "scale-in"; until then nothing is changed"#;
+                let fix = r#"write "true" or "false", or on a PodScaler "scale-in" or "scale-out"; until then nothing is changed"#;
                 return Err(Invalid::annotation(marks::PAUSED, fix));
             }
         };

@@ -38,7 +38,7 @@ reasons! {
     normal:
         Ready ReadyForNewScale ValidMetricFound DesiredWithinRange Pinning
         ScaledOut ScaledIn Evicted
-        Observing Paused PausedScaleIn PausedReplicas
+        Observing Paused PausedScaleIn PausedScaleOut PausedReplicas
         TooFewReplicas TooManyReplicas ZoneLimit ScaleUpLimit ScaleDownLimit ScaleUpStabilized ScaleDownStabilized
         WaitingForPods WaitingForRollout ServerBought ServerDeleted
         NothingToMove WaitingToMove NodesKept MoveStarted ProvingCapacity Draining NodeEmptied AutoscalerNotSeen

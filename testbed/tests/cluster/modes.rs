@@ -2,9 +2,10 @@
 
 use kube::ResourceExt;
 use serde_json::json;
-use testbed::{ZONES, scenario};
+use testbed::{Answer, Web, ZONES, scenario};
 
 use crate::A_WHILE;
+use crate::sources::{http, on};
 
 const PAUSED: &str = "leeboard.dev/paused";
 const PAUSED_REPLICAS: &str = "leeboard.dev/paused-replicas";
@@ -87,6 +88,27 @@ fn pausing_scale_in_still_lets_it_scale_out() {
         web.set_load(&[0.1, 0.1, 0.1]);
         leeboard.evaluations(A_WHILE).await?;
         assert_eq!(web.replicas().await?, 9);
+
+        scaler.annotate(PAUSED, None).await?;
+        web.reaches(3).await
+    });
+}
+
+#[test]
+fn pausing_scale_out_lets_it_sleep_and_does_not_wake_it() {
+    scenario(async |bed| {
+        let (leeboard, queue) = (bed.leeboard().await?, Web::start()?);
+        queue.always(Answer::Json(json!(0)));
+        let web = bed.deploy(bed.deployment("web", 2)).await?;
+        let paused = json!({"metadata": {"annotations": {PAUSED: "scale-out"}}});
+        let sleepy = on(&web, http(&queue.url, json!({}))).bounds(0, 10).spec(json!({"scaleToZeroAfter": "1s"}));
+        let scaler = bed.autoscale(sleepy.with(paused)).await?;
+        web.reaches(0).await?;
+
+        queue.always(Answer::Json(json!(3)));
+        scaler.says("ScalingLimited", true, "PausedScaleOut").await?;
+        leeboard.evaluations(A_WHILE).await?;
+        assert_eq!(web.replicas().await?, 0);
 
         scaler.annotate(PAUSED, None).await?;
         web.reaches(3).await

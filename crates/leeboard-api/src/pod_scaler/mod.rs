@@ -185,6 +185,7 @@ impl PodScalerSpec {
     fn pause(&self, annotations: &BTreeMap<String, String>) -> Result<(leeboard_core::Mode, Option<Pause>), Invalid> {
         let (mode, pause) = match annotation(annotations, marks::PAUSED).as_deref() {
             Some("scale-in") => (self.mode.with_pause(None)?, Some(Pause::ScaleIn)),
+            Some("scale-out") => (self.mode.with_pause(None)?, Some(Pause::ScaleOut)),
             other => (self.mode.with_pause(other)?, None),
         };
         let Some(count) = annotation(annotations, marks::PAUSED_REPLICAS) else { return Ok((mode, pause)) };

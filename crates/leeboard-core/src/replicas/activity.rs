@@ -40,7 +40,7 @@ impl Activity {
         let active = in_fallback || policy.metrics.iter().zip(&decision.metrics).any(is_active);
         let idle = !active && decision.metrics.iter().all(is_known);
         self.idle_since = idle.then(|| self.idle_since.unwrap_or(now));
-        let may_shrink = policy.pause.is_none() && policy.behavior.down.select != Select::Disabled;
+        let may_shrink = policy.pause != Some(Pause::ScaleIn) && policy.behavior.down.select != Select::Disabled;
         let sleeps_at = self.idle_since.filter(|_| may_shrink).map(|since| after(since, policy.scale_to_zero_after));
 
         let asleep = if decision.current == 0 { !active } else { sleeps_at.is_some_and(|at| now >= at) };

@@ -69,9 +69,10 @@ fn yielded(policy: &Policy, snapshot: &Snapshot, memory: &Memory) -> Option<Cont
 
 fn contested(policy: &Policy, snapshot: &Snapshot, memory: &mut Memory, now: Timestamp) -> Control {
     let replicas = snapshot.replicas;
-    let lowered_from = memory.held.filter(|_| memory.was_reset(replicas));
+    let may_restore = policy.pause != Some(Pause::ScaleOut);
+    let lowered_from = memory.held.filter(|_| may_restore && memory.was_reset(replicas));
     if lowered_from.is_none() && memory.held != Some(replicas) {
-        // A takeover, or a count that someone raised: either gets a full scale-down window.
+        // A takeover, or someone else's count that is allowed to stand: either gets a full scale-down window.
         memory.start_from(replicas);
     }
     let resets = &mut memory.resets;

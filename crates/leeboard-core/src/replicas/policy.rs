@@ -43,6 +43,8 @@ impl Policy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pause {
     ScaleIn,
+    /// The count never rises: not from zero, not to `minReplicas`, and not to undo a reset.
+    ScaleOut,
     At(u32),
     /// At zero for want of work. Only a round itself sets this.
     Asleep,

@@ -120,20 +120,22 @@ impl Sizer<'_> {
     fn pace(&mut self, shares: &mut [Share], targets: &[u32]) {
         let (min, max) = self.policy.bounds();
         let (behavior, replicas) = (&self.policy.behavior, self.replicas);
-        let paused = self.policy.pause == Some(Pause::ScaleIn);
+        let scale_in_paused = self.policy.pause == Some(Pause::ScaleIn);
+        let scale_out_paused = self.policy.pause == Some(Pause::ScaleOut);
         let resuming = self.memory.no_scale_in_before.is_some_and(|until| self.now < until);
         let in_bounds = (min..=max).contains(&replicas);
         // A count outside its bounds jumps to the bound, whatever the policies say.
         let (up, down) = if in_bounds {
             let zoned = shares.iter().any(|share| share.zone.is_some());
             let (up, down) = self.memory.changes.room(behavior, replicas, zoned, self.now);
-            (up, if paused || resuming { 0 } else { down })
+            (up, if scale_in_paused || resuming { 0 } else { down })
         } else if replicas == 0 && self.policy.pause.is_none() {
             // A workload that wakes gets what the policies allow, and its first pod in any case.
             (self.memory.changes.room(behavior, 0, true, self.now).0.max(min), 0)
         } else {
             (min.saturating_sub(replicas), replicas.saturating_sub(max))
         };
+        let up = if scale_out_paused { 0 } else { up };
 
         let rises: Vec<u32> = shares.iter().zip(targets).map(|(s, target)| target.saturating_sub(s.current)).collect();
         let falls: Vec<u32> = shares.iter().zip(targets).map(|(s, target)| s.current.saturating_sub(*target)).collect();
@@ -151,10 +153,12 @@ impl Sizer<'_> {
         }
 
         let limits = &mut self.decision.limits;
-        if in_bounds && rise > up {
+        if scale_out_paused && rise > 0 {
+            limits.insert(0, Reason::PausedScaleOut.note("scale-out is paused by the annotation leeboard.dev/paused"));
+        } else if in_bounds && rise > up {
             let note = format!("wants to add {rise} replicas, and behavior.scaleUp allows {up} now");
             limits.insert(0, Reason::ScaleUpLimit.note(note));
-        } else if in_bounds && fall > down && paused {
+        } else if in_bounds && fall > down && scale_in_paused {
             limits.insert(0, Reason::PausedScaleIn.note("scale-in is paused by the annotation leeboard.dev/paused"));
         } else if in_bounds && fall > down {
             let note = format!("wants to remove {fall} replicas, and behavior.scaleDown allows {down} now");

@@ -1,9 +1,9 @@
 //! When Leeboard is in charge of the count: modes, pauses, rivals and resets.
 
-use leeboard_core::replicas::{Pause, Rival};
+use leeboard_core::replicas::{Fallback, Pause, Rival};
 use leeboard_core::{Mode, Reason};
 
-use crate::world::{World, mins};
+use crate::world::{Source, World, mins};
 
 fn uneven() -> World {
     World::zoned(&[10, 10, 10], &[16.0, 4.0, 4.0])
@@ -44,6 +44,40 @@ fn paused_scale_in_still_scales_out() {
     world.policy.pause = Some(Pause::ScaleIn);
     world.run(mins(10));
     assert_eq!((world.split(), world.reason()), (vec![20, 10, 10], Reason::PausedScaleIn));
+}
+
+#[test]
+fn paused_scale_out_still_scales_in() {
+    let mut world = World::zoned(&[10, 10, 10], &[10.4, 4.0, 4.0]);
+    world.policy.pause = Some(Pause::ScaleOut);
+    world.run(mins(10));
+    // The three pods that the first zone lacks stay in the others, so the total still covers the load.
+    assert_eq!((world.split()[0], world.workload.replicas, world.reason()), (10, 23, Reason::PausedScaleOut));
+    world.policy.pause = None;
+    world.run(mins(10));
+    assert_eq!(world.split(), [13, 5, 5]);
+}
+
+#[test]
+fn paused_scale_out_adds_no_pod_for_any_cause() {
+    let causes: [fn(&mut World); 5] = [
+        |world| world.set_load(&[40.0; 3]),
+        |world| world.policy.min = 50,
+        |world| world.scale_by_hand(6),
+        |world| world.workload.kill_zone(0, world.now),
+        |world| {
+            world.sources = vec![Source::Failing];
+            world.policy.fallback = Some(Fallback { after: mins(1), replicas: 50 });
+        },
+    ];
+    for (index, cause) in causes.into_iter().enumerate() {
+        let mut world = settled();
+        world.policy.pause = Some(Pause::ScaleOut);
+        cause(&mut world);
+        world.run(mins(10));
+        assert_eq!(world.seen.writes, [0; 0], "cause {index}");
+        assert_eq!(world.limits()[0], Reason::PausedScaleOut, "cause {index}");
+    }
 }
 
 #[test]

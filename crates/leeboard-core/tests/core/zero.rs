@@ -154,6 +154,27 @@ fn whatever_forbids_scale_in_forbids_sleep_but_not_waking() {
 }
 
 #[test]
+fn paused_scale_out_lets_it_sleep_and_does_not_wake_it() {
+    for mut world in idle() {
+        world.policy.pause = Some(Pause::ScaleOut);
+        assert_eq!(after(&mut world, Source::Total(0), 6), 0);
+        assert_eq!((after(&mut world, Source::Total(600), 10), world.reason()), (0, Reason::PausedScaleOut));
+        world.policy.min = 2;
+        assert_eq!((after(&mut world, Source::Total(600), 10), world.reason()), (0, Reason::PausedScaleOut));
+        world.policy.pause = None;
+        assert_eq!(after(&mut world, Source::Total(600), 2), 6);
+    }
+}
+
+#[test]
+fn disabled_scale_out_still_wakes_it_to_one_pod() {
+    for mut world in asleep() {
+        (world.policy.behavior.implicit, world.policy.behavior.up.select) = (false, Select::Disabled);
+        assert_eq!(after(&mut world, Source::Total(600), 10), 1);
+    }
+}
+
+#[test]
 fn a_pause_at_a_count_overrides_both_idleness_and_work() {
     for mut world in asleep() {
         world.policy.pause = Some(Pause::At(3));
