@@ -57,7 +57,12 @@ pub struct Pod {
 impl Pod {
     /// Whether its owner counts it as one of the replicas.
     pub fn is_live(&self) -> bool {
-        !self.terminating && self.phase <= Phase::Running
+        !self.terminating && !self.has_ended()
+    }
+
+    /// Whether it will never run again. That includes a pod that its kubelet has evicted.
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }
 
     /// Whether the scheduler has found no node for it.

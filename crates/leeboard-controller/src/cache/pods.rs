@@ -1,4 +1,4 @@
-//! Pods, by the UID of their controller.
+//! The pods that have not ended, by the UID of their controller.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -137,7 +137,12 @@ impl Sink for Pods {
         if let (Some(pin), Some(reservations)) = (&pod.pin, state.reservations.get_mut(&owner)) {
             reservations.redeem(pin.ticket);
         }
-        state.table.put(&namespace, owner, uid, Arc::new(pod));
+        // A pod that has ended can stay listed for weeks. Leaving it out here keeps it from every reader of the cache.
+        if pod.has_ended() {
+            state.table.remove(uid);
+        } else {
+            state.table.put(&namespace, owner, uid, Arc::new(pod));
+        }
     }
 
     fn remove(&self, uid: Uid) {

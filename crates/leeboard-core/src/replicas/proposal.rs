@@ -144,10 +144,12 @@ impl Proposer<'_> {
         let (mut oldest, mut any_stale) = (self.now, false);
         for &index in &share.pods {
             let pod = self.pods[index].pod;
+            if !pod.is_live() {
+                continue;
+            }
             let assumed = self.assumed(pod)?;
             let assumed_idle = || (self.metric.no_data_is_zero && pod.is_ready()).then(|| self.zero());
             match samples.get(index).copied().flatten().or_else(assumed_idle) {
-                _ if pod.terminating || pod.phase == Phase::Failed => {}
                 _ if pod.phase == Phase::Pending => unready = unready.plus(assumed),
                 None => missing = missing.plus(assumed),
                 Some(sample) if self.is_stale(&sample) => {

@@ -13,7 +13,7 @@ use crate::{Note, Quantity};
 pub struct Snapshot<'a> {
     /// The target's `spec.replicas`.
     pub replicas: u32,
-    /// The target's own pods, the finished and the terminating included.
+    /// The target's own pods. Those that are not live may be among them, and count for nothing.
     pub pods: &'a [Placed<'a>],
     /// They come from more than one ReplicaSet.
     pub rolling: bool,
