@@ -91,6 +91,10 @@ pub struct Requests {
 }
 
 impl Requests {
+    pub fn has_container(&self, wanted: &str) -> bool {
+        self.containers.iter().any(|(name, _)| **name == *wanted)
+    }
+
     /// The request of one container or of the whole pod. The error says what is missing.
     pub fn of(&self, resource: &str, container: Option<&str>) -> Result<Quantity, String> {
         let of_one = |(name, amounts): &(Box<str>, Amounts)| {

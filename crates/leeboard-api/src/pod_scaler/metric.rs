@@ -219,6 +219,10 @@ impl MetricSpec {
         let interval = self.interval.map(|span| span.0);
         let mut metric = Metric::new(self.name.clone().unwrap_or(name), target);
         metric.is_cpu = matches!(&kind, SourceKind::Resource(of) if of.resource == "cpu");
+        metric.is_published_by_pods = matches!(&kind, SourceKind::Pods(_) | SourceKind::PodHttp(_));
+        if let SourceKind::Resource(of) = &kind {
+            metric.container = of.container.clone();
+        }
         metric.no_data_is_zero = self.on_no_data == Some(OnNoData::Zero);
         metric.activation = self.activation.map_or(Quantity::ZERO, |level| level.0);
         metric.max_age = metric.max_age.saturating_add(interval.unwrap_or_default());

@@ -252,7 +252,7 @@ impl Worker {
             self.reporter.tell(&self.context, entry, note);
         }
         for (counters, metric) in self.reporter.counters.sources.iter_mut().zip(&plan.decision.metrics) {
-            counters.errors += u32::from(metric.proposals.iter().any(|proposal| proposal.problem.is_some()));
+            counters.errors += u32::from(metric.has_failed());
         }
 
         self.reorder.postpone(target, &mut plan);

@@ -19,7 +19,7 @@ impl Activity {
 
     /// The count that `fallback` asks for, if it is in force.
     pub fn fallback(&mut self, policy: &Policy, decision: &mut Decision) -> Option<u32> {
-        let failing = decision.metrics.iter().find(|metric| metric.has_problem());
+        let failing = decision.metrics.iter().find(|metric| metric.has_failed());
         self.failing_since = failing.map(|_| self.failing_since.unwrap_or(decision.time));
         let (fallback, since) = (policy.fallback?, self.failing_since?);
         if decision.time < after(since, fallback.after) {
@@ -55,7 +55,16 @@ impl Activity {
 
 /// Zones with no pods are excused from having a value, but a metric with no value anywhere shows nothing.
 fn is_known(record: &MetricRecord) -> bool {
-    !record.has_problem() && record.proposals.iter().any(|proposal| proposal.value.is_some())
+    if record.has_failed() {
+        return false;
+    }
+    // A reading of the pods never shows work, so a first pod that cannot start need not stay for want of one.
+    let is_of_pods = matches!(record.meaning, Meaning::Utilization | Meaning::Mean);
+    let mut unread = record.proposals.iter().filter(|proposal| proposal.value.is_none());
+    if unread.any(|proposal| proposal.awaits_pods) {
+        return is_of_pods;
+    }
+    record.proposals.iter().any(|proposal| proposal.value.is_some())
 }
 
 /// Only a metric that exists without pods can tell that pods are needed.

@@ -66,8 +66,9 @@ pub struct MetricRecord {
 }
 
 impl MetricRecord {
-    pub(super) fn has_problem(&self) -> bool {
-        self.proposals.iter().any(|proposal| proposal.problem.is_some())
+    /// Whether it has a problem other than that no ready pod is there to be read.
+    pub fn has_failed(&self) -> bool {
+        self.proposals.iter().any(|proposal| proposal.problem.is_some() && !proposal.awaits_pods)
     }
 }
 
@@ -109,6 +110,9 @@ pub struct Proposal {
     pub replicas: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Note>,
+    /// The problem is only that no ready pod is there to be read. That holds the count, but starts no fallback.
+    #[serde(skip)]
+    pub(super) awaits_pods: bool,
     /// Load over target in millionths of a pod, before tolerance and rounding.
     #[serde(skip)]
     pub(super) load: u64,

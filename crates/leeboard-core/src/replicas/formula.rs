@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::proposal::{given, held};
+use super::proposal::{awaiting_pods, given, held};
 use super::shares::Share;
 use super::{Meaning, MetricRecord, Proposal};
 use crate::expression::Expression;
@@ -24,8 +24,12 @@ pub(super) fn propose(
                     .note(format!("the expression names {}, which has no reading", record.name))),
             };
         let values = named.iter().map(read).collect::<Result<HashMap<_, _>, Note>>();
-        let proposal = values.and_then(|values| expression.count(values, current));
-        Proposal { zone: zone.map(str::to_owned), ..proposal.map_or_else(|problem| held(current, problem), given) }
+        let proposal = match values {
+            Ok(values) => expression.count(values, current).map_or_else(|problem| held(current, problem), given),
+            Err(problem) if named.iter().any(|record| record.has_failed()) => held(current, problem),
+            Err(problem) => awaiting_pods(current, problem),
+        };
+        Proposal { zone: zone.map(str::to_owned), ..proposal }
     };
     if named.is_empty() || !named.iter().all(|record| record.is_zonal()) {
         return vec![propose(None, replicas)];

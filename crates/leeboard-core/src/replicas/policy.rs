@@ -63,6 +63,10 @@ pub struct Metric {
     pub target: Target,
     /// A reading is one value for each pod.
     pub is_per_pod: bool,
+    /// The pods publish it themselves, so its source may answer with an error until one of them is ready.
+    pub is_published_by_pods: bool,
+    /// The one container of each pod that a reading is of.
+    pub container: Option<String>,
     /// CPU is high while a pod starts, so such samples are set aside.
     pub is_cpu: bool,
     pub no_data_is_zero: bool,
@@ -80,10 +84,20 @@ impl Metric {
             name: name.into(),
             target,
             is_per_pod: false,
+            is_published_by_pods: false,
+            container: None,
             is_cpu: false,
             no_data_is_zero: false,
             activation: Quantity::ZERO,
             max_age,
+        }
+    }
+
+    /// The container that each pod must have, because it is read or its request is.
+    pub(super) fn needed_container(&self) -> Option<&str> {
+        match &self.target {
+            Target::Utilization { of, .. } => of.container.as_deref(),
+            _ => self.container.as_deref(),
         }
     }
 }

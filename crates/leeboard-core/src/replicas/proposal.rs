@@ -87,7 +87,9 @@ impl Proposer<'_> {
             (_, Reading::Zones(samples)) => self.of_zones(samples, shares),
             (_, Reading::Total(sample)) => vec![self.of_whole(Ok(*sample), shares)],
             (_, Reading::Failed(problem)) if meaning != Meaning::Total && meaning != Meaning::Value => {
-                vec![held(0, problem.clone())]
+                let needs_pods = metric.is_published_by_pods || (metric.is_per_pod && problem.reason == Reason::NoData);
+                let awaits_pods = needs_pods && shares.iter().all(|share| share.ready == 0);
+                vec![Proposal { awaits_pods, ..held(0, problem.clone()) }]
             }
             (_, Reading::Failed(problem)) => vec![self.of_whole(Err(problem.clone()), shares)],
             (_, Reading::None) => Vec::new(),
@@ -110,6 +112,16 @@ impl Proposer<'_> {
     /// What no data stands for under `onNoData: Zero`.
     pub fn zero(&self) -> Sample {
         Sample::instant(Quantity::ZERO, self.now)
+    }
+
+    /// Tells the pods that lack the metric's container while others have it, as when a rollout renames it.
+    /// If no pod has it, the name is more likely wrong, and that must be reported.
+    pub fn lacks_container(&self) -> impl Fn(&Pod) -> bool {
+        let is_in_use = |name: &&str| {
+            self.pods.iter().any(|placed| placed.pod.is_live() && placed.pod.requests.has_container(name))
+        };
+        let container = self.metric.needed_container().filter(is_in_use);
+        move |pod| container.is_some_and(|name| !pod.requests.has_container(name))
     }
 
     /// One pod's capacity, with the use that is assumed of it when it has no sample and the count would fall.
@@ -142,18 +154,29 @@ impl Proposer<'_> {
     fn of_pods(&self, share: &Share, samples: &[Option<Sample>]) -> Result<Proposal, Note> {
         let [mut ready, mut unready, mut missing] = [Tally::default(); 3];
         let (mut oldest, mut any_stale) = (self.now, false);
+        // Only a ready pod that has the container is owed a sample.
+        let mut source_failed = false;
+        let lacks_container = self.lacks_container();
+        let is_utilization = matches!(self.metric.target, Target::Utilization { .. });
         for &index in &share.pods {
             let pod = self.pods[index].pod;
             if !pod.is_live() {
                 continue;
             }
-            let assumed = self.assumed(pod)?;
+            // As in HPA, a pod without the container requests nothing, and so is taken to be as busy as the rest.
+            let requests_nothing = is_utilization && lacks_container(pod);
+            let assumed = if requests_nothing { Tally { pods: 1, ..Tally::default() } } else { self.assumed(pod)? };
             let assumed_idle = || (self.metric.no_data_is_zero && pod.is_ready()).then(|| self.zero());
             match samples.get(index).copied().flatten().or_else(assumed_idle) {
                 _ if pod.phase == Phase::Pending => unready = unready.plus(assumed),
-                None => missing = missing.plus(assumed),
+                _ if lacks_container(pod) => missing = missing.plus(assumed),
+                None => {
+                    missing = missing.plus(assumed);
+                    source_failed |= pod.is_ready();
+                }
                 Some(sample) if self.is_stale(&sample) => {
                     (missing, any_stale) = (missing.plus(assumed), true);
+                    source_failed |= pod.is_ready();
                 }
                 Some(sample) if self.metric.is_cpu && self.is_starting(pod, &sample) => {
                     // A ready pod already takes load off the others. HPA leaves it out, sees the load fall and
@@ -169,12 +192,12 @@ impl Proposer<'_> {
             }
         }
         let set_aside = unready.pods + missing.pods;
+        if ready.pods == 0 && share.own == 0 {
+            return Ok(Proposal { rule: Rule::NoPods, set_aside, ..Proposal::default() });
+        }
         if ready.pods == 0 {
-            return match (share.own, any_stale) {
-                (0, _) => Ok(Proposal { rule: Rule::NoPods, set_aside, ..Proposal::default() }),
-                (_, true) => Err(self.stale()),
-                (_, false) => Err(Reason::NoData.note("no ready pod has a sample yet")),
-            };
+            let problem = if any_stale { self.stale() } else { Reason::NoData.note("no ready pod has a sample yet") };
+            return if source_failed { Err(problem) } else { Ok(awaiting_pods(share.own, problem)) };
         }
         if ready.capacity <= 0 {
             return Err(no_requests());
@@ -238,4 +261,9 @@ pub(super) fn given(replicas: u32) -> Proposal {
 pub(super) fn held(current: u32, problem: Note) -> Proposal {
     let load = u64::from(current) * POD;
     Proposal { rule: Rule::Held, replicas: current, problem: Some(problem), load, ..Proposal::default() }
+}
+
+/// Holds the count for want of a ready pod, which is no fault of the source.
+pub(super) fn awaiting_pods(current: u32, problem: Note) -> Proposal {
+    Proposal { awaits_pods: true, ..held(current, problem) }
 }

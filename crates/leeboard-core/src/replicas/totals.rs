@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::proposal::{POD, Proposer, Tally, given, held, no_requests};
+use super::proposal::{POD, Proposer, Tally, awaiting_pods, given, held, no_requests};
 use super::shares::Share;
 use super::{Proposal, Rule, Sample, Target};
 use crate::apportion::sum;
+use crate::pod::Pod;
 use crate::{Note, Quantity, Reason};
 
 /// For each metric and zone, the last sample against a `Value` target, and the ready pods that it was measured with.
@@ -28,11 +29,16 @@ impl Proposer<'_> {
             let fix = "no series names a zone of the workload; check that zoneLabel has the nodes' zone names";
             return vec![held(self.replicas, Reason::BadReply.note(fix))];
         }
+        let any_read = samples.values().any(Result::is_ok);
         let proposals = shares.iter().filter(|share| share.max > 0).map(|share| {
             let proposal = match samples.get(share.name()).cloned().unwrap_or_else(|| Err(no_value(share.name()))) {
                 // A zone with no pods has no series, if its pods are what is measured.
                 Err(note) if note.reason == Reason::NoData && share.own == 0 && self.replicas > 0 => {
                     Ok(Proposal { rule: Rule::NoPods, ..Proposal::default() })
+                }
+                // Nor has one whose pods are not ready. The other zones' values show that the source works.
+                Err(note) if is_no_data(&note) && any_read && share.ready == 0 && !self.metric.no_data_is_zero => {
+                    Ok(awaiting_pods(share.own, note))
                 }
                 sample => self.of_value(sample, share.name(), share.own, share.ready),
             };
@@ -43,9 +49,12 @@ impl Proposer<'_> {
 
     /// The zones' samples as one, for a workload that is not sized by zone. Every zone that has a pod needs one.
     fn of_joined(&mut self, samples: &ByZone, shares: &[Share]) -> Proposal {
-        let mut occupied = self.pods.iter().filter(|placed| placed.pod.is_live()).filter_map(|placed| placed.zone);
         let has_none = |zone: &&str| samples.get(*zone).is_none_or(|one| one.as_ref().is_err_and(is_no_data));
-        let mut gap = occupied.find(has_none).filter(|_| !self.metric.no_data_is_zero).map(no_value);
+        let no_value_beside = |counts: fn(&Pod) -> bool| {
+            let mut occupied = self.pods.iter().filter(|placed| counts(placed.pod)).filter_map(|placed| placed.zone);
+            occupied.find(has_none).filter(|_| !self.metric.no_data_is_zero).map(no_value)
+        };
+        let (mut gap, unready_zone) = (no_value_beside(Pod::is_ready), no_value_beside(Pod::is_live));
         let mut read = Vec::new();
         for sample in samples.values() {
             match sample {
@@ -61,8 +70,10 @@ impl Proposer<'_> {
         let joined = read.iter().min_by_key(|sample| sample.at).map(|oldest| Sample { value, ..*oldest });
         let proposal = self.of_whole(joined.ok_or_else(|| no_value("any zone")), shares);
         // The zones that were read are a lower bound, which is enough to scale out or to wake.
-        match gap {
-            Some(gap) if proposal.replicas <= self.replicas => held(self.replicas, gap),
+        match (gap, unready_zone) {
+            _ if proposal.replicas > self.replicas => proposal,
+            (Some(gap), _) => held(self.replicas, gap),
+            (None, Some(gap)) if proposal.problem.is_none() => awaiting_pods(self.replicas, gap),
             _ => proposal,
         }
     }
@@ -75,7 +86,8 @@ impl Proposer<'_> {
         if self.metric.target == Target::Input {
             return Ok(Some(Quantity::ONE.nanos() * 100));
         }
-        let mut live = self.pods.iter().filter(|placed| placed.pod.is_live());
+        let lacks_container = self.lacks_container();
+        let mut live = self.pods.iter().filter(|placed| placed.pod.is_live() && !lacks_container(placed.pod));
         let all = live.try_fold(Tally::default(), |all, placed| self.assumed(placed.pod).map(|one| all.plus(one)))?;
         if all.pods > 0 && all.capacity <= 0 {
             return Err(no_requests());
@@ -105,15 +117,23 @@ impl Proposer<'_> {
         let used = sample.value.nanos() * 100;
         let read =
             Proposal { value: Some(sample.value), read_at: Some(sample.at), pods: current, ..Proposal::default() };
+        // The value still tells whether there is any work.
+        let read_without_pods = |why: &str| Proposal {
+            value: Some(sample.value),
+            read_at: Some(sample.at),
+            ..awaiting_pods(current, Reason::NoData.note(why))
+        };
         let Some(capacity) = self.capacity_of_each()? else {
             // The first pod shows what each one requests.
-            let first = Proposal { rule: Rule::NoPods, replicas: u32::from(used > 0), ..read };
-            return (current == 0)
-                .then_some(first)
-                .ok_or_else(|| Reason::NoData.note("no pod shows what each requests"));
+            return Ok(match current {
+                0 => Proposal { rule: Rule::NoPods, replicas: u32::from(used > 0), ..read },
+                _ => read_without_pods("no pod shows what each requests"),
+            });
         };
         let (tally, tolerated, read) = if let Target::Value(_) = self.metric.target {
-            let pods = self.base(zone, sample, if current == 0 { 1 } else { ready.min(current) })?;
+            let Some(pods) = self.base(zone, sample, if current == 0 { 1 } else { ready.min(current) }) else {
+                return Ok(read_without_pods("no pod is ready, so there is no count to apply the ratio to"));
+            };
             let tolerated = current > 0 && self.behavior.tolerates(used, capacity);
             (Tally { used, capacity, pods }, tolerated, Proposal { pods, ..read })
         } else {
@@ -127,14 +147,14 @@ impl Proposer<'_> {
     }
 
     /// The pods that a ratio applies to. A sample that is read again would otherwise multiply the count again.
-    fn base(&mut self, zone: &str, sample: Sample, ready: u32) -> Result<u32, Note> {
+    fn base(&mut self, zone: &str, sample: Sample, ready: u32) -> Option<u32> {
         let key = (self.metric.name.clone(), zone.to_owned());
         match self.bases.get(&key) {
-            Some((known, pods)) if *known == sample => Ok(*pods),
-            _ if ready == 0 => Err(Reason::NoData.note("no pod is ready, so there is no count to apply the ratio to")),
+            Some((known, pods)) if *known == sample => Some(*pods),
+            _ if ready == 0 => None,
             _ => {
                 self.bases.insert(key, (sample, ready));
-                Ok(ready)
+                Some(ready)
             }
         }
     }
