@@ -28,7 +28,7 @@ pub struct PodScalerStatus {
     pub wanted_replicas: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_scale_time: Option<Timestamp>,
-    /// The target is at zero because Leeboard took it there.
+    /// The target is at a zero that Leeboard wrote or agreed with.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub scaled_to_zero: bool,
     /// The readings of HPA's metric types, as an HPA reports them.

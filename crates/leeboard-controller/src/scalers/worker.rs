@@ -9,7 +9,7 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use leeboard_api::pod_scaler::{PodScalerStatus, Scaler, SourceKind};
 use leeboard_core::apportion::tie;
-use leeboard_core::replicas::{Decision, Memory, Placed, Plan, Reading, Snapshot, Wait, decide, preview};
+use leeboard_core::replicas::{Action, Decision, Memory, Placed, Plan, Reading, Snapshot, Wait, decide, preview};
 use leeboard_core::scale_in::CostWrite;
 use leeboard_core::zones::{Template, Zone, ZonePolicy, survey};
 use leeboard_core::{Mode, Note, Reason};
@@ -42,6 +42,8 @@ pub(super) struct Worker {
     finder: Finder,
     /// Belongs to the target with this UID.
     memory: Option<(Uid, Memory)>,
+    /// An earlier process left a status. It may have agreed with a zero or evicted a pod, and never changed the count.
+    is_inherited: bool,
     sight: Sight,
     survey: Option<Survey>,
     steering: Option<(Uid, Arc<Steering>)>,
@@ -69,6 +71,7 @@ impl Worker {
             finder: Finder::default(),
             conflicts: 0,
             memory: None,
+            is_inherited: status.is_some(),
             sight: Sight::default(),
             survey: None,
             steering: None,
@@ -269,11 +272,13 @@ impl Worker {
             Ok(()) if plan.action.is_some() => {
                 let now = Timestamp::now();
                 self.memory(scaler, target).carried_out(&scaler.policy, &plan, now);
-                self.reporter.status.last_scale_time = Some(now);
+                if matches!(plan.action, Some(Action::Scale { .. })) {
+                    self.reporter.status.last_scale_time = Some(now);
+                }
             }
             Ok(()) => {}
         }
-        self.reporter.status.scaled_to_zero = self.memory(scaler, target).wrote_zero();
+        self.reporter.status.scaled_to_zero = self.memory(scaler, target).owns_zero();
         Ok(plan.decision)
     }
 
@@ -297,9 +302,9 @@ impl Worker {
     fn memory(&mut self, scaler: &Scaler, target: &Target) -> &mut Memory {
         self.memory.take_if(|(uid, _)| *uid != target.uid);
         let status = &self.reporter.status;
-        let resumed = || match status.last_scale_time {
-            Some(_) => Memory::resumed(&scaler.policy, status.scaled_to_zero, Timestamp::now()),
-            None => Memory::default(),
+        let resumed = || match self.is_inherited || status.last_scale_time.is_some() {
+            true => Memory::resumed(&scaler.policy, status.scaled_to_zero, Timestamp::now()),
+            false => Memory::default(),
         };
         &mut self.memory.get_or_insert_with(|| (target.uid, resumed())).1
     }

@@ -60,7 +60,7 @@ fn yielded(policy: &Policy, snapshot: &Snapshot, memory: &Memory) -> Option<Cont
         )),
         (_, Some(Rival { name, .. })) => Reason::RivalAutoscaler
             .note(format!("{name} scales the same target; delete it to hand over, or set mode: Observe here")),
-        _ if snapshot.replicas == 0 && policy.min > 0 && !memory.wrote_zero() && !fixed => Reason::ScalingDisabled
+        _ if snapshot.replicas == 0 && policy.min > 0 && !memory.owns_zero() && !fixed => Reason::ScalingDisabled
             .note("the target was scaled to zero by someone else; scale it to 1 or more to resume"),
         _ => return None,
     };

@@ -77,9 +77,13 @@ pub fn decide(policy: &Policy, snapshot: &Snapshot, memory: &mut Memory, now: Ti
     }
     let fallback = memory.activity.fallback(policy, &mut decision);
     let floor = floor.max(fallback.unwrap_or(0));
+    let allows_zero = policy.bounds().0 == 0;
     let waking_or_asleep = memory.activity.policy(policy, fallback.is_some(), &mut decision);
     let policy = waking_or_asleep.as_ref().unwrap_or(policy);
-    Sizer { policy, replicas, memory, decision: &mut decision, now }.size(&mut shares, floor);
+    Sizer { policy, allows_zero, replicas, memory, decision: &mut decision, now }.size(&mut shares, floor);
+    if allows_zero && replicas == 0 && decision.desired == 0 {
+        memory.agree_with_zero();
+    }
     if let Control::StandBy(_) = control {
         shares.iter_mut().for_each(|share| share.planned = share.current);
         (decision.desired, decision.waiting) = (replicas, None);

@@ -46,7 +46,7 @@ pub struct Memory {
     pub(super) drift: Drift,
     pub(super) activity: Activity,
     pub(super) bases: Bases,
-    wrote_zero: bool,
+    owns_zero: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -59,13 +59,18 @@ pub(super) struct ZoneMemory {
 
 impl Memory {
     /// The memory of an object that an earlier process has scaled, from what that one left in status.
-    pub fn resumed(policy: &Policy, wrote_zero: bool, now: Timestamp) -> Self {
-        Self { wrote_zero, no_scale_in_before: Some(after(now, policy.behavior.scale_in_period())), ..Self::default() }
+    pub fn resumed(policy: &Policy, owns_zero: bool, now: Timestamp) -> Self {
+        Self { owns_zero, no_scale_in_before: Some(after(now, policy.behavior.scale_in_period())), ..Self::default() }
     }
 
-    /// Whether the target is at zero by Leeboard's own doing. It must outlive a restart.
-    pub fn wrote_zero(&self) -> bool {
-        self.wrote_zero
+    /// Whether the target is at a zero that Leeboard wrote or agreed with. It must outlive a restart.
+    pub fn owns_zero(&self) -> bool {
+        self.owns_zero
+    }
+
+    /// Records that the policy wants the zero that the target is at. Whoever wrote it, it is no emergency stop.
+    pub(super) fn agree_with_zero(&mut self) {
+        self.owns_zero = true;
     }
 
     /// Whether someone else changed the count since the last round.
@@ -85,7 +90,7 @@ impl Memory {
         if self.last_round.replace(now).is_none_or(|last| now < last || now > after(last, longest_gap)) {
             self.start_from(replicas);
         }
-        self.wrote_zero &= replicas == 0;
+        self.owns_zero &= replicas == 0;
         self.rolling_since = snapshot.rolling.then(|| self.rolling_since.unwrap_or(now));
         let surging = || snapshot.pods.iter().filter(|placed| placed.pod.is_live()).count() > replicas as usize;
         self.in_flux = self.rolling_since.is_some_and(|since| now < after(since, ROLLOUT_WAIT) || surging());
@@ -107,7 +112,10 @@ impl Memory {
 
     /// Records that the plan's action got no clear answer. Whichever count shows up next is then no reset.
     pub fn maybe_carried_out(&mut self, policy: &Policy, plan: &Plan, now: Timestamp) {
+        let owned_zero = self.owns_zero;
         self.carried_out(policy, plan, now);
+        // The target may still be at the zero that it was meant to leave.
+        self.owns_zero |= owned_zero;
         (self.held, self.victims) = (None, Vec::new());
     }
 
@@ -119,7 +127,7 @@ impl Memory {
                 self.changes.record(&policy.behavior, from, *to, now);
                 self.base = self.base.max(plan.decision.desired).min(*to);
                 self.victims.clone_from(victims);
-                self.wrote_zero = *to == 0;
+                self.owns_zero = *to == 0;
                 self.resets.undone();
                 if *to < from {
                     self.patience.scaled_in(now);

@@ -11,6 +11,8 @@ use crate::{Reason, some_of};
 
 pub(super) struct Sizer<'a> {
     pub policy: &'a Policy,
+    /// The spec allows zero, though the policy of a round in which the workload is awake does not.
+    pub allows_zero: bool,
     pub replicas: u32,
     pub memory: &'a mut Memory,
     pub decision: &'a mut Decision,
@@ -101,6 +103,9 @@ impl Sizer<'_> {
             limits.push(Reason::Idle.note("no metric is above its activation, so the workload is at zero"));
         } else if wanted > max || self.replicas > max {
             limits.push(Reason::TooManyReplicas.note(format!("wants {wanted} replicas, and maxReplicas is {max}")));
+        } else if needed < min && self.allows_zero {
+            let note = format!("wants {wanted} replicas, and the last pod stays until the workload goes to sleep");
+            limits.push(Reason::TooFewReplicas.note(note));
         } else if needed < min {
             limits.push(Reason::TooFewReplicas.note(format!("wants {wanted} replicas, and minReplicas is {min}")));
         }

@@ -185,7 +185,7 @@ impl World {
 
     /// A new process takes over, with only what status holds.
     pub fn restart(&mut self) {
-        self.memory = Memory::resumed(&self.policy, self.memory.wrote_zero(), self.now);
+        self.memory = Memory::resumed(&self.policy, self.memory.owns_zero(), self.now);
     }
 
     /// Forgets what was seen so far.
