@@ -151,6 +151,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               fallback:
                 description: A floor for the total while a metric keeps failing.
                 properties:
@@ -1447,6 +1448,7 @@ spec:
                     maxItems: 8
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               scaleTargetRef:
                 description: "The workload: anything in this namespace with a scale subresource."
                 properties:
@@ -1549,6 +1551,7 @@ spec:
                       ^([a-z0-9]([a-z0-9.-]*[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - fieldPath: .minReplicas
                   message: minReplicas must not be above maxReplicas
@@ -1645,7 +1648,7 @@ spec:
                 format: int64
                 type: integer
               scaledToZero:
-                description: The target is at zero because Leeboard took it there.
+                description: The target is at a zero that Leeboard wrote or agreed with.
                 type: boolean
               summary:
                 description: The columns of kubectl get.
@@ -1821,6 +1824,7 @@ spec:
                     pattern: ^(100|[1-9][0-9]?)%$
                     x-kubernetes-int-or-string: true
                 type: object
+                x-kubernetes-map-type: atomic
               memberRef:
                 description: An autoscaler that exists in each member. Only its bounds are written.
                 properties:
@@ -4536,6 +4540,7 @@ spec:
                     - scaleTargetRef
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: set exactly one of horizontalPodAutoscaler and podScaler
                   rule: has(self.horizontalPodAutoscaler) != has(self.podScaler)
@@ -4557,6 +4562,7 @@ spec:
                     - Reassign
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - fieldPath: .after
                   message: after needs the policy Reassign
@@ -4783,6 +4789,7 @@ spec:
                     - start
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               placeholderImage:
                 description: "The image of the pods that hold room during a move. It must keep running. Default: Kubernetes' pause image."
                 maxLength: 512
@@ -4839,6 +4846,7 @@ spec:
                       description: Put on each new Node.
                       maxProperties: 32
                       type: object
+                      x-kubernetes-map-type: atomic
                     maxNodes:
                       format: int32
                       maximum: 5000
@@ -4863,6 +4871,7 @@ spec:
                         for it.
                       maxProperties: 32
                       type: object
+                      x-kubernetes-map-type: atomic
                     priority:
                       format: int32
                       maximum: 2147483647
@@ -4915,6 +4924,7 @@ spec:
                         pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                         type: string
                     type: object
+                    x-kubernetes-map-type: atomic
                   hetzner:
                     description: Leeboard buys and deletes Hetzner Cloud servers itself.
                     properties:
@@ -4966,6 +4976,7 @@ spec:
                             description: "Default: true."
                             type: boolean
                         type: object
+                        x-kubernetes-map-type: atomic
                       retryAfter:
                         description: "Before a sold-out pool is tried again. Default: 2m."
                         maxLength: 32
@@ -4977,6 +4988,7 @@ spec:
                         description: Put on each server beside Leeboard's own.
                         maxProperties: 32
                         type: object
+                        x-kubernetes-map-type: atomic
                       sshKeys:
                         items:
                           maxLength: 512
@@ -5043,6 +5055,7 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+                x-kubernetes-map-type: atomic
             required:
             - pools
             - provider

@@ -9,8 +9,27 @@ use crate::pod_scaler::PodScaler;
 
 pub fn crds() -> Vec<Value> {
     let mut crds = vec![json!(PodScaler::crd()), json!(FleetScaler::crd()), json!(NodeScaler::crd())];
-    crds.iter_mut().for_each(tidy);
+    for crd in &mut crds {
+        tidy(crd);
+        for version in crd["spec"]["versions"].as_array_mut().into_iter().flatten() {
+            allow_emptying(&mut version["schema"]["openAPIV3Schema"]["properties"]["spec"]);
+        }
+    }
     crds
+}
+
+/// Lets server-side apply take any object that has no required field to `{}`.
+///
+/// When an apply removes an object's last field, the API server turns the object into null and then refuses that.
+/// An atomic object is replaced as a whole instead. So is a plain list, whatever its items are.
+fn allow_emptying(schema: &mut Value) {
+    if schema["type"] == "object" && schema["required"].is_null() {
+        schema["x-kubernetes-map-type"] = "atomic".into();
+    } else if schema["x-kubernetes-list-type"] == "map" {
+        allow_emptying(&mut schema["items"]);
+    } else if let Some(Value::Object(fields)) = schema.get_mut("properties") {
+        fields.values_mut().for_each(allow_emptying);
+    }
 }
 
 pub fn crds_yaml() -> Result<String, serde_saphyr::ser::Error> {
