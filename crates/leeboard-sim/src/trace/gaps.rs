@@ -18,7 +18,7 @@ pub(super) fn settle(source: &Source, column: Column, notes: &mut Vec<String>) -
         let before = at.checked_sub(1).map(|at| samples[at].time);
         let skipped = before.filter(|before| sample.time.duration_since(*before) > step + step / 2);
         let skipped = skipped.map(|before| leeboard_core::after(before, step));
-        if let Some(from) = skipped.or(sample.value.is_none().then_some(sample.time)) {
+        if let Some(from) = skipped.or(sample.value().is_none().then_some(sample.time)) {
             if policy == Gaps::Refuse {
                 let cause = match skipped {
                     Some(_) => {
@@ -26,12 +26,14 @@ pub(super) fn settle(source: &Source, column: Column, notes: &mut Vec<String>) -
                     }
                     None => format!("{name} has a gap: no value at {from}"),
                 };
-                return Err(source.error(sample.line, format!("{cause}; fill it, or pass --gaps hold or --gaps zero")));
+                return Err(
+                    source.error(sample.line(), format!("{cause}; fill it, or pass --gaps hold or --gaps zero"))
+                );
             }
             count += usize::from(!in_gap);
-            first.get_or_insert((sample.line, from));
+            first.get_or_insert((sample.line(), from));
         }
-        in_gap = sample.value.is_none();
+        in_gap = sample.value().is_none();
         let filler = if policy == Gaps::Zero { Some(0.0) } else { points.last().map(|point| point.1) };
         if let Some((from, filler)) = skipped.zip(filler) {
             // A value holds until the next, so one point fills a gap of any length.
@@ -40,11 +42,11 @@ pub(super) fn settle(source: &Source, column: Column, notes: &mut Vec<String>) -
             let until = sample.time.checked_sub(step).ok().filter(|until| at + 1 == samples.len() && *until > from);
             points.extend(until.map(|until| (until, filler)));
         }
-        points.extend(sample.value.or(filler).map(|value| (sample.time, value)));
+        points.extend(sample.value().or(filler).map(|value| (sample.time, value)));
     }
     if let Some((line, from)) = first {
         let gaps = if count == 1 { format!("1 gap, at {from}") } else { format!("{count} gaps, the first at {from}") };
-        let done = match (policy, samples[0].value) {
+        let done = match (policy, samples[0].value()) {
             (Gaps::Zero, _) => "read as zero",
             (_, Some(_)) => "the value before is held",
             (_, None) => "it starts at its first value, and after that the value before is held",
@@ -56,20 +58,20 @@ pub(super) fn settle(source: &Source, column: Column, notes: &mut Vec<String>) -
 
 fn check(source: &Source, name: &str, samples: &[Sample]) -> Result<(), Error> {
     for sample in samples {
-        if let Some(value) = sample.value.filter(|value| *value < 0.0 || !value.is_finite()) {
+        if let Some(value) = sample.value().filter(|value| *value < 0.0 || !value.is_finite()) {
             let cause = format!("{name} is {value} at {}; load must be finite and not negative", sample.time);
-            return Err(source.error(sample.line, cause));
+            return Err(source.error(sample.line(), cause));
         }
     }
     if let Some(pair) = samples.windows(2).find(|pair| pair[0].time == pair[1].time) {
-        let other = pair[0].line.map_or_else(|| format!("in {name}"), |line| format!("here and on line {line}"));
+        let other = pair[0].line().map_or_else(|| format!("in {name}"), |line| format!("here and on line {line}"));
         let cause = format!(
             "the time {} appears twice, {other}; keep one row for each time, in UTC, with a column for each zone",
             pair[1].time
         );
-        return Err(source.error(pair[1].line, cause));
+        return Err(source.error(pair[1].line(), cause));
     }
-    if samples.iter().filter(|sample| sample.value.is_some()).count() < 2 {
+    if samples.iter().filter(|sample| sample.value().is_some()).count() < 2 {
         return Err(
             source.error(None, format!("{name} needs at least two values; export a longer range, or leave it out"))
         );

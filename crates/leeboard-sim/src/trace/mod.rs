@@ -1,5 +1,6 @@
 //! Reads exported load, as CSV or as the JSON of a Prometheus range query, into one series for each zone.
 
+mod first;
 mod gaps;
 mod number;
 mod prometheus;
@@ -18,6 +19,8 @@ use crate::{Error, Series};
 pub const MAX_BYTES: usize = 128 << 20;
 /// The most columns or series in one file.
 const MAX_COLUMNS: usize = 256;
+/// A zone's name is copied and compared at each step of a replay.
+const MAX_NAME_BYTES: usize = 1024;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
@@ -56,12 +59,28 @@ struct Column {
     samples: Vec<Sample>,
 }
 
+/// There can be millions, so it holds no `Option`s, which would make it half as large again.
 #[derive(Clone, Copy)]
 struct Sample {
     time: Timestamp,
-    value: Option<f64>,
-    /// JSON has no useful lines: there the time is the place.
-    line: Option<usize>,
+    /// NaN in a gap.
+    value: f64,
+    /// 0 in JSON, which has no useful lines: there the time is the place.
+    line: usize,
+}
+
+impl Sample {
+    fn new(time: Timestamp, value: Option<f64>, line: Option<usize>) -> Self {
+        Self { time, value: value.unwrap_or(f64::NAN), line: line.unwrap_or(0) }
+    }
+
+    fn value(&self) -> Option<f64> {
+        Some(self.value).filter(|value| !value.is_nan())
+    }
+
+    fn line(&self) -> Option<usize> {
+        Some(self.line).filter(|line| *line > 0)
+    }
 }
 
 /// What the caller asked for, and the wording of faults in this file.
@@ -74,18 +93,26 @@ struct Source<'a> {
 /// With `zone`, the file is that one zone. Without, each value column or series is a zone.
 pub fn read(file: &str, bytes: &[u8], zone: Option<&str>, options: &Options) -> Result<Read, Error> {
     let source = Source { file, zone, options };
+    let too_large =
+        || source.error(None, format!("it is over {} MiB; export a shorter range or a longer step", MAX_BYTES >> 20));
     if bytes.len() > MAX_BYTES {
-        return Err(
-            source.error(None, format!("it is over {} MiB; export a shorter range or a longer step", MAX_BYTES >> 20))
-        );
+        return Err(too_large());
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.len() > MAX_BYTES {
+        return Err(too_large());
+    }
     let mut notes = Vec::new();
     let columns = if text.trim_start().starts_with('{') {
         prometheus::read(&source, &text, &mut notes)?
     } else {
         table::read(&source, &text, &mut notes)?
     };
+    drop(text);
+    if let Some(long) = columns.iter().find(|column| zone.is_none() && column.name.len() > MAX_NAME_BYTES) {
+        let cause = format!("the name {} has over {MAX_NAME_BYTES} bytes; shorten it", quote(&long.name));
+        return Err(source.error(None, cause));
+    }
     let mut names = HashSet::new();
     if let Some(twin) = columns.iter().find(|column| !names.insert(&column.name)) {
         return Err(source

@@ -1,32 +1,48 @@
 //! Reads the JSON of a Prometheus range query.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
+use super::first::First;
 use super::{Column, MAX_COLUMNS, Sample, Source, quote};
 use crate::Error;
 
+/// Prometheus itself gives at most 11,000.
+const MAX_VALUES: usize = 2_000_000;
+const MAX_LABEL_BYTES: usize = 64 << 10;
+const MAX_WARNINGS: usize = 20;
+
 #[derive(Deserialize)]
-struct Answer {
+struct Answer<'a> {
     error: Option<String>,
-    #[serde(default)]
-    warnings: Vec<String>,
-    data: Option<Data>,
+    warnings: Option<First<String, MAX_WARNINGS>>,
+    #[serde(borrow)]
+    data: Option<Data<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Data {
-    result: Vec<Stream>,
+struct Data<'a> {
+    #[serde(borrow)]
+    result: First<Stream<'a>, MAX_COLUMNS>,
+}
+
+/// Its parts stay text until they are needed, so that only one series at a time is held in two forms.
+#[derive(Deserialize)]
+struct Stream<'a> {
+    #[serde(borrow)]
+    metric: Option<&'a RawValue>,
+    #[serde(borrow)]
+    values: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
-struct Stream {
-    #[serde(default)]
-    metric: BTreeMap<String, String>,
-    values: Option<Vec<(f64, String)>>,
-}
+struct Pair<'a>(f64, #[serde(borrow)] Cow<'a, str>);
+
+type Labels = BTreeMap<String, String>;
 
 pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Result<Vec<Column>, Error> {
     let wrong =
@@ -37,31 +53,45 @@ pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Resu
             source.error(None, format!("Prometheus answered {}; fix the query and export again", quote(&error)))
         );
     }
-    notes.extend(
-        answer.warnings.iter().map(|warning| source.say(None, format!("Prometheus warned: {}", quote(warning)))),
-    );
+    let warnings = answer.warnings.iter().flat_map(|warnings| &warnings.items);
+    notes.extend(warnings.map(|warning| source.say(None, format!("Prometheus warned: {}", quote(warning)))));
     let streams = answer.data.ok_or_else(|| wrong(None, "it has no data.result"))?.result;
-    if streams.is_empty() {
+    if streams.items.is_empty() {
         return Err(source.error(None, "the query matched no series; check its labels and its range"));
     }
-    if streams.len() > MAX_COLUMNS {
+    if streams.has_more {
         return Err(
             source.error(None, format!("it has over {MAX_COLUMNS} series; wrap the query in sum by (zone) (...)"))
         );
     }
-    let names = names(&streams);
+    let labels = streams.items.iter().map(|stream| match stream.metric.map_or("{}", RawValue::get) {
+        json if json.len() > MAX_LABEL_BYTES => {
+            let kib = MAX_LABEL_BYTES >> 10;
+            Err(source
+                .error(None, format!("a series has over {kib} KiB of labels; wrap the query in sum by (zone) (...)")))
+        }
+        json => serde_json::from_str(json).map_err(|_| wrong(None, "a series has labels that are not text")),
+    });
+    let names = names(&labels.collect::<Result<Vec<Labels>, _>>()?);
     let mut columns = Vec::new();
     for at in source.choose(&names.iter().map(String::as_str).collect::<Vec<_>>())? {
         let name = names[at].clone();
-        let values = streams[at].values.as_ref().ok_or_else(|| wrong(None, "it is not a range of numbers"))?;
-        let samples = values.iter().map(|(seconds, value)| {
+        let values = streams.items[at].values.and_then(|values| serde_json::from_str(values.get()).ok());
+        let values: First<Pair, MAX_VALUES> = values.ok_or_else(|| wrong(None, "it is not a range of numbers"))?;
+        if values.has_more {
+            let cause =
+                format!("{} has over {MAX_VALUES} values; export a shorter range or a longer step", quote(&name));
+            return Err(source.error(None, cause));
+        }
+        // The two more are for the gaps that may be added below.
+        let mut samples = Vec::with_capacity(values.items.len() + 2);
+        for Pair(seconds, value) in &values.items {
             let fault =
                 |cause: &str| source.error(None, format!("[{seconds}, {}] in {} {cause}", quote(value), quote(&name)));
             let time = time(*seconds).ok_or_else(|| fault("has a time that is not epoch seconds"))?;
             let value: f64 = value.parse().map_err(|_| fault("has a value that is not a number"))?;
-            Ok(Sample { time, value: Some(value).filter(|value| !value.is_nan()), line: None })
-        });
-        let samples = samples.collect::<Result<_, Error>>()?;
+            samples.push(Sample::new(time, Some(value), None));
+        }
         columns.push(Column { name, samples });
     }
     // Prometheus leaves out what it lacks, so a series that starts late or ends early has a gap there.
@@ -69,7 +99,7 @@ pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Resu
     for time in [times().min(), times().max()].into_iter().flatten() {
         for column in &mut columns {
             if column.samples.iter().all(|sample| sample.time != time) {
-                column.samples.push(Sample { time, value: None, line: None });
+                column.samples.push(Sample::new(time, None, None));
             }
         }
     }
@@ -81,18 +111,24 @@ fn time(seconds: f64) -> Option<Timestamp> {
 }
 
 /// A zone label if it tells the series apart; otherwise the values of the labels that differ.
-fn names(streams: &[Stream]) -> Vec<String> {
-    let distinct = |key: &str| streams.iter().map(|stream| stream.metric.get(key)).collect::<BTreeSet<_>>();
-    let keys: BTreeSet<_> = streams.iter().flat_map(|stream| stream.metric.keys()).collect();
+fn names(series: &[Labels]) -> Vec<String> {
+    let mut values: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (key, value) in series.iter().flatten() {
+        values.entry(key).or_default().push(value);
+    }
+    // To lack a label is one more way to differ.
+    let distinct =
+        |key: &str| values[key].iter().collect::<BTreeSet<_>>().len() + usize::from(values[key].len() < series.len());
     let is_zone = |key: &str| key == "az" || key.to_lowercase().ends_with("zone");
-    let telling: BTreeSet<_> = match keys.iter().find(|key| is_zone(key) && distinct(key).len() == streams.len()) {
-        Some(zone) => [*zone].into(),
-        None => keys.into_iter().filter(|key| streams.len() == 1 || distinct(key).len() > 1).collect(),
+    let keys = || values.keys().copied();
+    let telling: BTreeSet<_> = match keys().find(|key| is_zone(key) && distinct(key) == series.len()) {
+        Some(zone) => [zone].into(),
+        None => keys().filter(|key| series.len() == 1 || distinct(key) > 1).collect(),
     };
-    let name = |stream: &Stream| {
+    let name = |labels: &Labels| {
         let parts: Vec<_> =
-            stream.metric.iter().filter(|(key, _)| telling.contains(key)).map(|(_, value)| value.as_str()).collect();
+            labels.iter().filter(|(key, _)| telling.contains(key.as_str())).map(|(_, value)| value.as_str()).collect();
         if parts.is_empty() { "unlabelled".to_owned() } else { parts.join("/") }
     };
-    streams.iter().map(name).collect()
+    series.iter().map(name).collect()
 }

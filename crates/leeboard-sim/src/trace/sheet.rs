@@ -1,5 +1,7 @@
 //! Finds the table in a CSV file: its separator, its header and the column of times.
 
+use std::io::Read;
+
 use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::{MAX_COLUMNS, Source, number, time};
@@ -7,10 +9,16 @@ use crate::Error;
 
 /// The first value must come within this many rows that are not empty.
 const MAX_HEAD: usize = 10_000;
+/// And within this many bytes, since the rows above it are kept.
+const MAX_HEAD_BYTES: usize = 4 << 20;
+/// An empty cell is one byte in the file and eight in memory.
+pub(super) const MAX_ROW_BYTES: u64 = 1 << 20;
 
 pub(super) struct Row {
     pub line: usize,
     pub cells: StringRecord,
+    /// It is longer than a row may be. No row follows it.
+    pub is_cut: bool,
 }
 
 impl Row {
@@ -66,7 +74,7 @@ impl<'a> Sheet<'a> {
     /// The table as this separator splits it, and the line of its first number.
     fn with(text: &'a str, separator: u8) -> Option<(usize, Self)> {
         let mut head: Vec<Row> = Vec::new();
-        for row in rows(text, separator).take(MAX_HEAD) {
+        for row in rows(&text[..text.floor_char_boundary(MAX_HEAD_BYTES)], separator).take(MAX_HEAD) {
             let columns = 0..row.cells.len().min(MAX_COLUMNS);
             let times: Vec<_> =
                 columns.clone().filter(|at| columns.len() > 1 && time::is_time(row.cell(*at))).collect();
@@ -104,7 +112,8 @@ impl<'a> Sheet<'a> {
 
     /// Parses the text anew on each call, so that no more than a row is held.
     pub fn body(&self) -> impl Iterator<Item = Row> {
-        let repeats_header = |row: &Row| self.header().is_some_and(|header| header.cells == row.cells);
+        let header = self.header();
+        let repeats_header = move |row: &Row| !row.is_cut && header.is_some_and(|header| header.cells == row.cells);
         rows(self.text, self.separator).skip(self.head.len()).filter(move |row| !repeats_header(row))
     }
 
@@ -122,11 +131,22 @@ fn names_time(cell: &str) -> bool {
 
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let bytes = text.as_bytes();
-    let reader =
-        ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).trim(Trim::All).from_reader(bytes);
-    let (mut counted, mut line) = (0, 1);
-    // A flexible reader of valid text in memory has no way to fail.
-    let rows = reader.into_records().map_while(Result::ok).map(move |cells| {
+    let mut builder = ReaderBuilder::new();
+    let mut reader =
+        builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All).from_reader(bytes.take(0));
+    let (mut counted, mut line, mut is_cut) = (0, 1, false);
+    let rows = std::iter::from_fn(move || {
+        if is_cut {
+            return None;
+        }
+        let mut cells = StringRecord::new();
+        reader.get_mut().set_limit(MAX_ROW_BYTES);
+        // A flexible reader of valid text in memory fails only on a character that the limit has cut in two.
+        let has_row = reader.read_record(&mut cells).unwrap_or(false);
+        is_cut = reader.get_ref().limit() == 0;
+        if !has_row && !is_cut {
+            return None;
+        }
         // The csv crate places a row where the one before ended, which is before any empty lines.
         let from = cells.position().map_or(counted, |position| position.byte() as usize).clamp(counted, bytes.len());
         let start = from + bytes[from..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
@@ -134,7 +154,7 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
             .filter(|at| bytes[*at] == b'\n' || (bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n')))
             .count();
         counted = start;
-        Row { line, cells }
+        Some(Row { line, cells, is_cut })
     });
-    rows.filter(|row| row.width() > 0)
+    rows.filter(|row| row.is_cut || row.width() > 0)
 }

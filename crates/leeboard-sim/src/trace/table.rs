@@ -1,6 +1,6 @@
 //! Reads the value columns of a CSV file.
 
-use super::sheet::Sheet;
+use super::sheet::{MAX_ROW_BYTES, Sheet};
 use super::{Column, MAX_COLUMNS, Sample, Source, number, quote, time};
 use crate::Error;
 
@@ -30,6 +30,10 @@ pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Resu
     let values: Vec<_> = (0..width).filter(|at| *at != sheet.time && Some(*at) != sheet.clock).collect();
     let (mut surveys, mut order, mut rows) = (vec![Survey::default(); width], source.options.date_order, 0);
     for row in sheet.body() {
+        if row.is_cut {
+            let cause = format!("a row has over {} MiB; check for a quote that is not closed", MAX_ROW_BYTES >> 20);
+            return Err(source.error(Some(row.line), cause));
+        }
         if row.width() > width {
             let cause = format!(
                 "it has {} cells, but the table has {width} columns; quote numbers that hold a comma",
@@ -89,7 +93,7 @@ pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Resu
             let cell = row.cell(*at);
             let fault = |cause| source.error(line, format!("{} in {} {cause}", quote(cell), quote(&column.name)));
             let value = number::read(cell, *mark).map_err(fault)?;
-            column.samples.push(Sample { time, value, line });
+            column.samples.push(Sample::new(time, value, line));
         }
     }
     Ok(columns.into_iter().map(|(.., column)| column).collect())
