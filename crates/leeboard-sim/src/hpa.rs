@@ -6,6 +6,7 @@ use jiff::SignedDuration;
 use leeboard_core::replicas::{RateUnit, Rules, Select};
 
 use crate::replay::{Autoscaler, Count, Measured, Stage};
+use crate::{Error, limits};
 
 /// One zone's pods, as the steps at which they are ready, in order.
 #[derive(Clone, Default)]
@@ -110,8 +111,8 @@ impl Autoscaler for OneHpa {
         counts.iter_mut().zip(&self.zones).for_each(|(count, pods)| *count = pods.count(step));
     }
 
-    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) {
-        let Some(proposal) = self.propose(stage, step, measured) else { return };
+    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) -> Result<(), Error> {
+        let Some(proposal) = self.propose(stage, step, measured) else { return Ok(()) };
         let (current, behavior, millis) = (self.replicas(), &stage.policy.behavior, stage.load.step.as_millis() as i64);
         let is_within =
             |at: usize, span: SignedDuration| at == step || (step - at) as i64 * millis < span.as_secs() * 1000;
@@ -135,10 +136,12 @@ impl Autoscaler for OneHpa {
             stable.clamp(self.limit(&behavior.down, -1, is_within), self.limit(&behavior.up, 1, is_within))
         };
         let to = to.max(self.bounds.0).min(self.bounds.1);
+        limits::count(stage, to)?;
         if to != current {
             self.changes.push_back((step, i64::from(to) - i64::from(current)));
             self.resize(to, step + stage.startup);
         }
+        Ok(())
     }
 }
 
@@ -162,7 +165,7 @@ impl Autoscaler for PerZone {
         self.0.iter_mut().zip(counts.chunks_mut(1)).for_each(|(hpa, count)| hpa.count(stage, step, count));
     }
 
-    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) {
-        self.0.iter_mut().zip(measured.chunks(1)).for_each(|(hpa, measured)| hpa.decide(stage, step, measured));
+    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) -> Result<(), Error> {
+        self.0.iter_mut().zip(measured.chunks(1)).try_for_each(|(hpa, measured)| hpa.decide(stage, step, measured))
     }
 }

@@ -5,6 +5,7 @@
 pub mod example;
 mod feed;
 mod hpa;
+mod limits;
 mod load;
 pub mod page;
 mod replay;
@@ -67,10 +68,10 @@ pub fn simulate(scaler: &Scaler, zones: &[Series], model: &Model, progress: &dyn
     let load = Load::sample(zones, scaler.policy.interval, feed.pod_capacity, model.mean_pods)?;
     let stage = Stage::new(&load, model, &scaler.policy, &feed)?;
     let policies = vec![
-        stage.replay("leeboard", Leeboard::new(&stage), progress),
-        stage.replay("hpa", OneHpa::new(&stage, feed.target), &|_| {}),
-        stage.replay("hpa-per-zone", PerZone::new(&stage), &|_| {}),
-        stage.replay("hindsight", Hindsight, &|_| {}),
+        stage.replay("leeboard", Leeboard::new(&stage), progress)?,
+        stage.replay("hpa", OneHpa::new(&stage, feed.target), &|_| {})?,
+        stage.replay("hpa-per-zone", PerZone::new(&stage), &|_| {})?,
+        stage.replay("hindsight", Hindsight, &|_| {})?,
     ];
     Ok(Report {
         scaler: scaler.policy.name.clone(),
@@ -92,7 +93,7 @@ pub fn simulate_hpa(scaler: &Scaler, zones: &[Series], model: &Model) -> Result<
     let feed = Feed::of(scaler, model)?;
     let load = Load::sample(zones, scaler.policy.interval, feed.pod_capacity, model.mean_pods)?;
     let stage = Stage::new(&load, model, &scaler.policy, &feed)?;
-    Ok(stage.replay("hpa", OneHpa::new(&stage, feed.target), &|_| {}))
+    stage.replay("hpa", OneHpa::new(&stage, feed.target), &|_| {})
 }
 
 /// The highest whole target at which one HPA leaves no more load unserved than Leeboard does.
@@ -101,14 +102,16 @@ fn equal_hpa(stage: &Stage, leeboard: &Outcome, hpa: &Outcome) -> Option<Equal> 
     if serves(hpa) {
         return Some(Equal { target_percent: 100.0 * stage.feed.target, mean_pods: hpa.mean_pods });
     }
-    let (mut low, mut high, mut best) = (0, (100.0 * stage.feed.target).ceil() as u32, None);
+    let (mut low, mut high, mut best) = (0_u32, (100.0 * stage.feed.target).ceil() as u32, None);
     while high - low > 1 {
-        let percent = (low + high) / 2;
-        let outcome = stage.replay("hpa", OneHpa::new(stage, f64::from(percent) / 100.0), &|_| {});
-        if serves(&outcome) {
-            (low, best) = (percent, Some(Equal { target_percent: percent.into(), mean_pods: outcome.mean_pods }));
-        } else {
-            high = percent;
+        let percent = low.midpoint(high);
+        match stage.replay("hpa", OneHpa::new(stage, f64::from(percent) / 100.0), &|_| {}) {
+            Ok(outcome) if serves(&outcome) => {
+                (low, best) = (percent, Some(Equal { target_percent: percent.into(), mean_pods: outcome.mean_pods }));
+            }
+            Ok(_) => high = percent,
+            // It takes more pods than can be replayed, and so would any lower target.
+            Err(_) => low = percent,
         }
     }
     best

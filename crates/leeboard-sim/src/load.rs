@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::Error;
 
-/// About ten years of three zones at the default interval.
-const MAX_VALUES: i128 = 64_000_000;
+/// Over two years of three zones at the default interval.
+const MAX_VALUES: i128 = 16_000_000;
 
 /// One zone's load. A value holds until the next.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,7 +83,8 @@ impl Load {
         &self.values[step * self.names.len()..][..self.names.len()]
     }
 
-    pub fn peak(&self) -> f64 {
-        self.values.chunks(self.names.len()).map(|zones| zones.iter().sum()).fold(0.0, f64::max)
+    /// The load of all zones, step by step.
+    pub fn totals(&self) -> impl Iterator<Item = f64> {
+        self.values.chunks(self.names.len()).map(|zones| zones.iter().sum())
     }
 }

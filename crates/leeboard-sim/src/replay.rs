@@ -7,10 +7,9 @@ use leeboard_core::replicas::Policy;
 
 use crate::feed::Feed;
 use crate::load::Load;
-use crate::{Error, Model, Outcome, Point, Traffic};
+use crate::{Error, Model, Outcome, Point, Traffic, limits};
 
 const CURVE_POINTS: usize = 600;
-const MAX_PODS: f64 = 20_000.0;
 
 /// What all autoscalers of one simulation share.
 pub(crate) struct Stage<'a> {
@@ -43,7 +42,7 @@ pub(crate) struct Measured {
 pub(crate) trait Autoscaler {
     /// Brings its pods up to this step, and writes their counts.
     fn count(&mut self, stage: &Stage, step: usize, counts: &mut [Count]);
-    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]);
+    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) -> Result<(), Error>;
 }
 
 /// Has, at every moment, the fewest pods that serve each zone's load.
@@ -55,36 +54,32 @@ impl Autoscaler for Hindsight {
         for (count, own) in counts.iter_mut().zip(stage.load.at(step)) {
             // Spread traffic fills one zone's last pod with the next zone's load.
             (load, pods) = if stage.traffic == Traffic::Spread { (load + own, pods) } else { (*own, 0) };
-            let ready = load.ceil() as u32 - pods;
+            let ready = (load.ceil() as u32).saturating_sub(pods);
             (*count, pods) = (Count { ordered: ready, ready }, pods + ready);
         }
     }
 
-    fn decide(&mut self, _: &Stage, _: usize, _: &[Measured]) {}
+    fn decide(&mut self, _: &Stage, _: usize, _: &[Measured]) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 impl<'a> Stage<'a> {
     pub fn new(load: &'a Load, model: &Model, policy: &'a Policy, feed: &'a Feed) -> Result<Self, Error> {
-        if !(load.peak() <= MAX_PODS
-            && (load.peak() / feed.target).min(policy.max.into()) <= MAX_PODS
-            && f64::from(policy.min) <= MAX_PODS)
-        {
-            return Err(Error(format!(
-                "the load asks for over {MAX_PODS} pods; say what one pod carries with --pod-capacity, or use --mean-pods"
-            )));
-        }
         let steps = |span: SignedDuration| {
             (span.as_millis().unsigned_abs().div_ceil(load.step.as_millis().unsigned_abs())).min(load.steps() as u128)
                 as usize
         };
-        Ok(Self {
+        let stage = Self {
             load,
             policy,
             feed,
             traffic: model.traffic,
             startup: steps(model.startup),
             delay: steps(model.metric_delay),
-        })
+        };
+        limits::check(&stage)?;
+        Ok(stage)
     }
 
     /// The count that has carried this load at the target for a long time.
@@ -102,7 +97,12 @@ impl<'a> Stage<'a> {
         }
     }
 
-    pub fn replay(&self, name: &'static str, mut autoscaler: impl Autoscaler, progress: &dyn Fn(f64)) -> Outcome {
+    pub fn replay(
+        &self,
+        name: &'static str,
+        mut autoscaler: impl Autoscaler,
+        progress: &dyn Fn(f64),
+    ) -> Result<Outcome, Error> {
         let (zones, steps) = (self.load.names.len(), self.load.steps());
         let points = CURVE_POINTS.min(steps);
         let mut curves = vec![vec![Point::default(); points]; zones];
@@ -124,7 +124,7 @@ impl<'a> Stage<'a> {
             history.drain(..history.len().saturating_sub((self.delay + 1) * zones));
             measured.clear();
             measured.extend(history.iter().take(zones));
-            autoscaler.decide(self, step, &measured);
+            autoscaler.decide(self, step, &measured)?;
 
             autoscaler.count(self, step, &mut counts);
             self.offered(step, &counts, &mut offered);
@@ -145,7 +145,7 @@ impl<'a> Stage<'a> {
                 progress(step as f64 / steps as f64);
             }
         }
-        Outcome {
+        Ok(Outcome {
             name,
             unserved_percent: if all > 0.0 { 100.0 * unserved / all } else { 0.0 },
             mean_pods: pods / steps as f64,
@@ -153,6 +153,6 @@ impl<'a> Stage<'a> {
             pod_churn,
             final_split: counts.iter().map(|count| count.ordered).collect(),
             curves,
-        }
+        })
     }
 }

@@ -1,9 +1,10 @@
 //! Drives the controller's own core, and plays the ReplicaSet and the webhook's caller for it.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use leeboard_core::apportion::{Claim, apportion};
+use leeboard_core::apportion::{Claim, apportion, sum};
 use leeboard_core::pod::{Phase, Pod, Readiness, Requests};
 use leeboard_core::replicas::{
     Action, Memory, Metric, Placed, Policy, Reading, Request, Sample, Snapshot, Target, decide,
@@ -12,8 +13,8 @@ use leeboard_core::scale_in::{Cost, Order, RankPolicy};
 use leeboard_core::zones::{Aim, Zone, ZoneState};
 use leeboard_core::{Mode, Quantity};
 
-use crate::Traffic;
 use crate::replay::{Autoscaler, Count, Measured, Stage};
+use crate::{Error, Traffic, limits};
 
 /// Each pod requests one of this, so that a load in pods is also a reading.
 const RESOURCE: &str = "load";
@@ -31,6 +32,8 @@ pub(crate) struct Leeboard {
     replicas: Vec<Replica>,
     requests: Arc<Requests>,
     born: u64,
+    /// The sum of its pods over the steps so far.
+    pod_steps: f64,
 }
 
 fn quantity(value: f64) -> Quantity {
@@ -57,7 +60,8 @@ impl Leeboard {
             .map(|name| Zone { name: name.clone(), state: ZoneState::Open, fallback: false })
             .collect();
         let requests = Arc::new(Requests { pod: vec![(RESOURCE.into(), Quantity::ONE)], ..Requests::default() });
-        let mut leeboard = Self { policy, memory: Memory::default(), zones, replicas: Vec::new(), requests, born: 0 };
+        let mut leeboard =
+            Self { policy, memory: Memory::default(), zones, replicas: Vec::new(), requests, born: 0, pod_steps: 0.0 };
         for (zone, count) in Self::start(stage).into_iter().enumerate() {
             (0..count).for_each(|_| leeboard.create(stage, zone, Cost::None, 0, 0));
         }
@@ -77,7 +81,7 @@ impl Leeboard {
             Claim { weight: 1, floor, ceiling: bounds.map_or(u32::MAX, |bounds| bounds.max), tie: 0 }
         };
         let claims: Vec<Claim> = stage.load.names.iter().zip(load).map(claim).collect();
-        let least = claims.iter().map(|claim| claim.floor).sum::<u32>().max(policy.min).max(1);
+        let least = sum(claims.iter().map(|claim| claim.floor)).max(policy.min).max(1);
         apportion(Stage::steady(load.iter().sum(), target, (least, policy.max)), &claims)
     }
 
@@ -94,32 +98,42 @@ impl Leeboard {
         self.replicas.push(Replica { pod, zone, ready_at });
     }
 
-    fn in_zone(&self, zone: usize) -> usize {
-        self.replicas.iter().filter(|replica| replica.zone == zone).count()
+    /// Adds pods as a ReplicaSet does. An unpinned pod goes to the emptiest zone.
+    fn grow(&mut self, stage: &Stage, step: usize, to: usize, aim: Option<&Aim>) {
+        let mut sizes = vec![0; self.zones.len()];
+        self.replicas.iter().for_each(|replica| sizes[replica.zone] += 1);
+        let aimed = aim.iter().flat_map(|aim| &aim.zones);
+        let aimed: Vec<_> = aimed.map(|aimed| self.zones.iter().position(|zone| *zone.name == *aimed.name)).collect();
+        while self.replicas.len() < to {
+            let counts: Vec<u32> = aimed.iter().map(|zone| zone.map_or(0, |zone| sizes[zone])).collect();
+            let birth = aim.and_then(|aim| aim.place_after(&counts, |_| true));
+            let pinned = birth.as_ref().and_then(|birth| self.zones.iter().position(|zone| *zone.name == *birth.zone));
+            let zone = pinned.or_else(|| (0..sizes.len()).min_by_key(|zone| sizes[*zone])).unwrap_or(0);
+            let cost = birth.map_or(Cost::None, |birth| Cost::Standing(birth.cost));
+            self.create(stage, zone, cost, step, step + stage.startup);
+            sizes[zone] += 1;
+        }
     }
 
-    /// Does what a ReplicaSet does. An unpinned pod goes to the emptiest zone.
-    fn resize(&mut self, stage: &Stage, step: usize, to: usize, aim: Option<&Aim>) {
-        while self.replicas.len() < to {
-            let taken = self.replicas.iter().map(|replica| self.zones[replica.zone].name.as_str());
-            let birth = aim.and_then(|aim| aim.place(taken, |_| true));
-            let pinned = birth.as_ref().and_then(|birth| self.zones.iter().position(|zone| *zone.name == *birth.zone));
-            let zone = pinned.or_else(|| (0..self.zones.len()).min_by_key(|zone| self.in_zone(*zone))).unwrap_or(0);
-            self.create(
-                stage,
-                zone,
-                birth.map_or(Cost::None, |birth| Cost::Standing(birth.cost)),
-                step,
-                step + stage.startup,
-            );
+    /// Removes pods as a ReplicaSet does: the unready first, then the cheapest, those in the fullest zone, the newest.
+    fn shrink(&mut self, to: usize) {
+        let order = |one: &Replica, index| (one.pod.is_ready(), one.pod.cost.effective(), Reverse(one.ready_at), index);
+        let mut queues = vec![BTreeSet::new(); self.zones.len()];
+        for (index, replica) in self.replicas.iter().enumerate() {
+            queues[replica.zone].insert(order(replica, index));
         }
         while self.replicas.len() > to {
-            let sizes: Vec<usize> = (0..self.zones.len()).map(|zone| self.in_zone(zone)).collect();
-            let order = |one: &Replica| {
-                (one.pod.is_ready(), one.pod.cost.effective(), Reverse(sizes[one.zone]), Reverse(one.ready_at))
-            };
-            let first = (0..self.replicas.len()).min_by_key(|index| order(&self.replicas[*index]));
-            self.replicas.swap_remove(first.unwrap_or(0));
+            let heads = queues.iter().filter_map(|queue| {
+                let &(is_ready, cost, age, index) = queue.first()?;
+                Some((is_ready, cost, Reverse(queue.len()), age, index))
+            });
+            let Some((.., index)) = heads.min() else { return };
+            queues[self.replicas.swap_remove(index).zone].pop_first();
+            // The last pod has taken the place of the one that went.
+            if let Some(moved) = self.replicas.get(index) {
+                queues[moved.zone].remove(&order(moved, self.replicas.len()));
+                queues[moved.zone].insert(order(moved, index));
+            }
         }
     }
 
@@ -159,7 +173,9 @@ impl Autoscaler for Leeboard {
         }
     }
 
-    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) {
+    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) -> Result<(), Error> {
+        self.pod_steps += self.replicas.len() as f64;
+        limits::work(self.pod_steps)?;
         let (now, readings) = (stage.load.time(step), [self.read(stage, measured)]);
         let pods: Vec<Placed> =
             self.replicas.iter().map(|one| Placed { pod: &one.pod, zone: Some(&self.zones[one.zone].name) }).collect();
@@ -177,19 +193,31 @@ impl Autoscaler for Leeboard {
             reset_by: None,
         };
         let plan = decide(&self.policy, &snapshot, &mut self.memory, now);
-        for write in &plan.costs {
-            self.replicas.iter_mut().filter(|one| one.pod.name == write.pod).for_each(|one| one.pod.cost = write.cost);
+        if !plan.costs.is_empty() {
+            let costs: HashMap<_, _> = plan.costs.iter().map(|write| (&write.pod, write.cost)).collect();
+            for Replica { pod, .. } in &mut self.replicas {
+                pod.cost = costs.get(&pod.name).copied().unwrap_or(pod.cost);
+            }
         }
         let mut count = self.replicas.len();
         match &plan.action {
-            None => return,
-            Some(Action::Scale { to, .. }) => count = *to as usize,
+            None => return Ok(()),
+            Some(Action::Scale { to, .. }) => {
+                limits::count(stage, *to)?;
+                count = *to as usize;
+            }
             Some(Action::Evict(doomed)) => self.replicas.retain(|one| one.pod.name != doomed.pod),
             Some(Action::Delete(all)) => {
-                self.replicas.retain(|one| all.iter().all(|doomed| one.pod.name != doomed.pod))
+                let doomed: HashSet<_> = all.iter().map(|doomed| &doomed.pod).collect();
+                self.replicas.retain(|one| !doomed.contains(&one.pod.name));
             }
         }
-        self.resize(stage, step, count, plan.aim.as_ref());
+        if count < self.replicas.len() {
+            self.shrink(count);
+        } else {
+            self.grow(stage, step, count, plan.aim.as_ref());
+        }
         self.memory.carried_out(&self.policy, &plan, now);
+        Ok(())
     }
 }

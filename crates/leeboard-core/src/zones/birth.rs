@@ -41,12 +41,17 @@ impl Aim {
         for index in taken.into_iter().filter_map(|name| self.zones.iter().position(|zone| *zone.name == *name)) {
             counts[index] += 1;
         }
+        self.place_after(&counts, fits)
+    }
+
+    /// The same, from the count of pods in each of the aim's zones.
+    pub fn place_after(&self, counts: &[u32], fits: impl Fn(&str) -> bool) -> Option<Birth> {
         let up_to = |ceiling: u32| {
             let claim = |zone: &AimZone| {
                 let ceiling = if fits(&zone.name) { ceiling } else { 0 };
                 Claim { weight: zone.pods.into(), floor: 0, ceiling, tie: zone.tie }
             };
-            next_seat(&counts, &self.zones.iter().map(claim).collect::<Vec<_>>())
+            next_seat(counts, &self.zones.iter().map(claim).collect::<Vec<_>>())
         };
         let index = up_to(1).or_else(|| up_to(u32::MAX))?;
         let AimZone { name, pods, tie } = &self.zones[index];
