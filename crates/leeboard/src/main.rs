@@ -1,16 +1,7 @@
 //! The command line.
 
-mod check;
-mod explain;
-mod import;
-mod manifests;
-mod run;
-mod simulate;
-mod stop;
-
-use std::io::Write;
-
 use clap::{CommandFactory, Parser};
+use leeboard::{check, explain, import, print, run, simulate, stop};
 use miette::{IntoDiagnostic, Result};
 
 /// A Kubernetes autoscaler that also decides where pods run and which one goes.
@@ -62,13 +53,5 @@ fn main() -> Result<()> {
             print(&String::from_utf8_lossy(&script))
         }
         Command::Simulate(args) => print(&simulate::run(&args)?),
-    }
-}
-
-/// Writes a result to standard output. A reader that stops early, as `head` does, is no failure.
-fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.into_diagnostic(),
     }
 }

@@ -1,7 +1,7 @@
 //! `leeboard simulate`: replays load through a PodScaler, beside the usual alternatives.
 
 use std::collections::BTreeMap;
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,9 @@ use leeboard_sim::{Model, Report, Series, example, page, trace};
 use miette::{IntoDiagnostic, Result, bail, ensure, miette};
 use serde_json::Value;
 
-use crate::{check, manifests};
+use crate::check;
+use crate::manifests::{self, Document};
+use crate::text::{json as safe_json, line, plain};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,6 +26,8 @@ Examples:
 
 /// A shorter run shows no progress.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// `leeboard check` lists them all.
+const MAX_ERRORS: usize = 100;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -140,15 +144,17 @@ pub fn run(args: &Args) -> Result<String> {
         mean_pods: args.mean_pods,
     };
     let report = with_progress(|progress| leeboard_sim::simulate(&scaler, &zones, &model, progress));
-    let report = report.map_err(|error| miette!("{}", plain(&error.0)))?;
+    let report = report.map_err(|error| miette!("{}", line(&error.0)))?;
     warn(args, &scaler, &report);
     if let Some(path) = &args.html {
-        std::fs::write(path, page::render(&report).into_diagnostic()?)
+        // The page escapes markup, but not what would reorder its text or steer a terminal.
+        let page: Vec<_> = page::render(&report).into_diagnostic()?.split('\n').map(plain).collect();
+        std::fs::write(path, page.join("\n"))
             .map_err(|error| miette!("--html {}: {error}; name a file that can be written", path.display()))?;
     }
     match args.output {
         Format::Text => Ok(text(&report)),
-        Format::Json => Ok(serde_json::to_string_pretty(&report).into_diagnostic()? + "\n"),
+        Format::Json => Ok(safe_json(&serde_json::to_string_pretty(&report).into_diagnostic()?)),
     }
 }
 
@@ -156,29 +162,26 @@ fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// Names come from files, and must not steer the terminal.
-fn plain(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
 fn scaler(args: &Args) -> Result<Scaler> {
     let Some(path) = &args.file else {
         return resolve(&serde_json::from_str(example::MANIFEST).into_diagnostic()?, args).into_diagnostic();
     };
-    let (file, documents) = (path.display(), manifests::read_file(path)?);
-    let name = |one: &manifests::Document| plain(one.object["metadata"]["name"].as_str().unwrap_or("?"));
-    let all: Vec<_> = documents.iter().filter(|one| one.object["kind"] == "PodScaler").collect();
-    let names = all.iter().map(|one| name(one)).collect::<Vec<_>>().join(", ");
+    let (file, documents) = (manifests::file_name(path), manifests::read_file(path)?);
+    let all: Vec<&Document> = documents.iter().filter(|one| one.kind() == "PodScaler").collect();
     ensure!(!all.is_empty(), "{file}: no PodScaler; `leeboard import` makes one from an HPA or a ScaledObject");
     let chosen: Vec<_> =
-        all.iter().filter(|one| args.name.as_ref().is_none_or(|wanted| *wanted == name(one))).collect();
-    let [document] = chosen[..] else { bail!("{file}: choose one PodScaler with --name; it has {names}") };
-    let place = |invalid: &Invalid| {
-        plain(&format!("{}:{}: PodScaler/{}: {invalid}", document.file, document.line(&invalid.field), name(document)))
+        all.iter().filter(|one| args.name.as_ref().is_none_or(|wanted| wanted == one.name())).collect();
+    let [document] = chosen[..] else {
+        let names = line(&all.iter().map(|one| one.name()).collect::<Vec<_>>().join(", "));
+        bail!("{file}: choose one PodScaler with --name; it has {names}")
     };
-    let errors = check::object(&document.object).errors;
-    ensure!(errors.is_empty(), "{}", errors.iter().map(place).collect::<Vec<_>>().join("\n"));
-    resolve(&document.object, args).map_err(|invalid| miette!("{}", place(&invalid)))
+    let place = |invalid: &Invalid| {
+        line(&format!("{file}:{}: PodScaler/{}: {invalid}", document.line(&invalid.field), document.name()))
+    };
+    let object = document.object().map_err(|invalid| miette!("{}", place(&invalid)))?;
+    let errors = check::object(&object).errors;
+    ensure!(errors.is_empty(), "{}", errors.iter().take(MAX_ERRORS).map(place).collect::<Vec<_>>().join("\n"));
+    resolve(&object, args).map_err(|invalid| miette!("{}", place(&invalid)))
 }
 
 fn resolve(object: &Value, args: &Args) -> Result<Scaler, Invalid> {
@@ -209,17 +212,11 @@ fn zones(args: &Args) -> Result<Vec<Series>> {
     };
     let mut zones: Vec<Series> = Vec::new();
     for TraceFile { zone, path } in &args.trace {
-        let file = if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() };
-        let mut bytes = Vec::new();
-        // One byte too many lets the reader say that the file is too large.
-        let mut load = |source: &mut dyn Read| source.take(trace::MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
-        match is_stdin(path) {
-            true => load(&mut std::io::stdin()),
-            false => std::fs::File::open(path).and_then(|mut open| load(&mut open)),
-        }
-        .map_err(|error| miette!("{file}: {error}; name a CSV or JSON file, or - for standard input"))?;
+        let file = manifests::file_name(path);
+        let bytes = manifests::load(path, trace::MAX_BYTES)
+            .map_err(|error| miette!("{file}: {error}; name a CSV or JSON file, or - for standard input"))?;
         let read = trace::read(&file, &bytes, zone.as_deref(), &options);
-        let read = read.map_err(|error| miette!("{}", plain(&error.0)))?;
+        let read = read.map_err(|error| miette!("{}", line(&error.0)))?;
         read.notes.iter().for_each(|note| eprintln!("note: {}", plain(note)));
         for series in read.series {
             let is_new = zones.iter().all(|known| known.name != series.name);

@@ -1,13 +1,17 @@
 //! The API server's rules for `metadata`, which no CRD spells out.
 
+use std::sync::LazyLock;
+
 use leeboard_api::{Invalid, marks};
 use serde_json::{Value, json};
 
 use super::{Findings, schema, suggest, text};
 
-const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+pub const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 const DNS_RULE: &str = "start and end with a letter or digit";
 const NAME_RULE: &str = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
+
+static SHAPE: LazyLock<Value> = LazyLock::new(shape);
 
 pub(super) fn check(metadata: &mut Value, found: &mut Findings) {
     if metadata.is_null() {
@@ -19,7 +23,7 @@ pub(super) fn check(metadata: &mut Value, found: &mut Findings) {
         let values = metadata.get_mut(map).and_then(Value::as_object_mut).into_iter().flatten();
         values.filter(|(_, value)| value.is_null()).for_each(|(_, value)| *value = "".into());
     }
-    let fits = schema::check(&shape(), metadata, "metadata", &mut typed);
+    let fits = schema::check(&SHAPE, metadata, "metadata", &mut typed);
     found.errors.append(&mut typed.errors);
     if !fits {
         *metadata = json!({});

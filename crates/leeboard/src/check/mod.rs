@@ -5,20 +5,25 @@ mod metadata;
 mod neighbours;
 mod node_scaler;
 mod pod_scaler;
+mod rules;
 mod schema;
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use kube::core::cel;
 use leeboard_api::Invalid;
 use miette::{Result, ensure};
 use serde_json::Value;
 
-pub use self::metadata::label_problem;
+pub use self::metadata::{MAX_ANNOTATION_BYTES, label_problem};
+use self::neighbours::Neighbours;
 use crate::manifests::{self, Document};
+use crate::text::{cut, line as safe_line, tell};
 
 const GROUP: &str = "leeboard.dev";
+/// How much of a word is compared with the one that may have been meant. The time to compare grows with its length.
+const MAX_SLIP: usize = 64;
 
 /// What a kind adds to its CRD. Both functions get an object that passed the schema, with defaults filled in.
 struct Kind {
@@ -51,38 +56,66 @@ pub struct Findings {
     pub warnings: Vec<Invalid>,
 }
 
+/// Counts of objects and of findings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub checked: usize,
+    pub skipped: usize,
+    pub errors: usize,
+    pub warnings: usize,
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { checked, skipped, errors, warnings } = self;
+        write!(f, "checked: {checked}, skipped: {skipped}, errors: {errors}, warnings: {warnings}")
+    }
+}
+
 pub fn run(args: Args) -> Result<()> {
-    let (mut documents, mut report) = (Vec::new(), String::new());
-    let (mut errors, mut warnings) = (0, 0);
-    for path in &args.files {
-        match manifests::read_file(path) {
+    let mut failure = None;
+    let files = args.files.iter().map(|path| manifests::read_file(path));
+    let summary = report(files, &mut |line| failure = failure.take().or_else(|| crate::print(line).err()));
+    failure.map_or(Ok(()), Err)?;
+    ensure!(summary.errors == 0, "{summary}");
+    tell(&summary.to_string());
+    Ok(())
+}
+
+/// Checks the files together. Each line of findings goes to `print` as it is found, so that none is held.
+pub fn report(files: impl IntoIterator<Item = Result<Vec<Document>>>, print: &mut dyn FnMut(&str)) -> Summary {
+    let (mut documents, mut summary) = (Vec::new(), Summary::default());
+    for file in files {
+        match file {
             Ok(read) => documents.extend(read),
             Err(error) => {
-                errors += 1;
-                report += &format!("{error}\n");
+                summary.errors += 1;
+                print(&format!("{error}\n"));
             }
         }
     }
-    for document in &documents {
-        let mut found = object(&document.object);
-        found.warnings.extend(neighbours::lint(document, &documents));
-        errors += found.errors.len();
-        warnings += found.warnings.len();
-        report += &render(document, &found);
+    let neighbours = Neighbours::new(&documents);
+    for document in documents.iter().filter(|document| is_ours(document.api_version(), document.kind())) {
+        let found = match document.object() {
+            Ok(value) => {
+                let mut found = object(&value);
+                found.warnings.extend(neighbours.lint(document, &value["spec"]));
+                found
+            }
+            Err(invalid) => Findings { errors: vec![invalid], warnings: Vec::new() },
+        };
+        summary.checked += 1;
+        summary.errors += found.errors.len();
+        summary.warnings += found.warnings.len();
+        render(document, &found, print);
     }
-    crate::print(&report)?;
-    let ours = documents.iter().filter(|document| is_ours(&document.object)).count();
-    let summary =
-        format!("checked: {ours}, skipped: {}, errors: {errors}, warnings: {warnings}", documents.len() - ours);
-    ensure!(errors == 0, "{summary}");
-    eprintln!("{summary}");
-    Ok(())
+    Summary { skipped: documents.len() - summary.checked, ..summary }
 }
 
 /// Checks one object by itself. Other projects' kinds have no findings.
 pub fn object(object: &Value) -> Findings {
     let mut found = Findings::default();
-    if !is_ours(object) {
+    if !is_ours(text(&object["apiVersion"]), text(&object["kind"])) {
         return found;
     }
     let schema = match schema_of(object) {
@@ -104,8 +137,9 @@ pub fn object(object: &Value) -> Findings {
     object["apiVersion"] = api_version;
     object["kind"] = kind;
     object["metadata"] = metadata;
-    if let Err(broken) = cel::Validator::new().validate(schema, &object, None) {
-        found.errors.extend(broken.into_vec().into_iter().map(|rule| Invalid::new(rule.field_path, rule.message)));
+    let broken = rules::broken(schema, &object);
+    if !broken.is_empty() {
+        found.errors.extend(broken);
     } else if let Some(kind) = KINDS.iter().find(|kind| object["kind"] == kind.name) {
         found.errors.extend((kind.resolve)(&object));
         found.warnings.extend((kind.lint)(&object));
@@ -114,11 +148,11 @@ pub fn object(object: &Value) -> Findings {
 }
 
 /// Either half is enough, so that a slip in the other is reported and not skipped.
-fn is_ours(object: &Value) -> bool {
-    let group = text(&object["apiVersion"]).split('/').next().unwrap_or_default();
+fn is_ours(api_version: &str, kind: &str) -> bool {
+    let group = api_version.split('/').next().unwrap_or_default();
     // A custom resource's group has a dot, so a kind of the same name under any other such group is someone else's.
-    let could_be_ours = !group.contains('.') || strsim::damerau_levenshtein(group, GROUP) <= 3;
-    group == GROUP || (could_be_ours && CRDS.iter().any(|crd| crd["spec"]["names"]["kind"] == object["kind"]))
+    let could_be_ours = || !group.contains('.') || strsim::damerau_levenshtein(cut(group, MAX_SLIP), GROUP) <= 3;
+    group == GROUP || (KINDS.iter().any(|ours| ours.name == kind) && could_be_ours())
 }
 
 fn schema_of(object: &Value) -> Result<&'static Value, Invalid> {
@@ -135,25 +169,23 @@ fn schema_of(object: &Value) -> Result<&'static Value, Invalid> {
     })
 }
 
-fn render(document: &Document, found: &Findings) -> String {
-    let object = &document.object;
-    let name = [&object["kind"], &object["metadata"]["name"]].map(|part| part.as_str().unwrap_or("?")).join("/");
+fn render(document: &Document, found: &Findings, print: &mut dyn FnMut(&str)) {
+    let name = [document.kind(), document.name()].map(|part| if part.is_empty() { "?" } else { part }).join("/");
     let errors = found.errors.iter().map(|finding| ("error", finding));
-    let mut all: Vec<_> = errors.chain(found.warnings.iter().map(|finding| ("warning", finding))).collect();
-    all.sort_by_key(|(_, finding)| document.line(&finding.field));
-    let line = |(level, finding): (&str, &Invalid)| {
-        let line = format!("{}:{}: {level}: {name}: {finding}", document.file, document.line(&finding.field));
-        line.replace(char::is_control, " ") + "\n"
-    };
-    all.into_iter().map(line).collect()
+    let all = errors.chain(found.warnings.iter().map(|finding| ("warning", finding)));
+    let mut all: Vec<_> = all.map(|(level, finding)| (document.line(&finding.field), level, finding)).collect();
+    all.sort_by_key(|(line, ..)| *line);
+    for (line, level, finding) in all {
+        print(&(safe_line(&format!("{}:{line}: {level}: {name}: {finding}", document.file())) + "\n"));
+    }
 }
 
 /// The choice that `typed` is a slip for, or else all of them.
 fn suggest<'a>(typed: &str, choices: impl Iterator<Item = &'a str>) -> String {
-    let choices: Vec<_> = choices.collect();
-    let likeness = |choice: &str| strsim::normalized_damerau_levenshtein(&typed.to_lowercase(), &choice.to_lowercase());
-    match choices.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) >= 0.65 => format!("did you mean {nearest}?"),
+    let (typed, choices) = (cut(typed, MAX_SLIP).to_lowercase(), choices.collect::<Vec<_>>());
+    let likeness = |choice: &str| strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase());
+    match choices.iter().map(|choice| (likeness(choice), choice)).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((likeness, nearest)) if likeness >= 0.65 => format!("did you mean {nearest}?"),
         _ => format!("use one of {}", choices.join(", ")),
     }
 }

@@ -4,49 +4,81 @@ use leeboard_api::{Invalid, marks};
 use serde_json::Value;
 
 use super::pod_scaler::sources;
-use super::{is_ours, text};
-use crate::manifests::Document;
+use crate::manifests::{Document, Index};
 
-pub(super) fn lint(document: &Document, all: &[Document]) -> Vec<Invalid> {
-    let (object, spec) = (&document.object, &document.object["spec"]);
-    let mut warnings = Vec::new();
-    if object["kind"] != "PodScaler" || !is_ours(object) {
-        return warnings;
+/// How many other objects are named for one mistake. With all of them, n scalers of one workload give n² lines.
+const MAX_NAMED: usize = 3;
+/// How many copies of itself a PodScaler looks past for a rival. A rival behind more of them reports the clash.
+const MAX_COPIES: usize = 100;
+/// More metrics and rankers than the schema allows.
+const MAX_SOURCES: usize = 256;
+
+/// A kind and a name.
+type Workload<'a> = (&'a str, &'a str);
+
+pub(super) struct Neighbours<'a> {
+    with_replicas: Index<'a, Workload<'a>>,
+    /// These two by their target.
+    hpas: Index<'a, Workload<'a>>,
+    pod_scalers: Index<'a, Workload<'a>>,
+    unreadable_secrets: Index<'a, &'a str>,
+}
+
+impl<'a> Neighbours<'a> {
+    pub fn new(all: &'a [Document]) -> Self {
+        let scalers = |kind| Index::new(all, |one| (one.kind() == kind && acts(one)).then(|| target(one)));
+        let is_readable = |secret: &Document| secret.word(&["metadata", "labels", marks::READABLE]) == "true";
+        Self {
+            with_replicas: Index::new(all, |one| one.has(&["spec", "replicas"]).then(|| (one.kind(), one.name()))),
+            hpas: scalers("HorizontalPodAutoscaler"),
+            pod_scalers: scalers("PodScaler"),
+            unreadable_secrets: Index::new(all, |one| {
+                (one.kind() == "Secret" && !is_readable(one)).then(|| one.name())
+            }),
+        }
     }
-    let target = &spec["scaleTargetRef"];
-    for other in all.iter().filter(|other| may_share_namespace(object, &other.object)) {
-        let (kind, name) = (text(&other.object["kind"]), text(&other.object["metadata"]["name"]));
-        let place = |field| format!("{kind}/{name} ({}:{})", other.file, other.line(field));
-        let theirs = &other.object["spec"];
-        let mut warn = |field: &str, problem| warnings.push(Invalid::new(field, problem));
 
-        if acts(object) && target["kind"] == kind && target["name"] == name && !theirs["replicas"].is_null() {
-            let place = place("spec.replicas");
-            warn("spec.scaleTargetRef", format!("{place} sets replicas, so each apply resets the count; remove that"));
+    pub fn lint(&self, scaler: &'a Document, spec: &Value) -> Vec<Invalid> {
+        if scaler.kind() != "PodScaler" {
+            return Vec::new();
         }
-        // The same name is the same object again, as in two overlays.
-        let is_rival = kind == "HorizontalPodAutoscaler" || (kind == "PodScaler" && object["metadata"]["name"] != name);
-        let same_target = ["kind", "name"].iter().all(|key| theirs["scaleTargetRef"][key] == target[key]);
-        if is_rival && same_target && acts(object) && acts(&other.object) {
-            let place = place("spec.scaleTargetRef");
-            warn("spec.scaleTargetRef", format!("{place} scales the same workload; remove it, or set mode: Observe"));
-        }
-        if kind == "Secret" && other.object["metadata"]["labels"][marks::READABLE] != "true" {
-            for (path, _) in sources(spec).filter(|(_, source)| source["authSecretRef"]["name"] == name) {
-                let problem = format!(r#"{} cannot be read; label it {}: "true""#, place("metadata"), marks::READABLE);
-                warn(&format!("{path}.authSecretRef"), problem);
+        let mut warnings = if acts(scaler) { self.other_writers(scaler) } else { Vec::new() };
+        let secrets: &Index<&str> = &self.unreadable_secrets;
+        for (path, source) in sources(spec).take(MAX_SOURCES) {
+            let Some(name) = source["authSecretRef"]["name"].as_str() else { continue };
+            for secret in secrets.near(name, scaler.namespace()).take(MAX_NAMED) {
+                let (secret, label) = (place(secret, "metadata"), marks::READABLE);
+                let problem = format!(r#"{secret} cannot be read; label it {label}: "true""#);
+                warnings.push(Invalid::new(format!("{path}.authSecretRef"), problem));
             }
         }
+        warnings
     }
-    warnings
+
+    /// What else would set the count of the scaler's target.
+    fn other_writers(&self, scaler: &'a Document) -> Vec<Invalid> {
+        let (target, namespace) = (target(scaler), scaler.namespace());
+        let resets = self.with_replicas.near(target, namespace).take(MAX_NAMED).map(|workload| {
+            format!("{} sets replicas, so each apply resets the count; remove that", place(workload, "spec.replicas"))
+        });
+        // The same name is the same object again, as in two overlays.
+        let others =
+            self.pod_scalers.near(target, namespace).take(MAX_COPIES).filter(|one| one.name() != scaler.name());
+        let rivals = self.hpas.near(target, namespace).chain(others).take(MAX_NAMED).map(|rival| {
+            format!("{} scales the same workload; remove it, or set mode: Observe", place(rival, "spec.scaleTargetRef"))
+        });
+        resets.chain(rivals).map(|problem| Invalid::new("spec.scaleTargetRef", problem)).collect()
+    }
 }
 
-fn acts(scaler: &Value) -> bool {
-    scaler["spec"]["mode"] != "Observe"
+fn target(scaler: &Document) -> Workload<'_> {
+    (scaler.word(&["spec", "scaleTargetRef", "kind"]), scaler.word(&["spec", "scaleTargetRef", "name"]))
 }
 
-/// An object with no namespace goes wherever it is applied.
-fn may_share_namespace(a: &Value, b: &Value) -> bool {
-    let [a, b] = [a, b].map(|object| text(&object["metadata"]["namespace"]));
-    a == b || a.is_empty() || b.is_empty()
+fn acts(scaler: &Document) -> bool {
+    scaler.word(&["spec", "mode"]) != "Observe"
+}
+
+fn place(other: &Document, field: &str) -> String {
+    format!("{}/{} ({}:{})", other.kind(), other.name(), other.file(), other.line(field))
 }

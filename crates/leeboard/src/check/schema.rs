@@ -5,6 +5,7 @@
 use leeboard_api::Invalid;
 use serde_json::{Map, Value};
 
+use super::rules::matches;
 use super::{Findings, items, suggest, text};
 
 /// Whether the value fits the schema once its unknown fields are taken out.
@@ -87,11 +88,6 @@ fn wrong_type(schema: &Value, value: &Value) -> Option<&'static str> {
 }
 
 const DURATION: &str = "must be a duration with a unit, such as 90s, 5m or 1h30m";
-
-fn matches(schema: &Value, text: &str) -> bool {
-    let pattern = schema["pattern"].as_str().and_then(|pattern| regex::Regex::new(pattern).ok());
-    pattern.is_none_or(|pattern| pattern.is_match(text))
-}
 
 fn is_duration(schema: &Value) -> bool {
     text(&schema["pattern"]).contains("(ms|s|m|h)")

@@ -9,8 +9,8 @@ use kube::client::Body;
 use miette::{Result, bail, miette};
 use serde_json::Value;
 
-use super::page::plain;
 use super::subject::{Kind, Subject};
+use crate::text::plain;
 
 pub struct Found {
     /// Kind, namespace and name.

@@ -17,9 +17,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::fetch::{Found, fetch};
-use self::page::{Page, Tone, is_unsafe, span};
+use self::page::{Page, Tone, span};
 use self::subject::{Kind, Subject};
 use crate::run::Cluster;
+use crate::text::{json as safe_json, plain};
 
 const EXAMPLES: &str = "Examples:
   leeboard explain podscaler/web -n shop
@@ -82,7 +83,7 @@ impl Found {
 
     fn read<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(self.decision()).map_err(|error| {
-            let error = page::plain(&error.to_string());
+            let error = plain(&error.to_string());
             miette!("cannot read status.decision of {}: {error}; use the controller's version, or -o json", self.title)
         })
     }
@@ -135,7 +136,5 @@ fn as_json(subject: &Subject, found: &Found) -> String {
         "warnings": found.warnings(),
         "decision": found.decision(),
     });
-    // JSON itself escapes only the first 32 control characters.
-    let escape = |c: char| if c != '\n' && is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    format!("{answer:#}\n").chars().map(escape).collect()
+    safe_json(&format!("{answer:#}"))
 }

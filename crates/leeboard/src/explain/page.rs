@@ -4,6 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use leeboard_core::Note;
 use leeboard_core::replicas::Wait;
 
+use crate::text::plain;
+
 const LABEL_WIDTH: usize = 11;
 
 #[derive(Clone, Copy)]
@@ -129,16 +131,6 @@ pub fn span(span: SignedDuration) -> String {
     let parts = [(seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
     let shown = parts.iter().skip_while(|(count, _)| *count == 0).take(2).filter(|(count, _)| *count > 0);
     shown.map(|(count, unit)| format!("{count}{unit}")).reduce(|a, b| format!("{a} {b}")).unwrap_or("0s".into())
-}
-
-/// Control characters, line separators, and the marks that reorder text.
-pub fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-pub fn plain(text: &str) -> String {
-    text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
 #[cfg(test)]

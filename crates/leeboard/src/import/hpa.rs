@@ -2,19 +2,21 @@
 
 use serde_json::{Value, json};
 
+use super::input::{Around, title};
 use super::object::{Object, fields, items, set};
+use super::pod_scaler;
 use super::report::Report;
-use super::{keda, pod_scaler};
+use crate::check::MAX_ANNOTATION_BYTES;
 
 /// `autoscaling/v1` keeps what it has no field for in annotations with this prefix.
 const ALPHA: &str = "autoscaling.alpha.kubernetes.io/";
 
-pub fn convert(hpa: Object, input: &[Object], report: &mut Report) -> Vec<Value> {
-    if let Some(owner) = hpa.neighbour(input, |other| keda::owns(other, hpa)) {
+pub fn convert(hpa: Object, around: Around, report: &mut Report) -> Vec<Value> {
+    if let Some(owner) = around.owner().map(title) {
         report.note("metadata", format!("belongs to {owner}, and is imported as part of it"));
         return Vec::new();
     }
-    if let Some(owner) = keda::owner_name(hpa) {
+    if let Some(owner) = around.owner_name() {
         report.lost("metadata", format!("belongs to ScaledObject {owner}; add that to the input"));
         return Vec::new();
     }
@@ -66,7 +68,8 @@ pub fn spec(hpa: Object, report: &mut Report) -> Value {
 fn annotation(hpa: Object, name: &str, has_shape: fn(&Value) -> bool, report: &mut Report) -> Value {
     let name = format!("{ALPHA}{name}");
     let Some(text) = hpa.annotation(&name) else { return Value::Null };
-    serde_json::from_str(&text).ok().filter(has_shape).unwrap_or_else(|| {
+    let parsed = (text.len() <= MAX_ANNOTATION_BYTES).then(|| serde_json::from_str(&text).ok());
+    parsed.flatten().filter(has_shape).unwrap_or_else(|| {
         report
             .error(format!("metadata.annotations[{name}]"), "is not the JSON that Kubernetes writes; fix or remove it");
         Value::Null

@@ -1,21 +1,25 @@
 //! `leeboard import`: turns other autoscalers' objects into Leeboard's.
 
 mod hpa;
+mod input;
 mod keda;
 mod object;
 mod pod_scaler;
 mod priorities;
 mod report;
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-use miette::{IntoDiagnostic, Result, bail, ensure};
+use leeboard_api::Invalid;
+use miette::{IntoDiagnostic, Result, bail, ensure, miette};
 use serde_json::Value;
 
+use self::input::{Around, Input, title};
 use self::object::Object;
 use self::report::{Level, Report};
-use crate::manifests;
+use crate::manifests::{self, Document, MAX_FILE};
+use crate::text;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kubectl get hpa,scaledobjects,triggerauthentications -o yaml | leeboard import -")]
@@ -23,6 +27,12 @@ pub struct Args {
     /// Manifests, rendered charts or lists from kubectl; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
     /// Print the objects even if something cannot be carried over
     #[arg(long)]
     allow_lossy: bool,
@@ -30,12 +40,19 @@ pub struct Args {
     nodes: priorities::Flags,
 }
 
-/// Gives the objects that replace one object. It sees the whole input, for what that object refers to.
-type Converter = fn(Object, &[Object], &mut Report) -> Vec<Value>;
+impl Options {
+    /// `--allow-lossy`, and a `--pool` for each of `pools`.
+    pub fn lossy(pools: &[&str]) -> Result<Self> {
+        Ok(Self { allow_lossy: true, nodes: priorities::Flags::of(pools).map_err(|problem| miette!("{problem}"))? })
+    }
+}
+
+/// Gives the objects that replace one object. It can look up what that object refers to.
+type Converter = fn(Object, Around, &mut Report) -> Vec<Value>;
 
 /// The autoscalers of pods that can be imported. Another kind is one more arm here.
-fn converter(object: Object) -> Option<Converter> {
-    match (object.group(), object.kind()) {
+fn converter(document: &Document) -> Option<Converter> {
+    match (document.group(), document.kind()) {
         (_, "HorizontalPodAutoscaler") => Some(hpa::convert),
         (keda::GROUP, "ScaledObject") => Some(keda::convert),
         (keda::GROUP, "ScaledJob") => Some(keda::scaled_job),
@@ -45,38 +62,40 @@ fn converter(object: Object) -> Option<Converter> {
 
 /// Tells the user what differs, and returns the objects as YAML.
 pub fn run(args: &Args) -> Result<String> {
-    let documents = manifests::read(&args.files)?;
-    let input: Vec<_> = documents.iter().map(|document| Object(&document.object)).collect();
+    convert(&manifests::read(&args.files)?, &args.options, &mut text::tell)
+}
+
+/// The objects as YAML. Each line on what differs goes to `tell`.
+pub fn convert(documents: &[Document], options: &Options, tell: &mut dyn FnMut(&str)) -> Result<String> {
     ensure!(
-        args.nodes.pools.is_empty() || input.iter().copied().any(priorities::is_config_map),
+        options.nodes.pools.is_empty() || documents.iter().any(priorities::is_config_map),
         "--pool needs the ConfigMap {} in the input",
         priorities::CONFIG_MAP
     );
-    let (mut output, mut names, mut worst) = (Vec::new(), BTreeSet::new(), Level::Note);
-    for (document, &object) in documents.iter().zip(&input) {
+    let input = Input::new(documents);
+    let (mut output, mut names, mut worst) = (String::new(), HashSet::new(), Level::Note);
+    for document in documents {
         let mut report = Report::default();
-        let replacements = match converter(object) {
-            Some(convert) => convert(object, &input, &mut report),
-            None if priorities::is_config_map(object) => {
-                Vec::from_iter(priorities::convert(object, &args.nodes, &mut report))
-            }
-            None => continue,
-        };
-        for converted in replacements {
+        for converted in replacements(document, &input, options, &mut report) {
             let name = Object(&converted).to_string();
             if !names.insert(name.clone()) {
                 report.error("metadata.name", format!("the input gives {name} twice; rename or remove one"));
             }
-            output.push(converted);
+            output += &text::yaml(&converted).into_diagnostic()?;
         }
         for line in report.lines() {
-            eprintln!("{}: {}: {object}: {}", line.level, document.file, line.text);
+            tell(&text::line(&format!("{}: {}: {}: {}", line.level, document.file(), title(document), line.text)));
             worst = worst.max(line.level);
         }
+        ensure!(
+            output.len() <= MAX_FILE.bytes,
+            "the result is larger than {} MiB; import it in parts",
+            MAX_FILE.bytes >> 20
+        );
     }
     match worst {
         Level::Error => bail!("nothing was imported; fix the errors above"),
-        Level::Lost if !args.allow_lossy => {
+        Level::Lost if !options.allow_lossy => {
             bail!(
                 "nothing was imported, because what is marked lost cannot be carried over; --allow-lossy accepts that"
             )
@@ -84,10 +103,21 @@ pub fn run(args: &Args) -> Result<String> {
         _ if output.is_empty() => {
             bail!("the input has no HorizontalPodAutoscaler, ScaledObject or priority ConfigMap that can be imported")
         }
-        _ => output.iter().map(yaml).collect(),
+        _ => Ok(output),
     }
 }
 
-fn yaml(object: &Value) -> Result<String> {
-    Ok(format!("---\n{}", serde_saphyr::to_string(object).into_diagnostic()?))
+fn replacements(document: &Document, input: &Input, options: &Options, report: &mut Report) -> Vec<Value> {
+    let converter = converter(document);
+    if converter.is_none() && !priorities::is_config_map(document) {
+        return Vec::new();
+    }
+    match (document.object(), converter) {
+        (Ok(object), Some(convert)) => convert(Object(&object), input.around(document), report),
+        (Ok(object), None) => Vec::from_iter(priorities::convert(Object(&object), &options.nodes, report)),
+        (Err(Invalid { field, problem }), _) => {
+            report.error(field, problem);
+            Vec::new()
+        }
+    }
 }

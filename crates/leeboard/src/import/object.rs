@@ -16,10 +16,6 @@ impl<'a> Object<'a> {
         self.text("/apiVersion")
     }
 
-    pub fn group(self) -> &'a str {
-        self.api_version().split_once('/').map_or("", |(group, _)| group)
-    }
-
     pub fn kind(self) -> &'a str {
         self.text("/kind")
     }
@@ -38,13 +34,6 @@ impl<'a> Object<'a> {
 
     pub fn annotation(self, name: &str) -> Option<String> {
         scalar(&self.0["metadata"]["annotations"][name])
-    }
-
-    /// The first match in this object's namespace. A rendered chart may leave the namespace out on either side.
-    pub fn neighbour(self, input: &[Object<'a>], matches: impl Fn(Object<'a>) -> bool) -> Option<Object<'a>> {
-        let candidates = || input.iter().copied().filter(|other| matches(*other));
-        let unplaced = |other: &Object| self.namespace().is_empty() || other.namespace().is_empty();
-        candidates().find(|other| other.namespace() == self.namespace()).or_else(|| candidates().find(unplaced))
     }
 
     /// The metadata that a person wrote, without the labels and annotations whose names contain one of `dropped`.

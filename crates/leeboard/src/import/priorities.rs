@@ -9,11 +9,17 @@ use serde_json::{Value, json};
 use super::object::{Object, without_nulls};
 use super::report::Report;
 use crate::check;
+use crate::manifests::Document;
+use crate::text::argument;
 
 pub const CONFIG_MAP: &str = "cluster-autoscaler-priority-expander";
 const FIELD: &str = "data.priorities";
 /// Cluster Autoscaler's search for the best level starts here, so it never picks a lower one.
 const LOWEST_LEVEL: i64 = -1;
+const DEFAULT_NAME: &str = "workers";
+/// A short regex can take megabytes and milliseconds to compile.
+const MAX_PATTERNS: usize = 1000;
+const MAX_PATTERN_BYTES: usize = 16 << 10;
 
 /// What the ConfigMap does not say.
 #[derive(clap::Args)]
@@ -22,8 +28,23 @@ pub struct Flags {
     #[arg(long = "pool", value_name = "NAME[:KEY=VALUE,...]", value_parser = pool)]
     pub pools: Vec<Pool>,
     /// The name of the NodeScaler
-    #[arg(long, value_name = "NAME", default_value = "workers")]
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_NAME)]
     node_scaler: String,
+}
+
+impl Flags {
+    pub fn of(pools: &[&str]) -> Result<Self, String> {
+        let pools = pools.iter().map(|text| pool(text)).collect::<Result<_, _>>()?;
+        Ok(Self { pools, node_scaler: DEFAULT_NAME.to_owned() })
+    }
+}
+
+/// A pattern that can win.
+struct Pattern {
+    level: i64,
+    text: String,
+    /// For each `--pool`, whether the pattern matches anywhere in its name.
+    matches: Vec<bool>,
 }
 
 #[derive(Clone)]
@@ -51,12 +72,12 @@ fn pool(text: &str) -> Result<Pool, String> {
     Ok(Pool { name: name.trim().to_owned(), labels })
 }
 
-pub fn is_config_map(object: Object) -> bool {
+pub fn is_config_map(object: &Document) -> bool {
     (object.group(), object.kind(), object.name()) == ("", "ConfigMap", CONFIG_MAP)
 }
 
 pub fn convert(source: Object, flags: &Flags, report: &mut Report) -> Option<Value> {
-    let patterns = patterns(source, report)?;
+    let patterns = patterns(source, &flags.pools, report)?;
     let pools = pools(&patterns, &flags.pools, report)?;
     let namespace = Some(source.namespace()).filter(|namespace| !namespace.is_empty());
     let own = namespace.map(|namespace| json!({"namespace": namespace}));
@@ -78,7 +99,7 @@ pub fn convert(source: Object, flags: &Flags, report: &mut Report) -> Option<Val
         report.note("metadata.namespace", format!("is absent, so kube-system is assumed; {fix}"));
     }
     if source.annotation(marks::ADOPT).as_deref() != Some("true") {
-        let (namespace, adopt) = (namespace.unwrap_or("kube-system"), marks::ADOPT);
+        let (namespace, adopt) = (argument(namespace.unwrap_or("kube-system"), "NAMESPACE"), marks::ADOPT);
         let command = format!("kubectl -n {namespace} annotate configmap {CONFIG_MAP} {adopt}=true");
         report.note("metadata.annotations", format!("Leeboard leaves it alone until you hand it over: {command}"));
     }
@@ -86,8 +107,8 @@ pub fn convert(source: Object, flags: &Flags, report: &mut Report) -> Option<Val
     Some(object)
 }
 
-/// Each pattern that can win, with its level, highest first.
-fn patterns(source: Object, report: &mut Report) -> Option<Vec<(i64, Regex)>> {
+/// Each pattern that can win, highest level first.
+fn patterns(source: Object, pools: &[Pool], report: &mut Report) -> Option<Vec<Pattern>> {
     let shape = "write a block of text that maps whole numbers to lists of regexes, such as 50: [.*nbg1]";
     let Some(text) = source.0["data"]["priorities"].as_str() else {
         report.error(FIELD, format!("is missing or is not text; {shape}"));
@@ -102,6 +123,13 @@ fn patterns(source: Object, report: &mut Report) -> Option<Vec<(i64, Regex)>> {
             return None;
         }
     };
+    let all = || levels.values().flatten().flatten();
+    if all().count() > MAX_PATTERNS || all().any(|pattern| pattern.len() > MAX_PATTERN_BYTES) {
+        let kib = MAX_PATTERN_BYTES >> 10;
+        report
+            .error(FIELD, format!("has over {MAX_PATTERNS} patterns, or one of over {kib} KiB; use fewer or shorter"));
+        return None;
+    }
     let mut patterns = Vec::new();
     for (&level, list) in levels.iter().rev() {
         let field = format!("{FIELD}[{level}]");
@@ -110,7 +138,10 @@ fn patterns(source: Object, report: &mut Report) -> Option<Vec<(i64, Regex)>> {
                 Ok(_) if level < LOWEST_LEVEL => {
                     report.note(&field, "Cluster Autoscaler never picks a level under -1, so it is left out");
                 }
-                Ok(regex) => patterns.push((level, regex)),
+                Ok(regex) => {
+                    let matches = pools.iter().map(|pool| regex.is_match(&pool.name)).collect();
+                    patterns.push(Pattern { level, text: pattern.clone(), matches });
+                }
                 Err(error) => {
                     let error = error.to_string();
                     let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -127,17 +158,17 @@ fn patterns(source: Object, report: &mut Report) -> Option<Vec<(i64, Regex)>> {
 }
 
 /// Gives each pool the highest level that matches anywhere in its name.
-fn pools(patterns: &[(i64, Regex)], given: &[Pool], report: &mut Report) -> Option<Vec<Value>> {
-    for (level, regex) in patterns.iter().filter(|(_, regex)| !given.iter().any(|pool| regex.is_match(&pool.name))) {
+fn pools(patterns: &[Pattern], given: &[Pool], report: &mut Report) -> Option<Vec<Value>> {
+    for Pattern { level, text, .. } in patterns.iter().filter(|pattern| !pattern.matches.contains(&true)) {
         let fix = "add --pool NAME:KEY=VALUE,... with the name and node labels of each group that it stands for";
-        report.lost(format!("{FIELD}[{level}]"), format!("{regex} matches no --pool; {fix}"));
+        report.lost(format!("{FIELD}[{level}]"), format!("{text} matches no --pool; {fix}"));
     }
     let mut matched = Vec::new();
     for (index, pool) in given.iter().enumerate() {
         let flag = format!("--pool {}", pool.name);
         if given[..index].iter().any(|other| other.name == pool.name) {
             report.error(flag, "is given twice; put all its labels in one flag");
-        } else if let Some((level, _)) = patterns.iter().find(|(_, regex)| regex.is_match(&pool.name)) {
+        } else if let Some(Pattern { level, .. }) = patterns.iter().find(|pattern| pattern.matches[index]) {
             if pool.labels.is_empty() {
                 let fix = format!("write --pool {}:KEY=VALUE,...", pool.name);
                 report.note(flag, format!("has no labels, which moveBack and the count of its nodes need; {fix}"));

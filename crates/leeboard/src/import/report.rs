@@ -1,8 +1,12 @@
 //! What the user must know about the import of one object.
 
+use std::collections::HashSet;
 use std::fmt::{self, Display};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// For one object. Each trigger can repeat every fault of its TriggerAuthentication, so the input does not bound them.
+const MAX_LINES: usize = 10_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     /// A difference in behaviour, or a step to take.
     Note,
@@ -22,14 +26,17 @@ impl Display for Level {
     }
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Line {
     pub level: Level,
     pub text: String,
 }
 
 #[derive(Default)]
-pub struct Report(Vec<Line>);
+pub struct Report {
+    lines: Vec<Line>,
+    seen: HashSet<Line>,
+}
 
 impl Report {
     pub fn note(&mut self, field: impl Display, text: impl Display) {
@@ -45,17 +52,24 @@ impl Report {
     }
 
     pub fn has_error(&self) -> bool {
-        self.0.iter().any(|line| line.level == Level::Error)
+        self.lines.iter().any(|line| line.level == Level::Error)
     }
 
     pub fn lines(&self) -> &[Line] {
-        &self.0
+        &self.lines
     }
 
     fn add(&mut self, level: Level, field: impl Display, text: impl Display) {
-        let line = Line { level, text: format!("{field}: {text}") };
-        if !self.0.contains(&line) {
-            self.0.push(line);
+        if self.lines.len() > MAX_LINES {
+            return;
+        }
+        let line = if self.lines.len() == MAX_LINES {
+            Line { level: Level::Error, text: format!("has over {MAX_LINES} findings; fix those above first") }
+        } else {
+            Line { level, text: crate::text::line(&format!("{field}: {text}")) }
+        };
+        if self.seen.insert(line.clone()) {
+            self.lines.push(line);
         }
     }
 }

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use crate::{leeboard, root};
 
-const SCALER: &str = "apiVersion: leeboard.dev/v1alpha1
+pub const SCALER: &str = "apiVersion: leeboard.dev/v1alpha1
 kind: PodScaler
 metadata: {name: web}
 spec:
@@ -19,7 +19,7 @@ spec:
 ";
 
 /// The exit status and the findings for files named 0, 1 and so on.
-fn check(files: &[impl AsRef<[u8]>]) -> (i32, String) {
+pub fn check(files: &[impl AsRef<[u8]>]) -> (i32, String) {
     let dir = tempfile::tempdir().unwrap();
     let prefix = format!("{}/", dir.path().display());
     let paths: Vec<_> = (0..files.len()).map(|index| format!("{prefix}{index}")).collect();
@@ -29,7 +29,7 @@ fn check(files: &[impl AsRef<[u8]>]) -> (i32, String) {
 }
 
 #[track_caller]
-fn finds(files: &[&str], status: i32, expected: &[&str]) {
+pub fn finds(files: &[&str], status: i32, expected: &[&str]) {
     let (code, found) = check(files);
     assert_eq!((code, found.lines().count()), (status, expected.len()), "{found}");
     found.lines().zip(expected).for_each(|(line, part)| assert!(line.contains(part), "{line} lacks {part}"));
@@ -110,17 +110,34 @@ fn likely_mistakes_are_warnings() {
 }
 
 #[test]
-fn an_error_never_quotes_a_secret() {
-    for data in ["*hunter", "\"hunter", "!!int hunter", "!!binary hunter!", "{hunter: 1, hunter: 2}", "hunter: x"] {
-        let (status, found) = check(&[format!("kind: Secret\nstringData:\n  token: {data}\n")]);
-        assert!(status == 1 && !found.contains("hunter"), "{data}: {found}");
-    }
+fn a_repeated_key_is_an_error_where_a_value_of_a_scaler_would_be_lost() {
+    let twice = "0:15: error: PodScaler/web: spec.metrics[0].prometheus.query: is given twice";
+    finds(&[&format!("{SCALER}        query: sum(other)\n")], 1, &[twice]);
+    finds(&[&format!("{SCALER}  maxReplicas: 10\n")], 0, &[]);
+    finds(&[&format!("{SCALER}---\nkind: Secret\nstringData: {{hunter: a, hunter: b}}\n")], 0, &[]);
 }
 
 #[test]
-fn size_and_nesting_are_limited() {
-    finds(&[&format!("a: {}{}", "[".repeat(100), "]".repeat(100))], 1, &["over 64 levels deep"]);
-    finds(&[&" ".repeat(33 << 20)], 1, &["larger than 32 MiB"]);
+fn findings_in_joined_json_have_their_lines() {
+    let bad = serde_saphyr::from_str::<serde_json::Value>(&SCALER.replace(": 6", ": 0")).unwrap();
+    finds(&[&format!("{bad}\n\n{bad}{bad:#}")], 1, &["0:1: error", "0:3: error", "0:16: error"]);
+    finds(&[&format!("{bad}\n{{\"kind\": \"a\"\n\"b\"}}")], 1, &["0:3: not valid JSON"]);
+}
+
+#[test]
+fn text_that_is_not_utf_8_is_an_error_only_in_a_scaler() {
+    let latin_1 = |text: String| text.chars().map(|c| c as u8).collect::<Vec<_>>();
+    assert_eq!(check(&[latin_1(format!("# café\n{SCALER}"))]), (0, String::new()));
+    let (status, found) = check(&[latin_1(SCALER.replace("queue", "café"))]);
+    assert!(status == 1 && found.contains("save the file as UTF-8"), "{found}");
+}
+
+#[test]
+fn an_error_never_quotes_a_secret() {
+    for data in ["*hunter", "\"hunter", "!!int hunter", "!!binary hunter!", "{[hunter]: 1}", "hunter: x"] {
+        let (status, found) = check(&[format!("kind: Secret\nstringData:\n  token: {data}\n")]);
+        assert!(status == 1 && !found.contains("hunter"), "{data}: {found}");
+    }
 }
 
 /// Entries for a list of metrics or rankers, each on two lines.

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use crate::leeboard;
 
-const HPAS: &str = include_str!("import/hpas.yaml");
-const KEDA: &str = include_str!("import/keda.yaml");
-const KAFKA: &str = include_str!("import/kafka.yaml");
+pub const HPAS: &str = include_str!("import/hpas.yaml");
+pub const KEDA: &str = include_str!("import/keda.yaml");
+pub const KAFKA: &str = include_str!("import/kafka.yaml");
 const KAFKA_HPA: &str = include_str!("import/kafka-hpa.yaml");
 
 pub fn on_file(args: &[&str], text: &str) -> Output {
@@ -117,7 +117,8 @@ fn pauses_keep_kedas_order_of_precedence() {
         ("@paused: 'False'", Value::Null),
     ] {
         let annotations = format!("annotations: {{{}}}", given.replace('@', "autoscaling.keda.sh/"));
-        assert_eq!(import(&KEDA.replace("annotations: {}", &annotations))[0]["metadata"]["annotations"], expected);
+        let scaler = &import(&KEDA.replace("annotations: {}", &annotations))[0];
+        assert_eq!((&scaler["metadata"]["annotations"], &scaler["spec"]["behavior"]), (&expected, &Value::Null));
     }
 }
 
@@ -183,6 +184,18 @@ fn another_scaler_is_bridged_with_the_metrics_of_kedas_hpa() {
     });
     assert_eq!(bridge["spec"], expected);
     assert!(refusal(&["import"], &bridge.to_string()).contains("a bridge already"));
+}
+
+#[test]
+fn what_an_object_refers_to_is_taken_from_its_own_namespace() {
+    let tenant = |name: &str| {
+        let mut objects: Vec<Value> = serde_saphyr::from_multiple(&KEDA.replace("metrics-login", name)).unwrap();
+        objects.iter_mut().for_each(|object| object["metadata"]["namespace"] = name.into());
+        objects.iter().map(Value::to_string).collect::<String>()
+    };
+    let scalers = import(&["b", "a", "c"].map(tenant).concat());
+    let secrets = scalers.iter().map(|scaler| &scaler["spec"]["metrics"][0]["prometheus"]["authSecretRef"]["name"]);
+    assert_eq!(secrets.collect::<Vec<_>>(), ["b", "a", "c"]);
 }
 
 #[test]

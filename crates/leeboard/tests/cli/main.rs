@@ -6,9 +6,12 @@ mod crds;
 mod docs;
 mod help;
 mod import;
+mod kubectl;
+mod limits;
 mod node_scaler;
 mod run;
 mod simulate;
+mod text;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

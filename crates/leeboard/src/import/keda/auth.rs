@@ -1,12 +1,15 @@
 //! Turns a TriggerAuthentication into `authSecretRef` and `roleArn`.
 
+use std::collections::HashSet;
+
 use leeboard_api::marks;
 use serde_json::{Map, Value, json};
 
-use super::GROUP;
 use super::settings::Settings;
 use super::spec::Trigger;
+use crate::import::input::Around;
 use crate::import::object::{Object, fields, items};
+use crate::text::{argument, namespace_flag};
 
 /// KEDA's mode, KEDA's parameter, and the key that Leeboard looks for. A CA needs no mode.
 const HTTP: [(&str, &str, &str); 7] = [
@@ -33,19 +36,25 @@ pub struct Auth {
 }
 
 impl Auth {
-    pub fn find(trigger: &Trigger, object: Object, input: &[Object], settings: &mut Settings) -> Self {
+    pub fn find(trigger: &Trigger, object: Object, around: Around, settings: &mut Settings) -> Self {
         let field = format!("{}.authenticationRef", settings.path);
         let mut auth = Self { spec: Value::Null, namespace: object.namespace().into(), field };
         let Some(reference) = &trigger.authentication_ref else { return auth };
         let kind = reference.kind.as_deref().filter(|kind| !kind.is_empty()).unwrap_or("TriggerAuthentication");
         let name = reference.name.as_str();
-        let Some(found) =
-            object.neighbour(input, |other| (other.group(), other.kind(), other.name()) == (GROUP, kind, name))
-        else {
-            settings.report.lost(&auth.field, format!("{kind} {name} is not in the input; add it"));
-            return auth;
+        let mut referred = match around.authentication(kind, name) {
+            Some(Ok(referred)) => referred,
+            Some(Err(invalid)) => {
+                settings.report.error(&auth.field, invalid);
+                return auth;
+            }
+            None => {
+                settings.report.lost(&auth.field, format!("{kind} {name} is not in the input; add it"));
+                return auth;
+            }
         };
-        auth.spec = found.spec().clone();
+        auth.spec = referred["spec"].take();
+        let found = Object(&referred);
         for (source, _) in
             fields(&auth.spec).filter(|(name, _)| !["secretTargetRef", "podIdentity"].contains(&name.as_str()))
         {
@@ -72,9 +81,13 @@ impl Auth {
                 .report
                 .lost(&self.field, format!("Leeboard cannot sign HTTP requests with podIdentity {provider}"));
         }
-        let mut modes = vec![String::new()];
+        let mut modes = HashSet::from([String::new()]);
         for setting in ["authModes", "authMode"] {
-            for mode in settings.take(setting).unwrap_or_default().split(',').map(str::trim).filter(|m| !m.is_empty()) {
+            let list = settings.take(setting).unwrap_or_default();
+            for mode in list.split(',').map(str::trim) {
+                if !modes.insert(mode.to_owned()) {
+                    continue;
+                }
                 let mut parameters = HTTP.iter().filter(|(of, ..)| *of == mode).peekable();
                 if parameters.peek().is_none() {
                     settings.lost(setting, format!("Leeboard has bearer, basic and tls, but not {mode}"));
@@ -82,10 +95,9 @@ impl Auth {
                 {
                     settings.lost(setting, format!("no Secret in the input gives the credentials for {mode}"));
                 }
-                modes.push(mode.into());
             }
         }
-        let used = HTTP.iter().filter(|(mode, ..)| modes.iter().any(|chosen| chosen == mode));
+        let used = HTTP.iter().filter(|(mode, ..)| modes.contains(*mode));
         let known = HTTP.map(|(_, parameter, _)| parameter);
         self.secret_ref(&used.map(|(_, parameter, key)| (*parameter, *key)).collect::<Vec<_>>(), &known, settings)
     }
@@ -105,7 +117,7 @@ impl Auth {
             settings.report.lost(&self.field, "Leeboard assumes a role without podIdentity.externalID");
         }
         if source["authSecretRef"].is_null() {
-            let namespace = if self.namespace.is_empty() { "NAMESPACE" } else { &self.namespace };
+            let namespace = argument(&self.namespace, "NAMESPACE");
             let text = format!(
                 "is read with Leeboard's AWS identity in place of KEDA's; give it the same access, and run it with \
                 --aws-identity-namespace {namespace}"
@@ -139,8 +151,8 @@ impl Auth {
             }
         }
         let name = secret?;
-        let namespace = if self.namespace.is_empty() { String::new() } else { format!(" -n {}", self.namespace) };
-        let command = format!("kubectl label secret {name}{namespace} {}=true", marks::READABLE);
+        let (secret, namespace) = (argument(name, "NAME"), namespace_flag(&self.namespace));
+        let command = format!("kubectl label secret {secret}{namespace} {}=true", marks::READABLE);
         settings.report.note(format!("Secret {name}"), format!("needs a label: {command}"));
         Some(json!({"name": name, "keys": Some(keys).filter(|keys| !keys.is_empty())}))
     }

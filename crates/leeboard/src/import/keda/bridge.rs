@@ -5,10 +5,12 @@ use serde_json::{Value, json};
 
 use super::settings::Settings;
 use super::spec::Spec;
-use super::{hpa_name, owns, pause, triggers};
+use super::{pause, triggers};
 use crate::import::hpa;
+use crate::import::input::Around;
 use crate::import::object::{Object, items, scalar, set, without_nulls};
 use crate::import::report::Report;
+use crate::text::{argument, namespace_flag};
 
 /// An HPA enforces its bounds even with both directions disabled, so they must never bind.
 const NO_MAXIMUM: u32 = 1_000_000;
@@ -19,7 +21,7 @@ pub fn is_one(object: Object, spec: &Spec) -> bool {
 }
 
 /// The External metrics of KEDA's HPA, if the object needs a bridge and that HPA is in the input.
-pub fn metrics(object: Object, spec: &Spec, input: &[Object], report: &mut Report) -> Option<Vec<Value>> {
+pub fn metrics(object: Object, spec: &Spec, around: Around, report: &mut Report) -> Option<Vec<Value>> {
     let foreign = spec.triggers.iter().enumerate().filter(|(_, trigger)| !triggers::is_native(trigger));
     let mut causes: Vec<_> =
         foreign.map(|(index, trigger)| format!("spec.triggers[{index}] ({})", trigger.r#type)).collect();
@@ -27,14 +29,15 @@ pub fn metrics(object: Object, spec: &Spec, input: &[Object], report: &mut Repor
     if causes.is_empty() {
         return None;
     }
-    let namespace = if object.namespace().is_empty() { String::new() } else { format!(" -n {}", object.namespace()) };
-    let command = format!("kubectl get hpa {}{namespace} -o yaml", hpa_name(object));
-    let Some(live) = object.neighbour(input, |hpa| owns(object, hpa)) else {
+    let (name, namespace) = (around.hpa_name(), namespace_flag(object.namespace()));
+    let command = format!("kubectl get hpa {}{namespace} -o yaml", argument(&name, "NAME"));
+    let Some(live) = around.hpa() else {
         let text = format!("needs the bridge, whose metric names only KEDA knows; add the output of: {command}");
         report.lost(causes.join(", "), text);
         return None;
     };
-    let live = hpa::spec(live, report);
+    let live = live.map_err(|invalid| report.error(invalid.field, invalid.problem)).ok()?;
+    let live = hpa::spec(Object(&live), report);
     let mut metrics: Vec<_> = items(&live["metrics"]).iter().filter(|m| m["type"] == "External").cloned().collect();
 
     let prefixes = prefixes(spec);

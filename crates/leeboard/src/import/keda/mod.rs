@@ -11,7 +11,8 @@ use leeboard_api::Invalid;
 use serde_json::{Value, json};
 
 use self::spec::{Fallback, Spec};
-use super::object::{Object, items};
+use super::input::Around;
+use super::object::Object;
 use super::pod_scaler;
 use super::report::Report;
 
@@ -19,7 +20,7 @@ pub const GROUP: &str = "keda.sh";
 /// How often KEDA's HPA reads its metrics, whatever `pollingInterval` says.
 const HPA_SECONDS: u32 = 15;
 
-pub fn convert(object: Object, input: &[Object], report: &mut Report) -> Vec<Value> {
+pub fn convert(object: Object, around: Around, report: &mut Report) -> Vec<Value> {
     let Some(old) = Spec::read(object, report).map_err(|Invalid { field, problem }| report.error(field, problem)).ok()
     else {
         return Vec::new();
@@ -28,11 +29,11 @@ pub fn convert(object: Object, input: &[Object], report: &mut Report) -> Vec<Val
         report.note("spec", "is a bridge already, and is left as it is");
         return Vec::new();
     }
-    let bridged = bridge::metrics(object, &old, input, report);
+    let bridged = bridge::metrics(object, &old, around, report);
     let mut metrics = Vec::new();
     for (index, trigger) in old.triggers.iter().enumerate() {
         if trigger.is_resource() || (bridged.is_none() && !old.has_formula()) {
-            metrics.extend(triggers::convert(index, &old, object, input, report));
+            metrics.extend(triggers::convert(index, &old, object, around, report));
         }
     }
     metrics.extend(bridged.iter().flatten().cloned());
@@ -75,26 +76,9 @@ pub fn convert(object: Object, input: &[Object], report: &mut Report) -> Vec<Val
     vec![scaler]
 }
 
-pub fn scaled_job(_: Object, _: &[Object], report: &mut Report) -> Vec<Value> {
+pub fn scaled_job(_: Object, _: Around, report: &mut Report) -> Vec<Value> {
     report.lost("kind", "Leeboard does not start Jobs; keep this one in KEDA");
     Vec::new()
-}
-
-/// The ScaledObject that an HPA says it belongs to.
-pub fn owner_name(hpa: Object<'_>) -> Option<&str> {
-    let metadata = &hpa.0["metadata"];
-    let owner = items(&metadata["ownerReferences"]).iter().find(|owner| owner["kind"] == "ScaledObject");
-    owner.map_or(&metadata["labels"]["scaledobject.keda.sh/name"], |owner| &owner["name"]).as_str()
-}
-
-pub fn owns(object: Object, hpa: Object) -> bool {
-    (object.group(), object.kind(), hpa.kind()) == (GROUP, "ScaledObject", "HorizontalPodAutoscaler")
-        && owner_name(hpa).map_or_else(|| hpa.name() == hpa_name(object), |owner| owner == object.name())
-}
-
-fn hpa_name(object: Object) -> String {
-    let chosen = object.spec()["advanced"]["horizontalPodAutoscalerConfig"]["name"].as_str();
-    chosen.filter(|name| !name.is_empty()).map_or_else(|| format!("keda-hpa-{}", object.name()), str::to_owned)
 }
 
 fn minimum(object: Object, old: &Spec, metrics: &[Value], report: &mut Report) -> u32 {

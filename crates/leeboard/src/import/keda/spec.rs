@@ -9,6 +9,9 @@ use serde_json::Value;
 use crate::import::object::{Object, without_nulls};
 use crate::import::report::Report;
 
+/// A PodScaler has at most 64 metrics, but a formula makes one metric of many triggers.
+const MAX_TRIGGERS: usize = 256;
+
 type Unknown = BTreeMap<String, Value>;
 
 #[derive(Deserialize)]
@@ -89,6 +92,9 @@ pub struct AuthenticationRef {
 impl Spec {
     pub fn read(object: Object, report: &mut Report) -> Result<Self, Invalid> {
         let spec: Self = Invalid::parse("spec", &without_nulls(object.spec()).to_string())?;
+        if spec.triggers.len() > MAX_TRIGGERS {
+            return Err(Invalid::new("spec.triggers", format!("has over {MAX_TRIGGERS} items; remove some")));
+        }
         let mut name_all = |parent: &str, unknown: &Unknown, except: &[&str]| {
             for name in unknown.keys().filter(|name| !except.contains(&name.as_str())) {
                 report.lost(format!("{parent}.{name}"), "is not a field that import knows; check its spelling");

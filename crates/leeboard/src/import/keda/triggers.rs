@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::auth::Auth;
 use super::settings::Settings;
 use super::spec::{Spec, Trigger};
+use crate::import::input::Around;
 use crate::import::object::Object;
 use crate::import::report::Report;
 
@@ -28,11 +29,11 @@ pub fn is_native(trigger: &Trigger) -> bool {
     source(trigger).is_some()
 }
 
-pub fn convert(index: usize, spec: &Spec, object: Object, input: &[Object], report: &mut Report) -> Option<Value> {
+pub fn convert(index: usize, spec: &Spec, object: Object, around: Around, report: &mut Report) -> Option<Value> {
     let trigger = spec.triggers.get(index)?;
     let source = source(trigger)?;
     let mut settings = Settings::new(index, trigger, report);
-    let auth = Auth::find(trigger, object, input, &mut settings);
+    let auth = Auth::find(trigger, object, around, &mut settings);
     let mut metric = source(trigger, &mut settings, &auth)?;
     // Older versions of KEDA took this as the metric's name in the HPA.
     settings.take("metricName");
