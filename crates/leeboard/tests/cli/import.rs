@@ -115,6 +115,13 @@ fn pauses_keep_kedas_order_of_precedence() {
         ("@paused: 'yes', @paused-scale-in: 'true'", json!({"leeboard.dev/paused": "true"})),
         ("@paused: 'false', @paused-scale-in: 'true'", json!({"leeboard.dev/paused": "scale-in"})),
         ("@paused: 'False'", Value::Null),
+        ("@paused-scale-out: 'true'", json!({"leeboard.dev/paused": "scale-out"})),
+        ("@paused-scale-out: 'true', @paused: 'true'", json!({"leeboard.dev/paused": "true"})),
+        ("@paused-scale-out: 'true', @paused-scale-in: 'true'", json!({"leeboard.dev/paused": "true"})),
+        (
+            "@paused-scale-out: 'true', @paused-scale-in: 'true', @paused-replicas: '4'",
+            json!({"leeboard.dev/paused": "scale-out", "leeboard.dev/paused-replicas": "4"}),
+        ),
     ] {
         let annotations = format!("annotations: {{{}}}", given.replace('@', "autoscaling.keda.sh/"));
         let scaler = &import(&KEDA.replace("annotations: {}", &annotations))[0];

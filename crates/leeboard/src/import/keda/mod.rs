@@ -63,7 +63,7 @@ pub fn convert(object: Object, around: Around, report: &mut Report) -> Vec<Value
         sleeping(&old, &mut spec, report);
     }
     let mut metadata = pod_scaler::metadata(object);
-    pause::carry_over(object, &mut metadata, &mut spec, report);
+    pause::carry_over(object, &mut metadata, report);
     let Some(scaler) = pod_scaler::assemble(metadata, spec, report) else { return Vec::new() };
     if bridged.is_some() {
         return vec![scaler, bridge::scaled_object(object, &old, report)];

@@ -22,26 +22,32 @@ pub fn field(annotation: &str) -> String {
     format!("metadata.annotations[{annotation}]")
 }
 
-pub fn carry_over(object: Object, metadata: &mut Value, spec: &mut Value, report: &mut Report) {
+pub fn carry_over(object: Object, metadata: &mut Value, report: &mut Report) {
     let count = object.annotation(REPLICAS);
     let paused = is_on(object, PAUSED);
     // With both set, KEDA goes to the count and Leeboard would stand still.
     if paused && count.is_some() {
         report.note(field(PAUSED), "is left out, because paused-replicas wins in KEDA and would lose in Leeboard");
     }
-    if paused && count.is_none() {
-        set(metadata, &["annotations", marks::PAUSED], "true");
-    } else if is_on(object, SCALE_IN) {
-        set(metadata, &["annotations", marks::PAUSED], "scale-in");
+    let (scale_in, scale_out) = (is_on(object, SCALE_IN), is_on(object, SCALE_OUT));
+    let pause = match (scale_in, scale_out) {
+        _ if paused && count.is_none() => Some("true"),
+        // The annotation holds one value, and a full pause would win over paused-replicas.
+        (true, true) if count.is_none() => Some("true"),
+        (_, true) => Some("scale-out"),
+        (true, false) => Some("scale-in"),
+        (false, false) => None,
+    };
+    if let Some(pause) = pause {
+        set(metadata, &["annotations", marks::PAUSED], pause);
+    }
+    if scale_in && scale_out && count.is_some() {
+        let text = r#"is left out, as paused-replicas holds the count; when you remove that, set the pause to "true""#;
+        report.note(field(SCALE_IN), text);
+    } else if scale_in && scale_out && !paused {
+        report.note(field(SCALE_OUT), "with paused-scale-in became a full pause, which does not enforce the bounds");
     }
     if let Some(count) = count {
         set(metadata, &["annotations", marks::PAUSED_REPLICAS], count);
-    }
-    if is_on(object, SCALE_OUT) {
-        set(spec, &["behavior", "scaleUp", "selectPolicy"], "Disabled");
-        report.note(field(SCALE_OUT), "became behavior.scaleUp.selectPolicy: Disabled; remove that to resume");
-        if spec["minReplicas"] == 0 {
-            report.lost(field(SCALE_OUT), "a workload at zero still wakes to one pod");
-        }
     }
 }
