@@ -9,6 +9,7 @@ mod cloudwatch;
 mod counting;
 mod differential;
 mod economy;
+mod emptying;
 mod explaining;
 mod failures;
 mod faults;
@@ -28,6 +29,7 @@ mod move_back_faults;
 mod move_back_watch;
 mod operating;
 mod own_logic;
+mod pod_states;
 mod priorities;
 mod prometheus;
 mod quantities;
@@ -43,6 +45,7 @@ mod stand_ins;
 mod targets;
 mod unpinnable;
 mod weather;
+mod zero;
 mod zones;
 
 /// Enough evaluations of one scaler to outlast the tests' scale-down window twice over.

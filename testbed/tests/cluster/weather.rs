@@ -138,6 +138,7 @@ fn at_the_maximum_pods_move_one_at_a_time_and_only_within_their_budget() {
         web.settles_as(&[20, 5, 5]).await?;
         assert_eq!((recorder.fewest(), recorder.most()), (29, 30), "{:?}", recorder.history());
         assert!(web.pods().iter().all(|pod| is_ready(pod)));
+        assert_eq!(scaler.status().await?["lastScaleTime"], json!(null), "the count never changed");
         Ok(())
     });
 }

@@ -70,6 +70,12 @@ fn an_end_that_fires_more_often_than_the_start_opens_nothing() {
 }
 
 #[test]
+fn of_a_start_that_fires_every_minute_only_the_last_opens() {
+    let spans = Schedule::new("* * * * 1-5", "* * * * 6", "UTC").unwrap();
+    assert_eq!(changes(&spans, "2026-01-09T12:00"), ["23:59", "00:00"]);
+}
+
+#[test]
 fn a_start_that_fires_together_with_an_end_opens() {
     let whole_weekdays = berlin("0 0 * * 1-5", "0 0 * * *");
     let is_open = |day| whole_weekdays.is_open(at(&format!("2026-01-{day}T12:00")));
@@ -151,6 +157,13 @@ fn what_is_not_cron_is_refused() {
             Err("start"),
             "{cron}"
         );
+    }
+}
+
+#[test]
+fn an_end_that_only_spells_the_start_differently_is_refused() {
+    for end in ["31 * * * * ", "31 ? * * ?", "TZ=UTC 031 * * * *"] {
+        assert_eq!(Schedule::new("31 * * * *", end, "UTC"), Err(("end", "must differ from start".into())), "{end}");
     }
 }
 

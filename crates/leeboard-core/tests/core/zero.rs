@@ -194,3 +194,63 @@ fn raising_the_minimum_wakes_it_even_after_a_restart() {
         assert_eq!(after(&mut world, Source::Total(0), 1), 3);
     }
 }
+
+/// Idle, and at a zero that was there before the PodScaler.
+fn found_at_zero() -> [World; 2] {
+    idle().map(|mut world| {
+        world.scale_by_hand(0);
+        world
+    })
+}
+
+#[test]
+fn a_zero_that_the_policy_agreed_with_ends_when_the_policy_changes() {
+    let agreements: [fn(&mut World); 6] = [
+        |_| {},
+        |world| (world.policy.min, world.policy.pause) = (2, Some(Pause::At(0))),
+        |world| (world.sources[0], world.policy.pause) = (Source::Total(600), Some(Pause::ScaleOut)),
+        |world| world.sources[0] = Source::Failing,
+        |world| world.policy.mode = Mode::Observe,
+        |world| world.policy.mode = Mode::Paused,
+    ];
+    for (index, agree) in agreements.into_iter().enumerate() {
+        for mut world in found_at_zero() {
+            agree(&mut world);
+            world.run(mins(1));
+            world.restart();
+            (world.policy.min, world.policy.pause, world.policy.mode) = (3, None, Mode::Active);
+            assert_eq!(after(&mut world, Source::Total(0), 1), 3, "agreement {index}");
+        }
+    }
+}
+
+#[test]
+fn a_zero_that_the_policy_did_not_want_stays_a_stop_after_a_pause() {
+    for (mode, pause) in [(Mode::Paused, None), (Mode::Observe, None), (Mode::Active, Some(Pause::ScaleOut))] {
+        for mut world in found_at_zero() {
+            (world.policy.min, world.policy.mode, world.policy.pause) = (2, mode, pause);
+            world.run(mins(10));
+            (world.policy.mode, world.policy.pause) = (Mode::Active, None);
+            assert_eq!((after(&mut world, Source::Total(600), 5), world.reason()), (0, Reason::ScalingDisabled));
+        }
+    }
+}
+
+#[test]
+fn a_waking_write_that_is_lost_is_made_again() {
+    for mut world in asleep() {
+        world.policy.min = 3;
+        let plan = world.decide().clone();
+        world.memory.maybe_carried_out(&world.policy, &plan, world.now);
+        assert_eq!(after(&mut world, Source::Total(0), 1), 3);
+    }
+}
+
+#[test]
+fn the_last_pod_is_not_put_down_to_a_minimum_of_one() {
+    let [mut world, _] = idle();
+    world.scale_down_after(mins(0));
+    assert_eq!(after(&mut world, Source::Total(0), 2), 1);
+    let limit = &world.plan.decision.limits[0].message;
+    assert_eq!(limit, "wants 0 replicas, and the last pod stays until the workload goes to sleep");
+}

@@ -43,9 +43,10 @@ pub fn check(scenarios: &[Scenario], hpa: &[Decision]) -> Result<()> {
 }
 
 /// What a scenario may have. Each must be seen with each outcome.
-fn features(scenario: &Scenario) -> [(&'static str, bool); 18] {
+fn features(scenario: &Scenario) -> [(&'static str, bool); 19] {
     let Scenario { metrics, pods, behavior, .. } = scenario;
     let has = |states: &[State]| pods.iter().any(|pod| states.contains(&pod.state));
+    let is_ready_as = |name| pods.iter().any(|pod| pod.state == State::Ready && pod.containers[0].name == name);
     let rules = || behavior.iter().flat_map(|behavior| [&behavior.up, &behavior.down]);
     let (source, target) = (metrics[0].source, metrics[0].target);
     [
@@ -62,6 +63,7 @@ fn features(scenario: &Scenario) -> [(&'static str, bool); 18] {
         ("several metrics", metrics.len() > 1),
         ("AverageValue", metrics.iter().any(|metric| matches!(metric.target, Target::AverageValue(_)))),
         ("ContainerResource", metrics.iter().any(|metric| metric.container.is_some())),
+        ("a container half renamed", is_ready_as("app") && is_ready_as("server")),
         ("a sidecar", pods[0].containers.iter().any(|container| container.role == Role::Sidecar)),
         ("pod-level requests", pods[0].pod_level_requests.is_some()),
         ("unequal requests", pods.iter().any(|pod| pod.request(&metrics[0]) != pods[0].request(&metrics[0]))),

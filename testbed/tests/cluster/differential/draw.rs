@@ -53,8 +53,23 @@ impl Draw {
         };
         if self.chance(50) {
             self.adapt(&mut scenario, target, &template);
+        } else if self.chance(30) {
+            self.rename(&mut scenario, target);
         }
         scenario
+    }
+
+    /// Gives the main container a new name in some pods, as a rollout does, and reads it by one name or by both.
+    fn rename(&mut self, scenario: &mut Scenario, percent: u64) {
+        for pod in &mut scenario.pods {
+            pod.containers[0].name = self.one_of(&["app", "server"]);
+        }
+        let resource = scenario.metrics[0].resource;
+        let mean = usual_requests("app").of(resource) * percent / 100;
+        let target = if self.chance(25) { Target::AverageValue(mean) } else { Target::Utilization(percent) };
+        let names = if self.chance(75) { vec!["app", "server"] } else { vec!["app"] };
+        let metric = |name| Metric { source: Source::Resource, resource, container: Some(name), target };
+        scenario.metrics = names.into_iter().map(metric).collect();
     }
 
     /// Makes the first metric one that an adapter serves.

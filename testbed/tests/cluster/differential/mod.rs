@@ -1,10 +1,11 @@
 //! The real HPA controller and Leeboard judge the same pods by the same spec, and must write the same count.
 //!
-//! No difference is tolerated. Leeboard departs from HPA on purpose in four ways, and the scenarios avoid each:
+//! No difference is tolerated. Leeboard departs from HPA on purpose in five ways, and the scenarios avoid each:
 //!
 //! - Arithmetic is exact: [`rounding`] recognizes the scenarios in which that could matter, and they are not used.
 //! - Pods count by ownership: these targets own nothing, so both sides go by the selector.
 //! - Surge pods never inflate the count: no scenario has more live pods than replicas.
+//! - Succeeded pods are left out, where HPA counts them as missing: no scenario has one.
 //! - Old samples are not trusted: every sample is fresh.
 //!
 //! Two more cases are avoided under a `Value` target. HPA multiplies the ratio by ready pods that are terminating too,

@@ -42,6 +42,7 @@ fn in_a_metric(scenario: &Scenario, metric: &Metric) -> bool {
             State::Failed | State::Terminating => {}
             State::Missing => missing.push(pod),
             State::Pending => unready.push(pod),
+            _ if pod.lacks_container(metric) => missing.push(pod),
             State::Starting | State::NeverReady if is_cpu => unready.push(pod),
             _ => counted.push(pod),
         }

@@ -205,6 +205,11 @@ impl Pod {
         self.containers.iter().filter(|container| container.role != Role::Init)
     }
 
+    /// Whether it lacks the container that the metric names.
+    pub fn lacks_container(&self, metric: &Metric) -> bool {
+        self.measured(metric).next().is_none()
+    }
+
     pub fn usage(&self, metric: &Metric) -> u64 {
         self.measured(metric).map(|container| container.usage.of(metric.resource)).sum()
     }

@@ -1,0 +1,142 @@
+//! Pods that have ended, are not ready yet, or lack a metric's container.
+
+use anyhow::{Result, ensure};
+use kube::ResourceExt;
+use serde_json::{Value, json};
+use testbed::{
+    Bed, NodeSpec, PodState, Prometheus, Sample, Startup, Usage, Workload, ZONES, cpu_utilization, eventually,
+    is_ready, scenario,
+};
+
+use crate::A_WHILE;
+
+async fn has_ready_pods(web: &Workload, count: usize) -> Result<()> {
+    eventually(&format!("{count} ready pods"), || async {
+        ensure!(web.split().iter().sum::<usize>() == count, "they are {:?}", web.split());
+        Ok(())
+    })
+    .await
+}
+
+/// Ends each ready pod in this phase, and waits for the replacements.
+async fn end_pods(web: &Workload, phase: &'static str) -> Result<()> {
+    let pods: Vec<_> = web.pods().into_iter().filter(|pod| is_ready(pod)).collect();
+    for pod in &pods {
+        web.set_pod_state(pod, PodState { phase, ..PodState::UNREADY }).await?;
+    }
+    has_ready_pods(web, pods.len()).await
+}
+
+fn containers(name: &str, requests: Value) -> Value {
+    json!({"containers": [{"name": name, "image": "app.invalid/app", "resources": {"requests": requests}}]})
+}
+
+fn quick_fallback(replicas: u32) -> Value {
+    json!({"fallback": {"after": "1s", "replicas": replicas}})
+}
+
+#[test]
+fn succeeded_pods_do_not_damp_a_scale_out() {
+    scenario(async |bed| {
+        let _leeboard = bed.leeboard().await?;
+        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        end_pods(&web, "Succeeded").await?;
+        end_pods(&web, "Succeeded").await?;
+        web.set_load(&[1.6, 1.6, 1.6]);
+        let scaler = bed.autoscale(web.scaler()).await?;
+        web.reaches(6).await?;
+        has_ready_pods(&web, 6).await?;
+        assert_eq!(web.pods().len(), 12);
+
+        scaler.patch(json!({"spec": {"zones": {}}})).await?;
+        web.set_load(&[3.2, 0.8, 0.8]);
+        eventually("the ready pods to follow their zones' load", || async {
+            ensure!(web.split() == [4, 1, 1], "they are {:?}", web.split());
+            Ok(())
+        })
+        .await
+    });
+}
+
+#[test]
+fn an_evicted_pod_of_an_old_revision_needs_no_request() {
+    scenario(async |bed| {
+        let _leeboard = bed.leeboard().await?;
+        let web = bed.deploy(bed.deployment("web", 1).pod_spec(containers("app", json!({})))).await?;
+        end_pods(&web, "Failed").await?;
+        let evicted = web.pods().into_iter().find(|pod| !is_ready(pod)).expect("one has ended");
+        web.patch(json!({"spec": {"template": {"spec": containers("app", json!({"cpu": "1"}))}}})).await?;
+        web.set_sample(Sample::of(Usage::cores(1.6)));
+        bed.autoscale(web.scaler().bounds(1, 2)).await?;
+        web.reaches(2).await?;
+        assert!(web.pods().iter().any(|pod| pod.uid() == evicted.uid()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_first_pod_that_is_pending_starts_no_fallback_and_a_failing_source_does() {
+    scenario(async |bed| {
+        let (leeboard, prometheus) = (bed.leeboard().await?, Prometheus::of(bed).await?);
+        bed.cluster.kubelet.set_startup(&bed.namespace, Startup { state: PodState::PENDING, ..Startup::default() });
+        let web = bed.deploy(bed.deployment("web", 0)).await?;
+        let metrics = |query| json!({"metrics": [prometheus.metric(query, "1", json!({})), cpu_utilization(80)]});
+        let spec = web.scaler().unlimited().bounds(0, 20).spec(metrics("vector(1)")).spec(quick_fallback(8));
+        let scaler = bed.autoscale(spec).await?;
+        scaler.says("ScalingActive", false, "NoData").await?;
+        leeboard.evaluations(A_WHILE).await?;
+        assert_eq!(web.replicas().await?, 1);
+
+        scaler.patch(json!({"spec": metrics("vector(1) > 1")})).await?;
+        web.reaches(8).await
+    });
+}
+
+#[test]
+fn a_full_zone_with_only_a_pending_pod_starts_no_fallback() {
+    scenario(async |bed| {
+        let nodes = ZONES.into_iter().zip([1, 1, 0]).map(|(zone, cores)| NodeSpec::in_zone(zone).cores(cores));
+        let bed = Bed::with_nodes(&bed.cluster, &format!("{}-full", bed.namespace), nodes.collect()).await?;
+        let leeboard = bed.leeboard().await?;
+        let web = bed.deploy(bed.deployment("web", 2)).await?;
+        web.set_load(&[0.8, 0.8, 0.0]);
+        let scaler = bed.autoscale(web.scaler().zoned().spec(quick_fallback(30))).await?;
+        let message = scaler.says("ScalingActive", false, "NoData").await?;
+        assert!(message.contains(ZONES[2]), "{message}");
+        leeboard.evaluations(A_WHILE).await?;
+        assert_eq!((web.replicas().await?, web.split()), (3, vec![1, 1, 0]));
+        assert_eq!(leeboard.metric("leeboard_source_errors_total").await?, 0.0);
+        Ok(())
+    });
+}
+
+#[test]
+fn both_names_of_a_container_are_read_half_way_through_its_renaming() {
+    scenario(async |bed| {
+        let _leeboard = bed.leeboard().await?;
+        let web = bed.deploy(bed.deployment("web", 4)).await?;
+        // The new pods are ready but never available, so the rollout stops at two of each.
+        let strategy = json!({"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 2}});
+        let template = json!({"spec": containers("server", json!({"cpu": "1"}))});
+        let progress = json!({"minReadySeconds": 500, "strategy": strategy, "template": template});
+        let old = web.pod_uids();
+        web.patch(json!({"spec": progress})).await?;
+        eventually("two pods to be replaced", || async {
+            let now = web.pod_uids();
+            ensure!(now.len() == 4 && now.intersection(&old).count() == 2);
+            Ok(())
+        })
+        .await?;
+        web.settles_at(4).await?;
+
+        web.set_sample(Sample::of(Usage::cores(2.0)));
+        let metrics = ["app", "server"].map(|container| {
+            let target = json!({"type": "Utilization", "averageUtilization": 100});
+            json!({"type": "ContainerResource", "containerResource": {"name": "cpu", "container": container, "target": target}})
+        });
+        let scaler = bed.autoscale(web.scaler().spec(json!({"metrics": metrics}))).await?;
+        let message = scaler.announces("ScaledOut").await?.message;
+        assert!(message.starts_with("replicas 4 → 8, following"), "{message}");
+        Ok(())
+    });
+}
