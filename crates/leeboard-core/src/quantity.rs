@@ -81,7 +81,9 @@ fn powers(suffix: &str) -> Option<(usize, i64)> {
     if let Some(index) = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"].iter().position(|known| *known == suffix) {
         return Some((0, index as i64 * 3 - 9));
     }
-    Some((0, suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into()))
+    // The API server reads 64 bits of exponent and keeps the low 32, so to Kubernetes 1e4294967299 is 1000.
+    let exponent = suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32;
+    Some((0, exponent.into()))
 }
 
 impl FromStr for Quantity {
@@ -203,6 +205,7 @@ mod tests {
             ("4294967295Ei", "9223372036854775807"),
             ("9Ei", "9223372036854775807"),
             ("1e2000000000", "9223372036854775807"),
+            ("1e4294967299", "1000"),
         ] {
             assert_eq!(text.parse::<Quantity>().map(|parsed| parsed.to_string()).as_deref(), Ok(plain), "{text}");
         }
