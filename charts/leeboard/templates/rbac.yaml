@@ -17,7 +17,7 @@ rules:
   {{- end }}
   {{- if $on.pods }}
   # Where OwnerReferencesPermissionEnforcement is on, changing an owner takes delete.
-  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [{{ $name }}], verbs: [create, patch, delete]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [{{ $name }}], verbs: [get, create, patch, delete]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ $name }}], verbs: [get]}
   {{- end }}
   {{- if $on.nodes }}

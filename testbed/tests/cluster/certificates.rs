@@ -62,6 +62,13 @@ async fn post(bed: &Bed, leeboard: &Controller, body: String) -> Result<u16> {
 
 /// Sends `text` over TLS, or with none starts no handshake. Returns all that comes before the server hangs up.
 fn falls_silent(address: &str, certificate: &str, text: Option<String>) -> Result<String> {
+    let (reply, is_open) = reply_and_openness(address, certificate, text)?;
+    ensure!(!is_open, "the connection is still open after {reply:?}");
+    Ok(reply)
+}
+
+/// As [`falls_silent`], and says whether the connection outlasts [`CLOSED_WITHIN`].
+fn reply_and_openness(address: &str, certificate: &str, text: Option<String>) -> Result<(String, bool)> {
     let mut socket = TcpStream::connect(address)?;
     socket.set_read_timeout(Some(CLOSED_WITHIN))?;
     let mut reply = Vec::new();
@@ -85,8 +92,7 @@ fn falls_silent(address: &str, certificate: &str, text: Option<String>) -> Resul
     };
     let reply = String::from_utf8_lossy(&reply).into_owned();
     let is_open = end.is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut));
-    ensure!(!is_open, "the connection is still open after {reply:?}");
-    Ok(reply)
+    Ok((reply, is_open))
 }
 
 #[test]
@@ -187,5 +193,40 @@ fn oversized_malformed_and_idle_callers_are_refused_and_harm_no_admission() {
             assert!(reply.starts_with(status), "{reply}");
         }
         is_pinned(bed, &pod).await
+    });
+}
+
+#[test]
+fn a_connection_that_has_carried_an_admission_is_left_for_the_api_server_to_close() {
+    scenario(async |bed| {
+        let leeboard = bed.leeboard().await?;
+        let (certificate, path) = (stored(bed, "tls.crt").await?, stored(bed, "path").await?);
+        let body = json!({"request": {"uid": "1", "namespace": bed.namespace, "object": {"metadata": {}}}}).to_string();
+        let head = format!("POST /{path} HTTP/1.1\r\nhost: a\r\ncontent-type: application/json");
+        let request = format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        let address = leeboard.webhook_url().replace("https://", "");
+        let exchange = tokio::task::spawn_blocking(move || reply_and_openness(&address, &certificate, Some(request)));
+        let (reply, is_open) = exchange.await??;
+        assert!(reply.starts_with("HTTP/1.1 200") && is_open, "{reply}");
+        Ok(())
+    });
+}
+
+#[test]
+fn what_a_platform_adds_to_the_namespace_selector_stays_and_aks_is_asked_to_add_nothing() {
+    scenario(async |bed| {
+        let (_leeboard, name) = (bed.leeboard().await?, name(bed));
+        let mut stored = bed.objects.get(ADMISSION, CONFIGURATION, &name).await?;
+        let added = json!({"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]});
+        let expressions = &mut stored["webhooks"][0]["namespaceSelector"]["matchExpressions"];
+        *expressions = json!([expressions[0], added]);
+        bed.objects.patch(ADMISSION, CONFIGURATION, &name, json!({"webhooks": stored["webhooks"]})).await?;
+
+        zoned_pod(bed).await?;
+        let stored = bed.objects.get(ADMISSION, CONFIGURATION, &name).await?;
+        let own = json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": [bed.namespace]});
+        assert_eq!(stored["webhooks"][0]["namespaceSelector"]["matchExpressions"], json!([own, added]));
+        assert_eq!(stored["metadata"]["annotations"]["admissions.enforcer/disabled"], "true");
+        Ok(())
     });
 }

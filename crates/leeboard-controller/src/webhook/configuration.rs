@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 /// The API server refuses an expression of more than 100,000 characters.
 const MAX_NAMES_LENGTH: usize = 95_000;
 
+const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
+
 /// A workload whose ReplicaSets have its name, with or without a hash after it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Covered {
@@ -39,7 +41,8 @@ pub(super) fn render(name: &str, client_config: Value, workloads: &BTreeSet<Cove
     json!({
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "MutatingWebhookConfiguration",
-        "metadata": {"name": name},
+        // AKS would otherwise exclude namespaces by its own rules, and their pods would go unpinned with no word of it.
+        "metadata": {"name": name, "annotations": {"admissions.enforcer/disabled": "true"}},
         "webhooks": [{
             "name": "pin.leeboard.dev",
             "admissionReviewVersions": ["v1"],
@@ -49,7 +52,7 @@ pub(super) fn render(name: &str, client_config: Value, workloads: &BTreeSet<Cove
             "timeoutSeconds": 2,
             "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}],
             "namespaceSelector": {
-                "matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": operator, "values": namespaces}],
+                "matchExpressions": [{"key": NAMESPACE_NAME, "operator": operator, "values": namespaces}],
             },
             "objectSelector": {
                 "matchExpressions": [{"key": "app.kubernetes.io/name", "operator": "NotIn", "values": ["leeboard"]}],
@@ -57,4 +60,19 @@ pub(super) fn render(name: &str, client_config: Value, workloads: &BTreeSet<Cove
             "matchConditions": [{"name": "zoned-workloads", "expression": expression}],
         }],
     })
+}
+
+/// Carries over what someone else has added to the stored `namespaceSelector`. Managed platforms keep webhooks out of
+/// their own namespaces that way, and put back whatever is taken out.
+pub(super) fn keep_added_selectors(configuration: &mut Value, stored: &Value) {
+    let stored = &stored["webhooks"][0]["namespaceSelector"];
+    let selector = &mut configuration["webhooks"][0]["namespaceSelector"];
+    let is_ours = |expression: &Value| expression["key"] == NAMESPACE_NAME && expression["operator"] != "NotIn";
+    let added = stored["matchExpressions"].as_array().into_iter().flatten().filter(|expression| !is_ours(expression));
+    if let Some(expressions) = selector["matchExpressions"].as_array_mut() {
+        expressions.extend(added.cloned());
+    }
+    if let Some(labels) = stored.get("matchLabels") {
+        selector["matchLabels"] = labels.clone();
+    }
 }

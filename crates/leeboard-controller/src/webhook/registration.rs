@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::identity::{self, Identity};
 use super::{Covered, configuration, route};
-use crate::gate::Verb;
+use crate::gate::{CallError, Verb};
 use crate::{Context, Error};
 
 /// A deleted or edited Secret or configuration is repaired within this time.
@@ -72,6 +72,12 @@ async fn register(
     let path = format!("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{name}");
     let mut configuration = configuration::render(&name, client_config, workloads);
     configuration["metadata"]["ownerReferences"] = route::owners(context).await.map_err(|error| error.to_string())?;
+    match context.gate.get(&path).await {
+        Ok(stored) => configuration::keep_added_selectors(&mut configuration, &stored),
+        // It does not exist yet, or the controller runs under a role that may only write it.
+        Err(CallError { code: Some(403 | 404), .. }) => {}
+        Err(error) => return Err(error.to_string()),
+    }
     let written = context.gate.write(Verb::Apply, &path, &configuration).await;
     written.map_err(|error| error.to_string().replace(&identity.path, "…"))?;
     context.webhook.path.lock().clone_from(&identity.path);
