@@ -31,6 +31,8 @@ pub struct Launch {
     pub lease: Option<Duration>,
     pub flags: Vec<String>,
     pub env: Vec<(String, String)>,
+    /// Whether the chart's roles are applied first. Without that it has those that an earlier launch left.
+    pub applies_roles: bool,
 }
 
 impl Launch {
@@ -43,6 +45,7 @@ impl Launch {
             lease: None,
             flags: Vec::new(),
             env: Vec::new(),
+            applies_roles: true,
         }
     }
 
@@ -102,7 +105,9 @@ impl Controller {
 
     /// Starts a controller under the chart's roles, without waiting for it.
     pub async fn spawn(cluster: &Cluster, launch: &Launch) -> Result<Self> {
-        roles::grant(cluster, launch).await?;
+        if launch.applies_roles {
+            roles::grant(cluster, launch).await?;
+        }
         let (port, webhook) = (free_port()?, format!("127.0.0.1:{}", free_port()?));
         let mut command = tools::leeboard()?;
         command.arg("run").arg("--kubeconfig").arg(roles::kubeconfig(cluster, launch));
@@ -198,6 +203,12 @@ impl Controller {
     /// Sends a signal by name: `TERM`, `KILL`, `STOP`, `CONT`.
     pub fn signal(&self, name: &str) -> Result<()> {
         self.process.signal(name)
+    }
+
+    /// Ends it as a crash would.
+    pub async fn kill(self) -> Result<()> {
+        self.signal("KILL")?;
+        self.exit().await.map(drop)
     }
 
     /// Waits until it has ended.

@@ -25,6 +25,9 @@ use crate::wait::eventually;
 
 const RETRY: Duration = Duration::from_millis(300);
 
+/// A label that hides a pod from the stand-ins, so that a test can give it any status.
+pub const UNTENDED: &str = "testbed.leeboard.dev/untended";
+
 /// What the kubelet reports about a pod.
 #[derive(Clone, Copy, Debug)]
 pub struct PodState {
@@ -113,7 +116,8 @@ impl Kubelet {
 
     /// Keeps the cache filled and looks after pods, for ever.
     pub(crate) async fn run(self) {
-        let mut events = pin!(watcher(Api::<Pod>::all(self.client.clone()), watcher::Config::default()));
+        let tended = watcher::Config::default().labels(&format!("!{UNTENDED}"));
+        let mut events = pin!(watcher(Api::<Pod>::all(self.client.clone()), tended));
         let mut tasks = JoinSet::new();
         let mut listed = HashSet::new();
         while let Some(event) = events.next().await {

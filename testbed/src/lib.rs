@@ -48,7 +48,7 @@ pub use controller::{Controller, Launch, sum_of_series};
 pub use fleet::{Fleet, MEMBERS, Member, Moment, fleet_scenario};
 pub use hetzner::{CloudCall, CloudFault, CloudServer, HETZNER_TOKEN, Hetzner, LOCATIONS, ROOT_PASSWORD};
 pub use hpa::HpaController;
-pub use kubelet::{Kubelet, PodState, Startup};
+pub use kubelet::{Kubelet, PodState, Startup, UNTENDED};
 pub use link::Link;
 pub use manifests::{ScalerSpec, WorkloadSpec, cpu_utilization};
 pub use metrics::{Fault, MetricsApi, Sample, Series, Usage};

@@ -1,6 +1,7 @@
 //! Changing an autoscaler and reading what it says.
 
 use anyhow::{Context, Result, ensure};
+use kube::api::{Patch, PatchParams};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -49,6 +50,13 @@ impl Scaler {
     /// Sends a JSON merge patch.
     pub async fn patch(&self, patch: Value) -> Result<()> {
         self.objects.patch(&self.object.api_version, &self.object.kind, &self.object.name, patch).await
+    }
+
+    /// Sends a JSON merge patch for its status, as another version of Leeboard might have written it.
+    pub async fn patch_status(&self, status: Value) -> Result<()> {
+        let api = self.objects.api(&self.object.api_version, &self.object.kind).await?;
+        api.patch_status(&self.object.name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await?;
+        Ok(())
     }
 
     /// Sets or removes an annotation.

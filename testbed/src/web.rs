@@ -48,6 +48,8 @@ pub enum Answer {
     Redirect(String),
     /// Passes the request on to this URL, as a gateway does.
     Forward(String),
+    /// JSON, after this time.
+    Late(std::time::Duration, Value),
     Hang,
 }
 
@@ -155,6 +157,10 @@ async fn respond(
         Answer::Html(page) => axum::response::Html(page).into_response(),
         Answer::Redirect(to) => axum::response::Redirect::temporary(&to).into_response(),
         Answer::Forward(to) => forward(asked, &to).await.unwrap_or_else(|_| StatusCode::BAD_GATEWAY.into_response()),
+        Answer::Late(delay, value) => {
+            tokio::time::sleep(delay).await;
+            axum::Json(value).into_response()
+        }
         Answer::Hang => std::future::pending().await,
     }
 }

@@ -26,6 +26,20 @@ tests:
         eval_time: 6m
         exp_alerts: [{exp_labels: {severity: critical}, exp_annotations: *leader}]
 
+  - name: a watch fails for a moment, and another for good
+    interval: 1m
+    input_series:
+      - {series: 'leeboard_failing_watches{namespace="a"}', values: 6 6 0+0x20}
+      - {series: 'leeboard_failing_watches{namespace="b"}', values: 1+0x20}
+    alert_rule_test:
+      - {alertname: LeeboardWatchFailing, eval_time: 14m}
+      - alertname: LeeboardWatchFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: b}
+            exp_annotations:
+              summary: Leeboard cannot watch a kind or a namespace, so scalers there may be stopped. Its /readyz says which.
+
   - name: a scaler stops deciding
     interval: 1m
     input_series:

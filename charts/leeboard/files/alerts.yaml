@@ -8,6 +8,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No Leeboard replica leads, so nothing is scaled. Check its pods and their logs.
+      - alert: LeeboardWatchFailing
+        expr: max by (namespace) (leeboard_failing_watches) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Leeboard cannot watch a kind or a namespace, so scalers there may be stopped. Its /readyz says which.
       - alert: LeeboardScalerStalled
         expr: time() - max by (kind, namespace, name) (leeboard_last_decision_timestamp_seconds) > 600
         for: 5m

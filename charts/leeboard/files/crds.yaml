@@ -5142,9 +5142,6 @@ spec:
                     type: string
                   reason:
                     type: string
-                required:
-                - nodes
-                - reason
                 type: object
             type: object
         required:

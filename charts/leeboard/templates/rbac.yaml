@@ -19,6 +19,7 @@ rules:
   # Where OwnerReferencesPermissionEnforcement is on, changing an owner takes delete.
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [{{ $name }}], verbs: [get, create, patch, delete]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ $name }}], verbs: [get]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
   {{- end }}
   {{- if $on.nodes }}
   - {apiGroups: [leeboard.dev], resources: [nodescalers], verbs: [list, watch]}
@@ -56,6 +57,7 @@ rules:
   - {apiGroups: [leeboard.dev], resources: [podscalers/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [patch, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
   - {apiGroups: [custom.metrics.k8s.io, external.metrics.k8s.io], resources: ["*"], verbs: [get, list]}
   {{- end }}
   {{- if $on.fleets }}

@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use leeboard_core::Note;
 use serde::Serialize;
 use serde_json::json;
+use serde_json::value::RawValue;
 
 use crate::gate::{CallError, Gate, Verb};
 use crate::watch::{Object, Unread};
@@ -80,6 +81,21 @@ impl Subject {
             tracing::warn!(kind = self.kind, namespace = self.namespace, name = self.name, %error, "cannot write status");
         }
         written
+    }
+
+    /// Merges some fields into the status, unless another object has taken the name, and returns the whole status.
+    pub async fn patch_status(
+        &self,
+        gate: &Gate,
+        fields: serde_json::Value,
+    ) -> Result<Option<Box<RawValue>>, CallError> {
+        let patch = json!({"metadata": {"uid": self.uid}, "status": fields});
+        let reply = gate.write(Verb::MergePatch, &format!("{}/status", self.path()), &patch).await?;
+        let object: Object<Unread, Box<RawValue>> = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
+        if object.metadata.uid.as_ref() != Some(&self.uid) {
+            return Err(CallError::unanswered("another object has taken the name"));
+        }
+        Ok(object.status)
     }
 
     pub fn log(&self, note: &Note) {

@@ -117,6 +117,13 @@ impl Gate {
         self.get(path).await.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
     }
 
+    /// As [`Self::find`], for a name that Kubernetes has not checked. One that no object could have is not asked for.
+    pub async fn find_named<T: DeserializeOwned>(&self, collection: &str, name: &str) -> Result<Option<T>, CallError> {
+        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || ".:_-".contains(c));
+        if is_name { self.find(&format!("{collection}/{name}")).await } else { Ok(None) }
+    }
+
     /// Hands over each item of a list, a page at a time.
     pub async fn list<T: DeserializeOwned>(&self, path: &str, mut each: impl FnMut(T)) -> Result<(), CallError> {
         #[derive(serde::Deserialize)]

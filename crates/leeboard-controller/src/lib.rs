@@ -6,6 +6,7 @@ mod cache;
 mod events;
 mod fleets;
 mod gate;
+mod halt;
 mod lane;
 mod leader;
 mod nodes;
@@ -13,6 +14,7 @@ mod probes;
 mod scalers;
 mod telemetry;
 mod uninstall;
+mod volume;
 mod watch;
 mod webhook;
 
@@ -24,14 +26,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use tokio::task::JoinSet;
 
 use crate::cache::Cache;
-use crate::gate::{CallError, Gate};
+use crate::gate::Gate;
 use crate::leader::Election;
 use crate::telemetry::Telemetry;
 use crate::watch::Watches;
 use crate::webhook::Webhook;
+
+const INSTALL_CRDS: &str = "install the CRDs: leeboard crds | kubectl apply --server-side -f -";
 
 /// Which kinds this process acts on.
 #[derive(Clone, Copy, Debug)]
@@ -65,8 +70,8 @@ pub struct Settings {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the cluster does not know {0}; install the CRDs: leeboard crds | kubectl apply --server-side -f -")]
-    NoCrd(&'static str),
+    #[error("the cluster does not know {0}; {INSTALL_CRDS}")]
+    NoCrd(String),
     #[error("this replica lost the Lease leeboard: {0}")]
     Deposed(String),
     #[error("cannot {doing}: {cause}")]
@@ -132,13 +137,7 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
 
 async fn serve(context: &Arc<Context>, tasks: &mut Tasks) -> Result<(), Error> {
     let controllers = context.settings.controllers;
-    for (runs, plural) in
-        [(controllers.pods, "podscalers"), (controllers.fleets, "fleetscalers"), (controllers.nodes, "nodescalers")]
-    {
-        if runs {
-            require_crd(&context.gate, plural).await?;
-        }
-    }
+    require_some_crd(&context.gate, controllers).await?;
     tasks.spawn(probes::serve(context.clone(), listen("--http-listen", context.settings.http_listen)?));
     if controllers.pods || controllers.nodes {
         cache::start(context, tasks);
@@ -149,7 +148,7 @@ async fn serve(context: &Arc<Context>, tasks: &mut Tasks) -> Result<(), Error> {
 
     // A replica that is still listing could do nothing with the Lease but keep it from one that is ready.
     let elected = async {
-        context.watches.caught_up().await;
+        context.watches.settled().await;
         context.election.win().await
     };
     let lease = tokio::select! {
@@ -184,14 +183,17 @@ async fn first_end(tasks: &mut Tasks) -> Result<(), Error> {
     }
 }
 
-async fn require_crd(gate: &Gate, plural: &'static str) -> Result<(), Error> {
-    match gate.get::<serde_json::Value>("/apis/leeboard.dev/v1alpha1").await {
-        Ok(list) if list["resources"].as_array().is_some_and(|all| all.iter().any(|one| one["name"] == plural)) => {
-            Ok(())
-        }
-        Ok(_) | Err(CallError { code: Some(404), .. }) => Err(Error::NoCrd(plural)),
-        Err(error) => Err(Error::during("reach the API server")(error)),
+/// One missing CRD stops only its own controller, whose watch says so. With all missing, there is nothing to do.
+async fn require_some_crd(gate: &Gate, controllers: Controllers) -> Result<(), Error> {
+    let plurals =
+        [(controllers.pods, "podscalers"), (controllers.fleets, "fleetscalers"), (controllers.nodes, "nodescalers")];
+    let wanted: Vec<&str> = plurals.into_iter().filter_map(|(runs, plural)| runs.then_some(plural)).collect();
+    let served = gate.find::<APIResourceList>("/apis/leeboard.dev/v1alpha1").await;
+    let served = served.map_err(Error::during("reach the API server"))?.unwrap_or_default().resources;
+    if served.iter().any(|resource| wanted.contains(&resource.name.as_str())) {
+        return Ok(());
     }
+    Err(Error::NoCrd(wanted.join(" or ")))
 }
 
 fn listen(flag: &str, address: SocketAddr) -> Result<TcpListener, Error> {

@@ -14,7 +14,7 @@ use http::StatusCode;
 
 use crate::{Context, Error};
 
-/// How long a connection may stay silent before or between requests, on either port.
+/// How long a connection may stay silent before its first request, and on this port between requests too.
 pub const IDLE: Duration = Duration::from_secs(10);
 
 pub async fn serve(context: Arc<Context>, listener: TcpListener) -> Error {
@@ -34,13 +34,17 @@ pub async fn serve(context: Arc<Context>, listener: TcpListener) -> Error {
 async fn ready(State(context): State<Arc<Context>>) -> impl IntoResponse {
     let unregistered =
         || context.settings.webhook_url.as_ref().filter(|_| context.gate.leads()).and(context.webhook.problem());
-    match context.watches.lag().or_else(|| context.election.problem()).or_else(unregistered) {
+    match context.watches.outage().or_else(|| context.election.problem()).or_else(unregistered) {
         Some(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
-        None => (StatusCode::OK, "ok\n".into()),
+        None => {
+            let failures: String = context.watches.failures().into_iter().map(|failure| failure + "\n").collect();
+            (StatusCode::OK, format!("ok\n{failures}"))
+        }
     }
 }
 
 async fn metrics(State(context): State<Arc<Context>>) -> impl IntoResponse {
     let content_type = (http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8");
-    ([content_type], Body::from_stream(stream::iter(context.telemetry.render(context.gate.leads()))))
+    let text = context.telemetry.render(context.gate.leads(), context.watches.failures().len());
+    ([content_type], Body::from_stream(stream::iter(text)))
 }

@@ -113,11 +113,16 @@ impl Telemetry {
     }
 
     /// The text, a family at a time. All of it at once would set the peak of memory.
-    pub fn render(&self, leads: bool) -> impl Iterator<Item = Result<String, fmt::Error>> + Send + use<> {
+    pub fn render(
+        &self,
+        leads: bool,
+        failing_watches: usize,
+    ) -> impl Iterator<Item = Result<String, fmt::Error>> + Send + use<> {
         let reports: Arc<[Reported]> = self.reports.lock().values().cloned().collect();
         let mut own = Registry::with_prefix(PREFIX);
         own.register("evaluations", "Decisions made, for all objects", ConstCounter::new(self.evaluations.get()));
         own.register("leader", "1 if this replica leads, else 0", ConstGauge::new(i64::from(leads)));
+        own.register("failing_watches", "Watches that fail", ConstGauge::new(failing_watches as i64));
 
         let mut families = BTreeSet::new();
         for (_, report) in reports.iter() {
@@ -156,7 +161,7 @@ mod tests {
         let (telemetry, subject) = (Telemetry::default(), Arc::new(Subject::new("Kind", &Default::default())));
         telemetry.evaluated(Uid::parse("1"), subject.clone(), Arc::new(Pool("a\"b\\c\n")));
         telemetry.evaluated(Uid::parse("2"), subject, Arc::new(Pool("plain")));
-        let text: String = telemetry.render(true).map(Result::unwrap).collect();
+        let text: String = telemetry.render(true, 3).map(Result::unwrap).collect();
 
         assert!(text.contains(r#"leeboard_nodes{kind="Kind",namespace="",name="",pool="a\"b\\c\n"} 2.5"#), "{text}");
         let names = text.lines().filter(|line| !line.starts_with("# HELP")).filter_map(|line| line.split('{').next());
@@ -167,6 +172,8 @@ mod tests {
                 "leeboard_evaluations_total 2",
                 "# TYPE leeboard_leader gauge",
                 "leeboard_leader 1",
+                "# TYPE leeboard_failing_watches gauge",
+                "leeboard_failing_watches 3",
                 "# TYPE leeboard_errors counter",
                 "leeboard_errors_total",
                 "leeboard_errors_total",

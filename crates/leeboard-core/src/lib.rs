@@ -17,6 +17,7 @@ mod reason;
 pub mod replicas;
 pub mod scale_in;
 pub mod schedule;
+pub mod stored;
 pub mod zones;
 
 pub use quantity::{ParseQuantityError, Quantity};

@@ -54,7 +54,8 @@ reasons! {
         BoundsRewritten LimitsConflict Reassigned MemberUnreachable MemberForbidden BadKubeconfig MemberNotFound NotOurs
         ExpressionFailed CostsIgnored WaitingForRanks
         NotFinite SeveralSeries PartialData BadReply SourceRefused Throttled UrlRefused SecretUnusable IdentityRefused
-        NoEligibleZone CannotPin WebhookUnavailable ZoneFull Spilled ReplacedLostPods DisruptionBudget;
+        NoEligibleZone CannotPin WebhookUnavailable ZoneFull Spilled ReplacedLostPods DisruptionBudget
+        UnreadableObject UnreadableStatus;
 }
 
 impl fmt::Display for Reason {

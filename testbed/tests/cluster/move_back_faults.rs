@@ -5,12 +5,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
 use serde_json::{Value, json};
-use testbed::{Autoscaler, Bed, Controller, Options, Scaler, Timers, Workload, eventually, is_ready, scenario_on};
+use testbed::{Autoscaler, Bed, Options, Scaler, Timers, Workload, eventually, is_ready, scenario_on};
 
 use crate::move_back::{node_scaler, stock_out};
 use crate::move_back_watch::*;
 
-const NEVER: Duration = Duration::from_secs(3600);
+pub const NEVER: Duration = Duration::from_secs(3600);
 pub const SOURCE: &str = "hel1-1";
 /// Open, so that a drain has to taint it.
 const NEIGHBOUR: &str = "hel1-2";
@@ -28,11 +28,6 @@ pub async fn strand(bed: &Bed, replicas: usize) -> Result<(Autoscaler, Workload)
     autoscaler.set_timers(Timers { delivery: NEVER, ..Timers::default() });
     stall_replacements(bed);
     Ok((autoscaler, web))
-}
-
-pub async fn kill(leeboard: Controller) -> Result<()> {
-    leeboard.signal("KILL")?;
-    leeboard.exit().await.map(drop)
 }
 
 async fn placeholders_are(bed: &Bed, count: usize, running: usize) -> Result<()> {
@@ -70,13 +65,13 @@ fn a_move_resumes_after_a_kill_at_each_step() {
         // While the placeholders wait for their node.
         placeholders_are(bed, 3, 0).await?;
         let first = placeholders(bed).await?;
-        kill(leeboard).await?;
+        leeboard.kill().await?;
         let leeboard = node_leeboard(bed).await?;
         leeboard.evaluations(2).await?;
         assert_eq!(placeholders(bed).await?, first);
 
         // Between the proof and the cordon.
-        kill(leeboard).await?;
+        leeboard.kill().await?;
         autoscaler.set_timers(Timers { unneeded: NEVER, ..Timers::default() });
         placeholders_are(bed, 3, 3).await?;
         let mut leeboard = node_leeboard(bed).await?;
@@ -84,7 +79,7 @@ fn a_move_resumes_after_a_kill_at_each_step() {
         // After each eviction.
         for evicted in 1..=3 {
             mid_drain(bed, &scaler, &web).await?;
-            kill(leeboard).await?;
+            leeboard.kill().await?;
             leeboard = node_leeboard(bed).await?;
             leeboard.evaluations(2).await?;
             assert_eq!(evictions(bed)?.len(), evicted);
@@ -93,7 +88,7 @@ fn a_move_resumes_after_a_kill_at_each_step() {
 
         // While the empty node waits for its removal.
         decides(&scaler, "the node to be empty", |decision| decision["emptied"][0]["node"] == SOURCE).await?;
-        kill(leeboard).await?;
+        leeboard.kill().await?;
         let leeboard = node_leeboard(bed).await?;
         leeboard.evaluations(2).await?;
         nothing_is_left(bed, &[SOURCE, CLOSED]).await?;
@@ -157,7 +152,7 @@ fn a_move_that_is_given_up_leaves_only_the_administrators_cordon() {
 
         // Deleted while no controller runs.
         let scaler = drain("1h").await?;
-        kill(leeboard).await?;
+        leeboard.kill().await?;
         scaler.delete().await?;
         let leeboard = node_leeboard(bed).await?;
         is_clean().await?;

@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use leeboard_core::fleet::Decision;
+use leeboard_core::stored;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,18 +15,18 @@ pub struct FleetScalerStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
     /// The members' replicas together, each as last seen.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub current_replicas: Option<u32>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub clusters: Vec<ClusterStatus>,
     /// The columns of kubectl get.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
     /// The ledger of grants, and how it came about.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "open_object")]
     pub decision: Option<Decision>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
 

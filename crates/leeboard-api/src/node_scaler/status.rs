@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use leeboard_core::nodes::Decision;
+use leeboard_core::stored;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,16 +14,16 @@ use crate::values::open_object;
 pub struct NodeScalerStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub pools: Vec<PoolStatus>,
     /// The columns of kubectl get.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
     /// How the last plan came about, and the step that a move is at.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "open_object")]
     pub decision: Option<Decision>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
 
@@ -36,8 +37,8 @@ pub struct PoolStatus {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
-    pub nodes: String,
-    pub reason: String,
+    pub nodes: Option<String>,
+    pub reason: Option<String>,
 }
 
 impl NodeScalerStatus {
@@ -52,7 +53,7 @@ impl NodeScalerStatus {
         Self {
             observed_generation: generation,
             pools: pools.collect(),
-            summary: Some(Summary { nodes: nodes.join("/"), reason: decision.headline().to_string() }),
+            summary: Some(Summary { nodes: Some(nodes.join("/")), reason: Some(decision.headline().to_string()) }),
             conditions: Transitions::of(&self.conditions).stamp(decision.conditions(), generation, decision.time),
             decision: Some(decision),
         }

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use leeboard_core::Quantity;
 use leeboard_core::replicas::{Decision, Meaning, MetricRecord, Request};
+use leeboard_core::{Quantity, stored};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,13 +18,13 @@ pub struct PodScalerStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
     /// The target's spec.replicas.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub current_replicas: Option<u32>,
     /// The plan's total, after every limit.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub desired_replicas: Option<u32>,
     /// What the load asks for, before maxReplicas.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub wanted_replicas: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_scale_time: Option<Timestamp>,
@@ -32,19 +32,19 @@ pub struct PodScalerStatus {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub scaled_to_zero: bool,
     /// The readings of HPA's metric types, as an HPA reports them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "open_list")]
     pub current_metrics: Vec<Value>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub zones: Vec<ZoneStatus>,
     /// The columns of kubectl get.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
     /// How the last plan came about.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "open_object")]
     pub decision: Option<Box<Decision>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
 

@@ -5,6 +5,7 @@ mod nodes;
 mod pods;
 mod table;
 mod template;
+mod unreadable;
 mod workloads;
 
 pub use hpas::Hpa;
@@ -16,23 +17,32 @@ pub use workloads::{Workload, WorkloadKind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::watch::Kind;
 use crate::{Context, Tasks};
 
-#[derive(Default)]
 pub struct Cache {
     pub pods: Arc<pods::Pods>,
     pub workloads: Arc<workloads::Workloads>,
     pub nodes: Arc<nodes::Nodes>,
     pub hpas: Arc<hpas::Hpas>,
+    pub unreadable: Arc<unreadable::Unreadable>,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        let unreadable = Arc::<unreadable::Unreadable>::default();
+        let pods = Arc::new(pods::Pods::new(unreadable.clone()));
+        Self { pods, workloads: Arc::default(), nodes: Arc::default(), hpas: Arc::default(), unreadable }
+    }
 }
 
 pub fn start(context: &Context, tasks: &mut Tasks) {
     let (watches, cache) = (&context.watches, &context.cache);
-    watches.namespaced(("", "v1", "Pod"), cache.pods.clone(), tasks);
-    watches.cluster_wide(("", "v1", "Node"), cache.nodes.clone(), tasks);
-    watches.namespaced(("autoscaling", "v2", "HorizontalPodAutoscaler"), cache.hpas.clone(), tasks);
+    watches.namespaced(Kind::POD, cache.pods.clone(), tasks);
+    watches.cluster_wide(Kind::NODE, cache.nodes.clone(), tasks);
+    watches.namespaced(Kind::HPA, cache.hpas.clone(), tasks);
     for kind in WorkloadKind::ALL {
-        watches.namespaced(("apps", "v1", kind.name()), Arc::new(cache.workloads.sink(kind)), tasks);
+        watches.namespaced(kind.watched(), Arc::new(cache.workloads.sink(kind, cache.unreadable.clone())), tasks);
     }
 }
 

@@ -114,12 +114,14 @@ impl Sink for Nodes {
     fn put(&self, mut object: Object<Spec, Status>) {
         let (spec, status) = (object.spec.take().unwrap_or_default(), object.status.take().unwrap_or_default());
         let ready = status.conditions.iter().find(|one| one.r#type == "Ready");
+        // A node that cannot be read gets no pod, but is not taken for dead, which would cost its pods.
+        let is_unreadable = object.unreadable.is_some();
         let node = Arc::new(Node {
             name: object.name().into(),
             labels: object.metadata.labels.iter().flatten().collect(),
             taints: spec.taints,
-            ready: ready.is_some_and(|ready| ready.status == "True"),
-            cordoned: spec.unschedulable,
+            ready: is_unreadable || ready.is_some_and(|ready| ready.status == "True"),
+            cordoned: is_unreadable || spec.unschedulable,
             fallback: false,
         });
         let created = object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default();

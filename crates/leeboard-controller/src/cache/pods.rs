@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::table::{Interner, Table};
+use super::unreadable::Unreadable;
 use crate::watch::{Object, Sink, Uid, any_time};
 
 #[derive(Default)]
@@ -22,6 +23,7 @@ pub struct Pods {
     names: Interner<str>,
     labels: Interner<Labels>,
     requests: Interner<Requests>,
+    unreadable: Arc<Unreadable>,
 }
 
 /// One lock covers both, so that an admitted pod always counts exactly once.
@@ -84,6 +86,10 @@ pub(super) struct Condition {
 }
 
 impl Pods {
+    pub(super) fn new(unreadable: Arc<Unreadable>) -> Self {
+        Self { unreadable, ..Self::default() }
+    }
+
     fn record(&self, object: Object<Spec, Status>) -> Pod {
         let [cost, written, replaced] = marks::COSTS.map(|name| object.annotation(name)?.parse().ok());
         let pin = object.annotation(marks::PIN).and_then(|pin| {
@@ -131,6 +137,7 @@ impl Sink for Pods {
 
     fn put(&self, mut object: Object<Spec, Status>) {
         let (uid, owner) = (Uid::of(&object.metadata), Uid::of_controller(&object.metadata));
+        self.unreadable.update("Pod", &object, owner);
         let namespace = object.metadata.namespace.take().unwrap_or_default();
         let pod = self.record(object);
         let mut state = self.state.lock();
@@ -147,6 +154,7 @@ impl Sink for Pods {
 
     fn remove(&self, uid: Uid) {
         self.state.lock().table.remove(uid);
+        self.unreadable.remove(uid);
     }
 
     fn uids(&self, namespace: Option<&str>) -> Vec<Uid> {

@@ -46,6 +46,12 @@ impl<Key: Clone + Ord, Row> Table<Key, Row> {
         self.groups.get(namespace)?.get(&(key.clone(), uid))
     }
 
+    /// As [`Self::get`], for a UID that someone in this namespace gave.
+    pub fn get_in(&self, namespace: &str, uid: Uid) -> Option<&Arc<Row>> {
+        self.places.get(&uid).filter(|(own, _)| **own == *namespace)?;
+        self.get(uid)
+    }
+
     pub fn under(&self, namespace: &str, key: Key) -> impl Iterator<Item = &Arc<Row>> + use<'_, Key, Row> {
         let range = (key.clone(), Uid::default())..=(key, Uid::MAX);
         self.groups.get(namespace).map(|group| group.range(range)).into_iter().flatten().map(|(_, row)| row)

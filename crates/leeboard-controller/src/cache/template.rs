@@ -75,6 +75,7 @@ impl From<PodSpec> for Template {
             min_domains: one.min_domains,
             ignores_node_affinity: one.node_affinity_policy == "Ignore",
         };
+        let claims = spec.volumes.into_iter().filter_map(|volume| volume.persistent_volume_claim);
         let pod_terms = pod_affinity.required.into_iter().chain(pod_anti_affinity.required);
         Self {
             constraints: Constraints {
@@ -85,7 +86,7 @@ impl From<PodSpec> for Template {
                 tolerations: spec.tolerations,
             },
             names_node: !spec.node_name.is_empty(),
-            shared_claim: spec.volumes.into_iter().find_map(|volume| Some(volume.persistent_volume_claim?.claim_name)),
+            shared_claims: claims.map(|claim| claim.claim_name).collect(),
             hard_spreads: hard.map(spread).collect(),
             affinity_keys: pod_terms.map(|term| term.topology_key).collect(),
         }

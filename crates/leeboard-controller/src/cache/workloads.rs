@@ -11,7 +11,8 @@ use tokio::sync::broadcast;
 
 use super::PodSpec;
 use super::table::{Interner, Table};
-use crate::watch::{Object, Sink, Uid, Unread};
+use super::unreadable::Unreadable;
+use crate::watch::{Kind, Object, Sink, Uid, Unread};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WorkloadKind {
@@ -29,6 +30,10 @@ impl WorkloadKind {
 
     pub fn name(self) -> &'static str {
         ["Deployment", "ReplicaSet", "StatefulSet"][self as usize]
+    }
+
+    pub fn watched(self) -> Kind {
+        Kind::workload(self.name())
     }
 
     pub fn plural(self) -> &'static str {
@@ -70,8 +75,8 @@ impl Workloads {
         self.named[kind as usize].lock().under(namespace, name.into()).max_by_key(|found| found.created).cloned()
     }
 
-    pub(super) fn sink(self: &Arc<Self>, kind: WorkloadKind) -> KindSink {
-        KindSink(self.clone(), kind)
+    pub(super) fn sink(self: &Arc<Self>, kind: WorkloadKind, unreadable: Arc<Unreadable>) -> KindSink {
+        KindSink { all: self.clone(), kind, unreadable }
     }
 }
 
@@ -95,14 +100,19 @@ struct PodTemplate {
     spec: PodSpec,
 }
 
-pub(super) struct KindSink(Arc<Workloads>, WorkloadKind);
+pub(super) struct KindSink {
+    all: Arc<Workloads>,
+    kind: WorkloadKind,
+    unreadable: Arc<Unreadable>,
+}
 
 impl Sink for KindSink {
     type Spec = Spec;
     type Status = Unread;
 
     fn put(&self, mut object: Object<Spec, Unread>) {
-        let Self(all, kind) = self;
+        let Self { all, kind, unreadable } = self;
+        unreadable.update(kind.name(), &object, Uid::of(&object.metadata));
         let spec = object.spec.take().unwrap_or_default();
         let (namespace, meta) = (object.namespace(), &object.metadata);
         let new = Arc::new(Workload {
@@ -125,11 +135,12 @@ impl Sink for KindSink {
     }
 
     fn remove(&self, uid: Uid) {
-        self.0.named[self.1 as usize].lock().remove(uid);
-        self.0.sets.lock().remove(uid);
+        self.all.named[self.kind as usize].lock().remove(uid);
+        self.all.sets.lock().remove(uid);
+        self.unreadable.remove(uid);
     }
 
     fn uids(&self, namespace: Option<&str>) -> Vec<Uid> {
-        self.0.named[self.1 as usize].lock().uids(namespace)
+        self.all.named[self.kind as usize].lock().uids(namespace)
     }
 }

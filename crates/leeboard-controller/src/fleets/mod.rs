@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 use self::connection::Pool;
 use self::worker::Worker;
 use crate::events::Subject;
-use crate::watch::{Object, Sink, Uid, Unread};
+use crate::watch::{Kind, Object, Sink, Uid, Unread};
 use crate::{Context, Error, Tasks};
 
 /// A FleetScaler's generation and Leeboard's annotations on it. Its worker reads the rest when these change.
@@ -33,7 +33,7 @@ struct Fleets {
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let (hire, mut hires) = mpsc::unbounded_channel();
     let fleets = Arc::new(Fleets { workers: Mutex::default(), hire });
-    context.watches.namespaced(("leeboard.dev", "v1alpha1", "FleetScaler"), fleets, tasks);
+    context.watches.namespaced(Kind::FLEET_SCALER, fleets, tasks);
     let (context, pool) = (context.clone(), Arc::new(Pool::default()));
     tasks.spawn(async move {
         let mut workers = JoinSet::new();

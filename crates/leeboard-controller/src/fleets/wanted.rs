@@ -2,7 +2,6 @@
 
 use jiff::{SignedDuration, Timestamp};
 use leeboard_api::Span;
-use leeboard_core::replicas::Decision;
 use leeboard_core::{Note, Quantity, Reason, fleet};
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,6 +10,36 @@ use super::autoscaler::{count, items};
 
 /// A PodScaler with no news writes its status once a minute.
 const STALE_AFTER: SignedDuration = SignedDuration::from_mins(2);
+
+/// The part of a PodScaler's decision that the hub needs. The member may run a later version, which records more.
+#[derive(Deserialize)]
+struct Decision {
+    time: Timestamp,
+    #[serde(default)]
+    wanted: u32,
+    blocked: Option<Note>,
+    #[serde(default)]
+    metrics: Vec<Metric>,
+    #[serde(default)]
+    zones: Vec<Zone>,
+}
+
+#[derive(Deserialize)]
+struct Metric {
+    proposals: Vec<Proposal>,
+}
+
+#[derive(Deserialize)]
+struct Proposal {
+    zone: Option<String>,
+    replicas: u32,
+    problem: Option<Note>,
+}
+
+#[derive(Deserialize)]
+struct Zone {
+    proposed: u32,
+}
 
 pub(super) fn of_hpa(hpa: &Value) -> Result<u32, Note> {
     let status = &hpa["status"];
@@ -64,4 +93,20 @@ pub(super) fn of_pod_scaler(scaler: &Value, just_written: bool, now: Timestamp) 
     let by_zone = decision.zones.iter().map(|zone| zone.proposed).fold(0, u32::saturating_add);
     let in_all = proposals().filter(|proposal| proposal.zone.is_none()).map(|proposal| proposal.replicas);
     Ok(in_all.fold(by_zone, u32::max).min(decision.wanted))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_member_that_runs_a_later_version_still_says_what_it_wants() {
+        let now = Timestamp::UNIX_EPOCH;
+        let metric = json!({"name": "lag", "meaning": "Backlog", "proposals": [{"rule": "Drained", "replicas": 7}]});
+        let zone = json!({"name": "a", "state": "Evacuated", "proposed": 7});
+        let decision = json!({"time": now, "wanted": 7, "metrics": [metric], "zones": [zone]});
+        assert_eq!(of_pod_scaler(&json!({"status": {"decision": decision}}), false, now), Ok(7));
+    }
 }

@@ -20,6 +20,7 @@ use super::{Version, report};
 use crate::Context;
 use crate::events::Subject;
 use crate::gate::CallError;
+use crate::halt::{Halt, read_status};
 use crate::watch::{Object, Uid};
 
 /// Without news, status is written this often, so that its age shows that the controller is alive.
@@ -44,11 +45,13 @@ pub(super) struct Worker {
     /// One for each of the policy's members.
     links: Vec<Link>,
     written: Option<Instant>,
+    /// Present while its ledger cannot be read.
+    halt: Option<Halt>,
 }
 
 impl Worker {
     pub fn new(context: Arc<Context>, pool: Arc<Pool>, uid: Uid, subject: Subject) -> Self {
-        Self { context, pool, uid, subject: Arc::new(subject), links: Vec::new(), written: None }
+        Self { context, pool, uid, subject: Arc::new(subject), links: Vec::new(), written: None, halt: None }
     }
 
     pub async fn run(mut self, mut version: watch::Receiver<Version>) {
@@ -82,7 +85,10 @@ impl Worker {
     ) -> Result<bool, CallError> {
         let mut stored = match known.take() {
             Some(stored) => stored,
-            None => self.read().await?,
+            None => match self.read().await? {
+                Some(stored) => stored,
+                None => return Ok(false),
+            },
         };
         let last = stored.status.decision.clone().unwrap_or_default();
         let fleet = match &stored.fleet {
@@ -117,20 +123,35 @@ impl Worker {
         Ok(plan.in_progress)
     }
 
-    async fn read(&self) -> Result<Stored, CallError> {
+    /// `None` if its ledger cannot be read. An empty one in its place could grant the same replicas twice.
+    async fn read(&mut self) -> Result<Option<Stored>, CallError> {
         let object: Object<Box<RawValue>, Box<RawValue>> = self.context.gate.get(&self.subject.path()).await?;
         if Uid::of(&object.metadata) != self.uid {
             return Err(CallError { code: Some(404), message: "another FleetScaler has taken the name".into() });
         }
         let annotations = object.metadata.annotations.clone().unwrap_or_default();
         let spec = Invalid::parse::<FleetScalerSpec>("spec", object.spec.as_ref().map_or("{}", |spec| spec.get()));
-        Ok(Stored {
+        let observes = spec.as_ref().is_ok_and(|spec| spec.mode == leeboard_api::Mode::Observe);
+        let status = match read_status(object.status.as_deref()) {
+            Ok(status) => status,
+            Err(cause) => {
+                self.links.clear();
+                let halt = self.halt.get_or_insert_with(|| Halt::new(cause));
+                halt.report::<FleetScalerStatus>(&self.context, self.uid, &self.subject, observes).await;
+                return Ok(None);
+            }
+        };
+        if self.halt.take().is_some() {
+            // The conditions still say that it is stopped.
+            self.written = None;
+        }
+        Ok(Some(Stored {
             version: object.metadata.resource_version.clone().unwrap_or_default(),
             generation: object.metadata.generation,
-            observes: spec.as_ref().is_ok_and(|spec| spec.mode == leeboard_api::Mode::Observe),
+            observes,
             fleet: spec.and_then(|spec| spec.resolve(object.namespace(), object.name(), &annotations)),
-            status: object.status.and_then(|status| serde_json::from_str(status.get()).ok()).unwrap_or_default(),
-        })
+            status,
+        }))
     }
 
     /// Gives each member a link, and keeps those that have not changed.

@@ -3,18 +3,16 @@
 use std::collections::HashMap;
 
 use leeboard_api::marks;
-use leeboard_core::labels::Requirement;
 use leeboard_core::nodes::{Budget, Placeholder, Tenant};
 use leeboard_core::placement::Term;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::placeholders;
 use super::tenant::{self, REQUIRED, items};
 use crate::Context;
 use crate::gate::CallError;
-use crate::scalers::Holds;
-use crate::watch::{Object, Unread};
+use crate::volume::Volume;
+use crate::watch::Object;
 
 #[derive(Default)]
 pub(super) struct Census {
@@ -27,12 +25,8 @@ pub(super) struct Census {
 }
 
 impl Census {
-    /// Holds are read only for pods on the nodes that `might_go`.
-    pub async fn take(
-        context: &Context,
-        owner: &str,
-        might_go: &(dyn Fn(&str) -> bool + Sync),
-    ) -> Result<Self, CallError> {
+    /// It calls only the API server. No pod is marked as held, since only a drain needs to ask the rankers.
+    pub async fn take(context: &Context, owner: &str) -> Result<Self, CallError> {
         let (mut census, mut placeholder_pods, mut claims) = (Self::default(), Vec::new(), Vec::new());
         let add = |pod: Object<Value, Value>| {
             let (tenant, spec) = (tenant::of(&pod), pod.spec.as_ref().unwrap_or(&Value::Null));
@@ -63,29 +57,16 @@ impl Census {
         context.gate.list("/apis/policy/v1/poddisruptionbudgets", add).await?;
         census.placeholders = placeholders::read(context, owner, &placeholder_pods).await?;
         census.placeholder_pods = placeholder_pods;
-        // Last, so that they are as fresh as can be.
-        let holds = Holds::read(context, might_go).await?;
-        census.tenants.iter_mut().for_each(|tenant| tenant.held = holds.covers(&tenant.namespace, &tenant.name));
         Ok(census)
     }
 
     /// Ties each tenant to where the volumes of its claims are.
     async fn bind(&mut self, context: &Context, claims: Vec<(usize, String)>) -> Result<(), CallError> {
         let mut volumes: HashMap<(String, String), (String, Vec<Term>)> = HashMap::new();
-        let add = |volume: Object<Value, Unread>| {
-            let spec = volume.spec.as_ref().unwrap_or(&Value::Null);
-            let claim = |field: &str| spec["claimRef"][field].as_str().unwrap_or_default().to_owned();
-            let mut terms =
-                Vec::<Term>::deserialize(&spec["nodeAffinity"]["required"]["nodeSelectorTerms"]).unwrap_or_default();
-            // Volumes from before CSI have labels instead.
-            let places =
-                volume.metadata.labels.iter().flatten().filter(|(key, _)| key.starts_with("topology.kubernetes.io/"));
-            let match_expressions: Vec<_> = places.map(|(key, value)| Requirement::equal(key, value)).collect();
-            terms.extend(
-                (terms.is_empty() && !match_expressions.is_empty())
-                    .then(|| Term { match_expressions, ..Term::default() }),
-            );
-            volumes.insert((claim("namespace"), claim("name")), (volume.name().to_owned(), terms));
+        let add = |volume: Volume| {
+            if let Some((claim, terms)) = volume.claim().zip(volume.node_affinity()) {
+                volumes.insert(claim, (volume.name().to_owned(), terms));
+            }
         };
         context.gate.list("/api/v1/persistentvolumes", add).await?;
         for (index, claim) in claims {

@@ -17,16 +17,16 @@ use std::time::Duration;
 use futures::future::join_all;
 use jiff::Timestamp;
 use leeboard_api::Invalid;
-use leeboard_api::node_scaler::{NodeScalerSpec, NodeScalerStatus, Pools};
+use leeboard_api::node_scaler::{NodeScalerSpec, Pools};
 use leeboard_core::nodes::Stock;
-use leeboard_core::{Mode, Note};
+use leeboard_core::{Mode, Note, Reason};
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 
 use self::turn::Turn;
 use crate::events::Subject;
-use crate::watch::{Object, Sink, Uid};
+use crate::watch::{Kind, Object, Sink, Uid};
 use crate::{Context, Error, Tasks};
 
 /// How long a stopping controller may take to lift its marks.
@@ -67,6 +67,11 @@ pub struct NodeScalers {
 }
 
 impl NodeScalers {
+    /// Has the next tick come at once.
+    pub fn wake(&self) {
+        self.changed.notify_one();
+    }
+
     /// The names of a namespace's pods that should wait for a node rather than spill, and until when.
     pub fn awaited_in(&self, namespace: &str) -> Vec<(String, Timestamp)> {
         let own = |(path, until): &(String, Timestamp)| {
@@ -77,6 +82,10 @@ impl NodeScalers {
 }
 
 impl Entry {
+    fn observes(&self) -> bool {
+        self.pools.as_ref().is_ok_and(|pools| pools.policy.mode == Mode::Observe)
+    }
+
     /// Whether the NodeScaler still is as this says.
     fn is_current(&self, context: &Context) -> bool {
         context.nodes.entries.lock().get(&self.uid).is_some_and(|now| std::ptr::eq(&**now, self))
@@ -89,32 +98,52 @@ struct Desk {
     has_placeholders: bool,
 }
 
+/// What a tick is for.
+enum Occasion {
+    Round {
+        warning: Option<Note>,
+    },
+    /// A watch that it needs fails, so it only says that.
+    Outage(Note),
+    Stop,
+}
+
 struct Watcher(Arc<Context>);
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
-    context.watches.cluster_wide(("leeboard.dev", "v1alpha1", "NodeScaler"), Arc::new(Watcher(context.clone())), tasks);
+    context.watches.cluster_wide(Kind::NODE_SCALER, Arc::new(Watcher(context.clone())), tasks);
     tasks.spawn(run(context.clone()));
 }
 
 async fn run(context: Arc<Context>) -> Error {
     // A NodeScaler that has not been listed yet would pass for deleted, and its marks would be lifted.
-    context.watches.caught_up().await;
+    context.watches.settled().await;
     *context.nodes.desk.lock().await = Some(Desk { turns: HashMap::new(), has_placeholders: true });
     loop {
-        if context.watches.current().await.is_ok()
-            && let Some(desk) = &mut *context.nodes.desk.lock().await
-        {
-            desk.tick(&context, false).await;
+        let occasion = match lost_namespace(&context).await {
+            Ok(cause) => Occasion::Round { warning: cause.map(|cause| Reason::ApiError.note(cause)) },
+            Err(cause) => Occasion::Outage(Reason::ApiError.note(cause)),
+        };
+        if let Some(desk) = &mut *context.nodes.desk.lock().await {
+            desk.tick(&context, &occasion).await;
         }
         drop(tokio::time::timeout(context.settings.interval.unsigned_abs(), context.nodes.changed.notified()).await);
     }
 }
 
+/// Waits for the caches that a tick reads. `Ok` says why one namespace's pods are not in them, which stops nothing:
+/// those pods order no node, but a drain lists every pod afresh.
+async fn lost_namespace(context: &Context) -> Result<Option<String>, String> {
+    context.watches.current_somewhere(Kind::NODE_SCALER).await?;
+    context.watches.current_somewhere(Kind::NODE).await?;
+    context.watches.current_somewhere(Kind::POD).await
+}
+
 /// Gives up every move and lifts its marks, since the process that follows may never come.
-pub async fn stop(context: &Context) {
+pub async fn stop(context: &Arc<Context>) {
     let farewell = async {
         if let Some(mut desk) = context.nodes.desk.lock().await.take() {
-            desk.tick(context, true).await;
+            desk.tick(context, &Occasion::Stop).await;
         }
     };
     if tokio::time::timeout(FAREWELL, farewell).await.is_err() {
@@ -123,7 +152,7 @@ pub async fn stop(context: &Context) {
 }
 
 impl Desk {
-    async fn tick(&mut self, context: &Context, stopping: bool) {
+    async fn tick(&mut self, context: &Arc<Context>, occasion: &Occasion) {
         let mut entries: Vec<Arc<Entry>> = context.nodes.entries.lock().values().cloned().collect();
         entries.sort_by(|a, b| (a.created, &a.subject.name).cmp(&(b.created, &b.subject.name)));
         let policies = entries.iter().filter_map(|entry| Some(&entry.pools.as_ref().ok()?.policy));
@@ -133,25 +162,31 @@ impl Desk {
         );
 
         let mut before = std::mem::take(&mut self.turns);
-        let resume = |entry: &Entry| {
-            let status: Option<NodeScalerStatus> =
-                entry.status.as_ref().and_then(|status| serde_json::from_str(status.get()).ok());
-            Turn::new(status.unwrap_or_default())
-        };
+        let resume = |entry: &Entry| Turn::resume(entry.status.as_deref());
         let mut turns: Vec<Turn> =
             entries.iter().map(|entry| before.remove(&entry.uid).unwrap_or_else(|| resume(entry))).collect();
         before.into_keys().for_each(|deleted| context.telemetry.forget(deleted));
         let takes: Vec<_> =
-            turns.iter_mut().zip(&entries).map(|(turn, entry)| turn.take(context, entry, &entries, stopping)).collect();
+            turns.iter_mut().zip(&entries).map(|(turn, entry)| turn.take(context, entry, &entries, occasion)).collect();
         join_all(takes).await;
 
-        let is_known = |name: &str| entries.iter().any(|entry| entry.subject.name == name);
-        marking::sweep(context, is_known).await;
-        let wanted: Vec<&str> = turns.iter().flat_map(Turn::placeholders).collect();
-        if self.has_placeholders || !wanted.is_empty() {
-            self.has_placeholders = !placeholders::sweep(context, &wanted).await || !wanted.is_empty();
+        if !matches!(occasion, Occasion::Outage(_)) {
+            self.sweep(context, &entries, &turns).await;
         }
         self.turns = entries.iter().map(|entry| entry.uid).zip(turns).collect();
+    }
+
+    /// Removes the marks and the placeholders that no NodeScaler has a use for.
+    async fn sweep(&mut self, context: &Context, entries: &[Arc<Entry>], turns: &[Turn]) {
+        marking::sweep(context, |name| entries.iter().any(|entry| entry.subject.name == name)).await;
+
+        let wanted: Vec<&str> = turns.iter().flat_map(Turn::placeholders).collect();
+        let halted = entries.iter().zip(turns).filter(|(_, turn)| turn.is_halted());
+        let halted: Vec<&str> = halted.map(|(entry, _)| entry.subject.name.as_str()).collect();
+        let some_stay = !wanted.is_empty() || !halted.is_empty();
+        if self.has_placeholders || some_stay {
+            self.has_placeholders = !placeholders::sweep(context, &wanted, &halted).await || some_stay;
+        }
     }
 }
 

@@ -151,12 +151,18 @@ pub(super) async fn delete(context: &Context, name: &str) -> Result<(), CallErro
     context.gate.write(Verb::Delete, &pods, &json!({"gracePeriodSeconds": 0})).await.map(drop)
 }
 
-/// Deletes every placeholder that is not `wanted`, and says whether that worked.
-pub(super) async fn sweep(context: &Context, wanted: &[&str]) -> bool {
+/// Deletes every placeholder that is neither `wanted` nor of a NodeScaler that is `halted`, and says whether that worked.
+pub(super) async fn sweep(context: &Context, wanted: &[&str], halted: &[&str]) -> bool {
     let swept = async {
         let mut names = Vec::new();
         let path = format!("{}?labelSelector={}", jobs(context), marks::PLACEHOLDER);
-        context.gate.list(&path, |job: Object<Unread, Unread>| names.push(job.name().to_owned())).await?;
+        let add = |job: Object<Unread, Unread>| {
+            let owner = job.metadata.labels.as_ref().and_then(|labels| labels.get(marks::PLACEHOLDER));
+            if owner.is_none_or(|owner| !halted.contains(&owner.as_str())) {
+                names.push(job.name().to_owned());
+            }
+        };
+        context.gate.list(&path, add).await?;
         for name in names.iter().filter(|name| !wanted.contains(&name.as_str())) {
             delete(context, name).await?;
         }

@@ -36,9 +36,10 @@ pub(super) fn selector(value: &Value) -> Option<Selector> {
 pub(super) fn of(pod: &Object<Value, Value>) -> Tenant {
     let (spec, status) = (pod.spec.as_ref().unwrap_or(&Value::Null), pod.status.as_ref().unwrap_or(&Value::Null));
     let template = PodSpec::deserialize(spec).map(Template::from);
+    let requests = requests(spec);
     let apart = || items(&spec["affinity"]["podAntiAffinity"][REQUIRED]);
     let doubts = [
-        (template.is_err(), "a spec that Leeboard cannot read"),
+        (pod.unreadable.is_some() || template.is_err() || requests.is_none(), "a spec that Leeboard cannot read"),
         (items(&spec["affinity"]["podAffinity"][REQUIRED]).next().is_some(), "a required pod affinity"),
         (items(&spec["resourceClaims"]).next().is_some(), "a resource claim"),
         (spec["schedulerName"].as_str().is_some_and(|name| name != "default-scheduler"), "a scheduler of its own"),
@@ -64,7 +65,7 @@ pub(super) fn of(pod: &Object<Value, Value>) -> Tenant {
         terminating: pod.metadata.deletion_timestamp.is_some(),
         unschedulable_since: unschedulable
             .and_then(|condition| Timestamp::deserialize(&condition["lastTransitionTime"]).ok()),
-        requests: requests(spec),
+        requests: requests.unwrap_or_default(),
         constraints,
         pin,
         hard_spreads: hard_spreads.into_iter().map(|spread| spread.key).collect(),
@@ -113,27 +114,30 @@ fn local_volume(spec: &Value, expendable: &str) -> Option<String> {
 }
 
 /// As the scheduler adds them up: the most that runs at any one time, or the pod's own requests, and the overhead.
-fn requests(spec: &Value) -> Amounts {
+/// `None` if an amount cannot be read.
+fn requests(spec: &Value) -> Option<Amounts> {
     type Sums = BTreeMap<Box<str>, Quantity>;
-    let read = |amounts: &Value| Sums::deserialize(amounts).unwrap_or_default();
+    let read = |amounts: &Value| Option::<Sums>::deserialize(amounts).ok().map(Option::unwrap_or_default);
     let plus = |mut sums: Sums, amounts: &Value| {
-        for (name, amount) in read(amounts) {
+        for (name, amount) in read(amounts)? {
             let sum = sums.entry(name).or_default();
             *sum = [*sum, amount].into_iter().sum();
         }
-        sums
+        Some(sums)
     };
     let (mut sidecars, mut peaks) = (Sums::new(), Vec::new());
     for init in items(&spec["initContainers"]) {
-        let running = plus(sidecars.clone(), &init["resources"]["requests"]);
+        let running = plus(sidecars.clone(), &init["resources"]["requests"])?;
         if init["restartPolicy"] == "Always" { sidecars = running } else { peaks.push(running) }
     }
-    let mut most =
-        items(&spec["containers"]).fold(sidecars, |sums, container| plus(sums, &container["resources"]["requests"]));
+    let mut most = sidecars;
+    for container in items(&spec["containers"]) {
+        most = plus(most, &container["resources"]["requests"])?;
+    }
     for (name, amount) in peaks.into_iter().flatten() {
         let own = most.entry(name).or_default();
         *own = amount.max(*own);
     }
-    most.extend(read(&spec["resources"]["requests"]));
-    plus(most, &spec["overhead"]).into_iter().chain([("pods".into(), Quantity::ONE)]).collect()
+    most.extend(read(&spec["resources"]["requests"])?);
+    Some(plus(most, &spec["overhead"])?.into_iter().chain([("pods".into(), Quantity::ONE)]).collect())
 }

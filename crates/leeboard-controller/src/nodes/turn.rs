@@ -6,16 +6,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 use leeboard_api::marks;
 use leeboard_api::node_scaler::{NodeScalerStatus, Pools, Provider};
-use leeboard_core::nodes::{Decision, Eviction, Plan, Policy, Role, Snapshot, decide};
-use leeboard_core::{Mode, Note};
+use leeboard_core::Note;
+use leeboard_core::nodes::{Decision, Eviction, Plan, Role, Snapshot, decide};
 use serde_json::json;
+use serde_json::value::RawValue;
 use tokio::time::Instant;
 
 use super::census::Census;
-use super::{Entry, Supply, autoscaler, hetzner, marking, placeholders};
+use super::{Entry, Occasion, Supply, autoscaler, hetzner, marking, placeholders};
 use crate::Context;
 use crate::events::Problems;
 use crate::gate::{CallError, Verb};
+use crate::halt::{Halt, read_status};
+use crate::scalers::{Holds, RankReads};
 use crate::telemetry::{Family, Report, Series};
 use crate::watch::Uid;
 
@@ -33,10 +36,21 @@ pub(super) struct Turn {
     failure: Option<Note>,
     /// The nodes that the last plan marked.
     marked: Vec<Arc<str>>,
+    /// Present while the status that it was found with cannot be read.
+    halt: Option<Halt>,
+    /// The rankers that the last tick did not wait for.
+    slow_rankers: RankReads,
 }
 
 impl Turn {
-    pub fn new(status: NodeScalerStatus) -> Self {
+    pub fn resume(status: Option<&RawValue>) -> Self {
+        match read_status(status) {
+            Ok(status) => Self::new(status),
+            Err(cause) => Self { halt: Some(Halt::new(cause)), ..Self::new(NodeScalerStatus::default()) },
+        }
+    }
+
+    fn new(status: NodeScalerStatus) -> Self {
         Self {
             status,
             cloud: Default::default(),
@@ -44,7 +58,13 @@ impl Turn {
             problems: Problems::default(),
             failure: None,
             marked: Vec::new(),
+            halt: None,
+            slow_rankers: RankReads::default(),
         }
+    }
+
+    pub fn is_halted(&self) -> bool {
+        self.halt.is_some()
     }
 
     /// The names of the placeholders that its move has.
@@ -57,11 +77,22 @@ impl Turn {
         self.status.decision.clone().unwrap_or_default()
     }
 
-    pub async fn take(&mut self, context: &Context, entry: &Entry, all: &[Arc<Entry>], stopping: bool) {
-        let outcome = match &entry.pools {
-            _ if stopping => self.stand_down(context, entry, self.last().blocked).await,
-            Ok(pools) => self.act(context, entry, pools, all).await,
-            Err(invalid) => self.stand_down(context, entry, Some(invalid.clone().into())).await,
+    pub async fn take(&mut self, context: &Arc<Context>, entry: &Entry, all: &[Arc<Entry>], occasion: &Occasion) {
+        if let Some(halt) = &mut self.halt {
+            let Some(status) = halt.report(context, entry.uid, &entry.subject, entry.observes()).await else { return };
+            *self = Self::new(status);
+        }
+        // Only the very next tick may use their answers, so that none grows old.
+        let slow_rankers = std::mem::take(&mut self.slow_rankers);
+        let outcome = match (occasion, &entry.pools) {
+            (Occasion::Stop, _) => self.stand_down(context, entry, self.last().blocked).await,
+            (Occasion::Outage(cause), _) => Err(cause.clone()),
+            (Occasion::Round { warning }, Ok(pools)) => {
+                self.act(context, entry, pools, all, warning, slow_rankers).await
+            }
+            (Occasion::Round { .. }, Err(invalid)) => {
+                self.stand_down(context, entry, Some(invalid.clone().into())).await
+            }
         };
         self.failure = outcome.err();
         if let Some(failure) = self.failure.clone().filter(|failure| !self.last().findings.contains(failure)) {
@@ -82,7 +113,15 @@ impl Turn {
         lifted.and(stored)
     }
 
-    async fn act(&mut self, context: &Context, entry: &Entry, pools: &Pools, all: &[Arc<Entry>]) -> Result<(), Note> {
+    async fn act(
+        &mut self,
+        context: &Arc<Context>,
+        entry: &Entry,
+        pools: &Pools,
+        all: &[Arc<Entry>],
+        warning: &Option<Note>,
+        slow_rankers: RankReads,
+    ) -> Result<(), Note> {
         let policy = &pools.policy;
         let machines = marking::machines(context, &policy.name);
         let Supply { stocks, outage, findings, refusal } = match &pools.provider {
@@ -97,7 +136,7 @@ impl Turn {
         if refusal.is_some() {
             return self.stand_down(context, entry, refusal).await;
         }
-        let findings = self.failure.iter().cloned().chain(findings).collect();
+        let findings = self.failure.iter().cloned().chain(findings).chain(warning.clone()).collect();
         let waiting_pod = waiting_pod(context);
         let snapshot = Snapshot {
             machines: &machines,
@@ -111,11 +150,13 @@ impl Turn {
         };
         let (mut plan, mut census) = (decide(policy, &snapshot, &last, Timestamp::now()), Census::default());
         if plan.needs_tenants {
-            let might_go =
-                |name: &str| machines.iter().any(|one| *one.node.name == *name && might_be_emptied(policy, &one.node));
-            census = Census::take(context, &policy.name, &might_go)
-                .await
-                .map_err(|error| error.note("list the pods and what holds them"))?;
+            let failed = |error: CallError| error.note("list the pods and what holds them");
+            census = Census::take(context, &policy.name).await.map_err(failed)?;
+            // After the pods, so that they are as fresh as can be.
+            let holds =
+                Holds::read(context, &plan.nodes_at_stake(policy, &machines), slow_rankers).await.map_err(failed)?;
+            census.tenants.iter_mut().for_each(|tenant| tenant.held = holds.covers(&tenant.namespace, &tenant.name));
+            self.slow_rankers = holds.unfinished;
             let Census { tenants, budgets, placeholders, .. } = &census;
             plan = decide(
                 policy,
@@ -124,7 +165,7 @@ impl Turn {
                 Timestamp::now(),
             );
         }
-        if !entry.is_current(context) {
+        if !entry.is_current(context) || (!self.slow_rankers.is_empty() && plan.should_wait_for_ranks(&last)) {
             return Ok(());
         }
 
@@ -158,17 +199,11 @@ impl Turn {
         entry.subject.write_status(&context.gate, &status).await.map_err(|error| error.note("write the status"))?;
         (self.status, self.written) = (status, Some(Instant::now()));
 
-        let observes = entry.pools.as_ref().is_ok_and(|pools| pools.policy.mode == Mode::Observe);
         for note in news.iter().chain(&self.problems.fresh(problems)) {
-            if observes { entry.subject.log(note) } else { entry.subject.announce(&context.gate, note) }
+            if entry.observes() { entry.subject.log(note) } else { entry.subject.announce(&context.gate, note) }
         }
         Ok(())
     }
-}
-
-fn might_be_emptied(policy: &Policy, node: &leeboard_core::placement::Node) -> bool {
-    policy.fallbacks().any(|pool| pool.selector.matches(&node.labels))
-        || (policy.scale_in.is_some() && policy.pool_of(node).is_some())
 }
 
 /// The first, by name, of the pods that the scheduler has no node for.

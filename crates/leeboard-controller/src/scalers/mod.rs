@@ -1,5 +1,6 @@
 //! Runs one task for each PodScaler.
 
+mod claims;
 mod execute;
 mod holds;
 mod reorder;
@@ -9,7 +10,7 @@ mod sight;
 mod target;
 mod worker;
 
-pub use holds::Holds;
+pub use holds::{Holds, RankReads};
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -28,7 +29,7 @@ use self::worker::Worker;
 use crate::cache::{Hpa, Table};
 use crate::events::Subject;
 use crate::lane::Lane;
-use crate::watch::{Object, Sink, Uid};
+use crate::watch::{Kind, Object, Sink, Uid};
 use crate::webhook::Covered;
 use crate::{Context, Error, Tasks};
 
@@ -76,7 +77,7 @@ pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Lane::new(16, Duration::from_millis(50)));
     let costs = Lane::new(4, Duration::from_secs(5));
     let scalers = Arc::new(Scalers { context: context.clone(), entries, workers, hire, starts, costs });
-    context.watches.namespaced(("leeboard.dev", "v1alpha1", "PodScaler"), scalers.clone(), tasks);
+    context.watches.namespaced(Kind::POD_SCALER, scalers.clone(), tasks);
     tasks.spawn(supervise(scalers, hires, context.cache.workloads.resized.subscribe()));
 }
 
@@ -86,7 +87,7 @@ async fn supervise(
     mut resized: broadcast::Receiver<(String, Arc<str>)>,
 ) -> Error {
     // No scaler starts before all its rivals are known.
-    scalers.context.watches.caught_up().await;
+    scalers.context.watches.settled().await;
     tracing::info!("the caches are filled");
     let mut workers = tokio::task::JoinSet::new();
     loop {

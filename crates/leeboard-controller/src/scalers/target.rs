@@ -15,7 +15,7 @@ use serde::Deserialize;
 use crate::Context;
 use crate::cache::{Workload, WorkloadKind};
 use crate::gate::{FIELD_MANAGER, Gate};
-use crate::watch::Uid;
+use crate::watch::{Kind, Uid};
 
 #[derive(Clone)]
 pub(super) struct Target {
@@ -44,6 +44,13 @@ pub(super) struct Finder {
 }
 
 impl Finder {
+    /// The kinds whose caches [`Self::find`] reads for this target.
+    pub fn watched_kinds(target: &ObjectRef) -> Vec<Kind> {
+        let own = WorkloadKind::of(target);
+        let sets = (own != Some(WorkloadKind::StatefulSet)).then_some(WorkloadKind::ReplicaSet);
+        own.into_iter().chain(sets).map(WorkloadKind::watched).chain([Kind::POD]).collect()
+    }
+
     pub async fn find(&mut self, context: &Context, namespace: &str, target: &ObjectRef) -> Result<Target, Note> {
         let known = match self.known.take().filter(|(known, _)| known == target) {
             Some(known) => known,
@@ -68,6 +75,7 @@ impl Finder {
         self.known = Some(known);
 
         let mut sets: Vec<_> = context.cache.workloads.sets.lock().under(namespace, uid).cloned().collect();
+        context.cache.unreadable.check(namespace, sets.iter().map(|set| set.uid).chain([uid]))?;
         let table = &context.cache.pods.state.lock().table;
         let owners = sets.iter().map(|set| set.uid).chain([uid]);
         // The selector of a blue-green rollout leaves out the preview, whose pods get no traffic.

@@ -18,6 +18,7 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::claims::Claims;
 use super::execute::{Executor, Failure};
 use super::reorder::Reorder;
 use super::report::Reporter;
@@ -26,7 +27,8 @@ use super::target::{Finder, Target, last_writer};
 use super::{Entry, Scalers};
 use crate::Context;
 use crate::cache::{Topology, WorkloadKind};
-use crate::watch::Uid;
+use crate::halt::{Halt, read_status};
+use crate::watch::{Kind, Uid};
 use crate::webhook::Steering;
 
 /// The pause before a round that a conflict cut short is tried again.
@@ -46,8 +48,11 @@ pub(super) struct Worker {
     is_inherited: bool,
     sight: Sight,
     survey: Option<Survey>,
+    claims: Claims,
     steering: Option<(Uid, Arc<Steering>)>,
     reporter: Reporter,
+    /// Present while the status that it was found with cannot be read.
+    halt: Option<Box<Halt>>,
     reorder: Reorder,
     /// How many rounds in a row were cut short.
     conflicts: u32,
@@ -63,7 +68,11 @@ struct Survey {
 
 impl Worker {
     pub fn new(scalers: Arc<Scalers>, entries: watch::Receiver<Arc<Entry>>, status: Option<Box<RawValue>>) -> Self {
-        let status: Option<PodScalerStatus> = status.and_then(|status| serde_json::from_str(status.get()).ok());
+        let is_inherited = status.is_some();
+        let (status, halt) = match read_status::<PodScalerStatus>(status.as_deref()) {
+            Ok(status) => (status, None),
+            Err(cause) => (PodScalerStatus::default(), Some(Box::new(Halt::new(cause)))),
+        };
         Self {
             context: scalers.context.clone(),
             scalers,
@@ -71,11 +80,13 @@ impl Worker {
             finder: Finder::default(),
             conflicts: 0,
             memory: None,
-            is_inherited: status.is_some(),
+            is_inherited,
             sight: Sight::default(),
             survey: None,
+            claims: Claims::default(),
             steering: None,
-            reporter: Reporter::new(status.unwrap_or_default().lasting()),
+            reporter: Reporter::new(status.lasting()),
+            halt,
             reorder: Reorder::default(),
         }
     }
@@ -101,6 +112,12 @@ impl Worker {
     /// Returns the time until the next round.
     async fn round(&mut self, entry: &Arc<Entry>) -> Duration {
         let interval = entry.scaler.as_ref().map_or(self.context.settings.interval, |scaler| scaler.policy.interval);
+        if let Some(halt) = &mut self.halt {
+            let observes = entry.scaler.as_ref().is_ok_and(|scaler| scaler.policy.mode == Mode::Observe);
+            let status = halt.report::<PodScalerStatus>(&self.context, entry.uid, &entry.subject, observes);
+            let Some(status) = Box::pin(status).await else { return interval.unsigned_abs() };
+            (self.reporter, self.halt) = (Reporter::new(status.lasting()), None);
+        }
         self.reorder.cancel();
         let outcome = match &entry.scaler {
             Ok(scaler) => self.evaluate(entry, scaler).await,
@@ -174,15 +191,19 @@ impl Worker {
     async fn evaluate(&mut self, entry: &Entry, scaler: &Scaler) -> Result<Decision, Failure> {
         let (context, namespace, policy) = (self.context.clone(), &entry.subject.namespace, &scaler.policy);
         let unheard = self.unheard(entry).await;
-        if let Err(lag) = context.watches.current().await {
+        if let Err(cause) = context.watches.current_in(namespace, &watched_kinds(scaler)).await {
             self.sight.lose();
-            return Err(Failure::Refused(Reason::ApiError.note(lag)));
+            return Err(Failure::Refused(Reason::ApiError.note(cause)));
         }
         let target = self.finder.find(&context, namespace, &scaler.target).await.map_err(Failure::Refused)?;
         let topology = policy.zones.as_ref().map(|zones| context.cache.nodes.topology(&zones.topology_key));
         let place = |pod| Placed { pod, zone: topology.as_ref().and_then(|topology| topology.place(pod)) };
         let pods: Vec<Placed> = target.pods.iter().map(|pod| place(pod)).collect();
         let zones = self.zones(entry, policy.zones.as_ref().zip(topology.as_ref()), &target);
+        let unpinnable = match (unheard.or_else(|| unpinnable(entry, &target)), &topology) {
+            (None, Some(topology)) => self.claim_obstacle(namespace, scaler, &target, topology, &zones).await,
+            (obstacle, _) => obstacle,
+        };
 
         let names = zone_names(policy.zones.as_ref(), &zones, &pods);
         let max_age = policy.interval.unsigned_abs() / 2;
@@ -208,7 +229,7 @@ impl Worker {
             pods: &pods,
             rolling: target.rolling,
             zones: &zones,
-            unpinnable: unheard.or_else(|| unpinnable(entry, &target)),
+            unpinnable,
             readings: &[],
             ranks: None,
             order: target.order,
@@ -249,7 +270,8 @@ impl Worker {
     ) -> Result<Decision, Failure> {
         let unpinned = self.reporter.counters.unpinned.clone();
         let steering = plan.aim.take().zip(scaler.policy.zones.clone());
-        self.steer(steering.map(|(aim, zones)| (target.uid, Arc::new(Steering { aim, zones, unpinned }))));
+        let claims = target.template.iter().flat_map(|template| template.shared_claims.clone()).collect();
+        self.steer(steering.map(|(aim, zones)| (target.uid, Arc::new(Steering { aim, zones, claims, unpinned }))));
         if let Some((count, note)) = &plan.wrong_victims {
             self.reporter.counters.wrong_victims += count;
             self.reporter.tell(&self.context, entry, note);
@@ -336,6 +358,22 @@ impl Worker {
         Some(Reason::WebhookUnavailable.note(why))
     }
 
+    /// Why a volume that all the target's pods mount keeps them from being pinned, if one does.
+    async fn claim_obstacle(
+        &mut self,
+        namespace: &str,
+        scaler: &Scaler,
+        target: &Target,
+        topology: &Topology,
+        zones: &[Zone],
+    ) -> Option<Note> {
+        let (policy, template) = (scaler.policy.zones.as_ref()?, target.template.as_ref()?);
+        self.claims.refresh(&self.context.gate, namespace, template, scaler.policy.interval.unsigned_abs()).await;
+        self.claims.volumes().iter().find_map(|(claim, volume)| {
+            volume.obstacle(claim, policy, &template.constraints, zones, topology.nodes.iter().map(|node| &**node))
+        })
+    }
+
     fn zones(&mut self, entry: &Entry, zoned: Option<(&ZonePolicy, &Arc<Topology>)>, target: &Target) -> Arc<[Zone]> {
         let Some(((policy, topology), template)) = zoned.zip(target.template.as_ref()) else { return Arc::default() };
         self.survey.take_if(|old| {
@@ -359,6 +397,14 @@ impl Worker {
             webhook.release(workload, &old);
         }
     }
+}
+
+/// The kinds whose caches a round reads.
+fn watched_kinds(scaler: &Scaler) -> Vec<Kind> {
+    let mut kinds = Finder::watched_kinds(&scaler.target);
+    kinds.extend([Kind::POD_SCALER, Kind::HPA]);
+    kinds.extend(scaler.policy.zones.is_some().then_some(Kind::NODE));
+    kinds
 }
 
 /// Why the target's new pods cannot be pinned, if they cannot.

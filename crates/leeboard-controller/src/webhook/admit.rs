@@ -63,7 +63,7 @@ pub(super) async fn admit(State(context): State<Arc<Context>>, Path(path): Path<
 
 async fn pin(context: &Context, admission: &Admission) -> Option<Value> {
     let set = Uid::of_controller(&admission.object.metadata);
-    let find_set = || context.cache.workloads.sets.lock().get(set).cloned();
+    let find_set = || context.cache.workloads.sets.lock().get_in(&admission.namespace, set).cloned();
     cache::shows(CACHE_LAG, || find_set().is_some()).await;
     let owner = find_set()?.owner;
     let steering = {
@@ -108,7 +108,9 @@ fn reserve(
     template: &Template,
     keep: Option<usize>,
 ) -> Option<(Pin, Cost)> {
-    if template.obstacle(&steering.zones.topology_key).is_some() {
+    // An older ReplicaSet, or another webhook, may have given this pod a claim that the target's template lacks.
+    let has_other_claim = template.shared_claims.iter().any(|claim| !steering.claims.contains(claim));
+    if has_other_claim || template.obstacle(&steering.zones.topology_key).is_some() {
         return None;
     }
     let (set, now) = (Uid::of_controller(&admission.object.metadata), Timestamp::now());

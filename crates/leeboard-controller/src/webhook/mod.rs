@@ -42,6 +42,8 @@ const LANDING_LASTS: Duration = Duration::from_secs(30);
 pub struct Steering {
     pub aim: Aim,
     pub zones: ZonePolicy,
+    /// The volume claims that are known to be mountable in every zone.
+    pub claims: Vec<String>,
     pub unpinned: Arc<AtomicU64>,
 }
 

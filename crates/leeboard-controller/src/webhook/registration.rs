@@ -26,7 +26,7 @@ pub(super) async fn keep(context: Arc<Context>, url: http::Uri, mut identity: Id
     }
     loop {
         // A configuration made from half the PodScalers would leave the others' pods unpinned.
-        context.watches.caught_up().await;
+        context.watches.settled().await;
         let wanted: BTreeSet<Covered> = webhook.wanted.lock().values().cloned().collect();
         let pause = match register(&context, &url, &mut identity, &tls, &wanted).await {
             Ok(()) => {

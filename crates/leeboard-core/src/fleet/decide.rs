@@ -7,7 +7,7 @@ use super::goals::{first_split, goals};
 use super::grants::advance;
 use super::{Account, Bounds, Member, Policy, Sight};
 use crate::apportion::sum;
-use crate::{Condition, Mode, Note, Reason, after, some_of};
+use crate::{Condition, Mode, Note, Reason, after, some_of, stored};
 
 /// The ledger, and how it came about. It is stored in status, so fields are only ever added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,13 +21,13 @@ pub struct Decision {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub round_at: Option<Timestamp>,
     /// Who gave how much to whom in that round.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub transfer: Option<Note>,
     /// When the cooldown ends, while it lasts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_round: Option<Timestamp>,
     /// Why the fleet's bounds cannot hold.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub conflict: Option<Note>,
     /// Why Leeboard writes to no member.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Bounds, Policy, Seen, Sight};
-use crate::{Note, Reason, after};
+use crate::{Note, Reason, after, stored};
 
 /// An autoscaler may be in the middle of a pass that read its old bounds.
 const SETTLING: SignedDuration = SignedDuration::from_secs(1);
@@ -43,13 +43,13 @@ pub struct Account {
     pub contest: Option<Contest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub wanted: Option<u32>,
     /// Why it neither gives nor takes.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub problem: Option<Note>,
     /// Why it may run fewer replicas than it wants.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub short: Option<Note>,
 }
 

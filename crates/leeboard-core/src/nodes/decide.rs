@@ -1,14 +1,14 @@
 //! One tick of a NodeScaler, from snapshot to plan.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::choice::Berth;
 use super::{Budget, Decision, Machine, Move, Policy, PoolRecord, Snapshot, Tenant};
-use crate::placement::Constraints;
+use crate::placement::{Constraints, Node};
 use crate::replicas::Wait;
 use crate::{Mode, Note, Reason, after};
 
@@ -41,6 +41,26 @@ pub struct Plan {
     pub eviction: Option<Eviction>,
     /// For Events.
     pub news: Vec<Note>,
+}
+
+impl Plan {
+    /// The nodes whose pods this tick might evict, and so whose holds it must know.
+    pub fn nodes_at_stake<'a>(&self, policy: &Policy, machines: &'a [Machine]) -> BTreeSet<&'a str> {
+        let is_at_stake = |node: &Node| match &self.decision.moving {
+            Some(step) => *node.name == step.node,
+            None => {
+                let is_fallback = policy.fallbacks().any(|pool| pool.selector.matches(&node.labels));
+                is_fallback || (policy.scale_in.is_some() && policy.pool_of(node).is_some())
+            }
+        };
+        machines.iter().filter(|machine| is_at_stake(&machine.node)).map(|machine| &*machine.node.name).collect()
+    }
+
+    /// Whether to drop this plan while a ranker has yet to answer. Its pods count as held meanwhile, which is safe for
+    /// a move. But a try that found no node to empty would put off the next one, however soon the answer comes.
+    pub fn should_wait_for_ranks(&self, last: &Decision) -> bool {
+        last.moving.is_none() && self.decision.moving.is_none()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

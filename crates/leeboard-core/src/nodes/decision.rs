@@ -7,26 +7,27 @@ use serde::{Deserialize, Serialize};
 
 use super::servers::Ledger;
 use crate::replicas::Wait;
-use crate::{Condition, Note, Reason};
+use crate::{Condition, Note, Reason, stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Decision {
     pub time: Timestamp,
+    #[serde(deserialize_with = "stored::record")]
     pub pools: Vec<PoolRecord>,
     /// What is wrong with the provider or its set-up, the most serious first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Note>,
     /// Why Leeboard changes nothing.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub blocked: Option<Note>,
     #[serde(rename = "move", skip_serializing_if = "Option::is_none")]
     pub moving: Option<Move>,
     /// What the move back, or the next step of a move, waits for.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub waiting: Option<Wait>,
     /// The first few of the nodes that the last try had to leave alone.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<Kept>,
     /// Nodes that were drained, and stay cordoned until the provider removes them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -45,7 +46,7 @@ pub struct Decision {
     #[serde(skip_serializing_if = "Ledger::is_empty")]
     pub ledger: Ledger,
     /// How the last move ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Note>,
 }
 

@@ -7,8 +7,8 @@ use crate::{Note, Reason};
 pub struct Template {
     pub constraints: Constraints,
     pub names_node: bool,
-    /// A PersistentVolumeClaim that all its pods mount.
-    pub shared_claim: Option<String>,
+    /// The PersistentVolumeClaims that all its pods mount. [`super::ClaimedVolume`] says whether they allow a pin.
+    pub shared_claims: Vec<String>,
     /// Those with `whenUnsatisfiable: DoNotSchedule`.
     pub hard_spreads: Vec<Spread>,
     /// The topology keys of its required pod affinity and anti-affinity.
@@ -30,8 +30,6 @@ impl Template {
         let spread = |fights: &dyn Fn(&Spread) -> bool| self.hard_spreads.iter().find(|spread| fights(spread));
         let why = if self.names_node {
             "the pod template sets nodeName; remove it".into()
-        } else if let Some(claim) = &self.shared_claim {
-            format!("all pods mount the claim {claim}, whose volume may be tied to one zone")
         } else if let Some(Spread { key, .. }) = spread(&|spread| spread.ignores_node_affinity) {
             format!("the spread over {key} has nodeAffinityPolicy: Ignore; remove that, or use ScheduleAnyway")
         } else if spread(&|spread| spread.key == key && spread.min_domains > 1).is_some() {

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use leeboard_core::Reason;
 use leeboard_core::labels::{Labels, Requirement, Selector};
-use leeboard_core::placement::{Constraints, Node, Taint, Toleration};
+use leeboard_core::placement::{Constraints, Node, Taint, Term, Toleration};
 use leeboard_core::pod::Pin;
 use leeboard_core::zones::ZoneState::{Dead, Open, Shut};
-use leeboard_core::zones::{Reservations, Spread, Template, ZonePolicy, survey};
+use leeboard_core::zones::{ClaimedVolume, Reservations, Spread, Template, ZonePolicy, survey};
 
 use crate::world::secs;
 
@@ -25,13 +25,41 @@ fn an_obstacle_names_what_fights_the_pin() {
     }
     for (template, named) in [
         (Template { names_node: true, ..Template::default() }, "nodeName"),
-        (Template { shared_claim: Some("uploads".into()), ..Template::default() }, "uploads"),
         (spread(ZONE, 2, false), "minDomains"),
         (spread(ZONE, 0, true), "nodeAffinityPolicy"),
         (spread(HOST, 0, true), HOST),
         (affinity(ZONE), "affinity"),
     ] {
         let note = template.obstacle(ZONE).expect(named);
+        assert!(note.reason == Reason::CannotPin && note.message.contains(named), "{note}");
+    }
+}
+
+#[test]
+fn a_shared_volume_is_an_obstacle_unless_a_node_in_each_zone_can_mount_it() {
+    let in_zone = |zone| Node {
+        labels: Labels::from_iter([(ZONE, zone), ("disk.example.com/zone", zone), ("region", "north")]),
+        ..node(true, false)
+    };
+    let (nodes, policy, pods) = (["a", "b"].map(in_zone), ZonePolicy::default(), Constraints::default());
+    let zones = survey(&policy, &pods, &nodes);
+    let obstacle = |volume: ClaimedVolume| volume.obstacle("uploads", &policy, &pods, &zones, &nodes);
+    let bound = |labels: &[(&str, &str)]| {
+        let term = |&(key, value): &(&str, &str)| Term {
+            match_expressions: vec![Requirement::equal(key, value)],
+            ..Term::default()
+        };
+        ClaimedVolume::Bound { name: "disk".into(), node_affinity: labels.iter().map(term).collect() }
+    };
+    for volume in [bound(&[]), bound(&[("region", "north")]), bound(&[(ZONE, "a"), (ZONE, "b")])] {
+        assert_eq!(obstacle(volume), None);
+    }
+    for (volume, named) in [
+        (bound(&[(ZONE, "a")]), "no node in b"),
+        (bound(&[("disk.example.com/zone", "b")]), "no node in a"),
+        (ClaimedVolume::Unknown("does not exist".into()), "uploads, which does not exist"),
+    ] {
+        let note = obstacle(volume).expect(named);
         assert!(note.reason == Reason::CannotPin && note.message.contains(named), "{note}");
     }
 }

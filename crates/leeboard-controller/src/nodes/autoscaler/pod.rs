@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Container, Pod};
-use kube::ResourceExt;
 use leeboard_core::nodes::autoscaler::Flags;
 use leeboard_core::{Note, Reason};
+use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::Context;
 use crate::gate::CallError;
+use crate::watch::Object;
 
 /// In intervals: how often a known pod is read again, and how often the namespace is listed while none is known.
 const CHECK_EVERY: u32 = 4;
@@ -18,6 +18,33 @@ const SEARCH_EVERY: u32 = 20;
 
 /// By namespace and status ConfigMap, so that the NodeScalers of one Cluster Autoscaler share each look.
 static SIGHTINGS: Mutex<BTreeMap<(String, String), Sighting>> = Mutex::const_new(BTreeMap::new());
+
+type Pod = Object<Spec, Status>;
+
+#[derive(Deserialize)]
+struct Spec {
+    containers: Vec<Container>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Container {
+    image: String,
+    command: Vec<String>,
+    args: Vec<String>,
+    env: Vec<Variable>,
+}
+
+#[derive(Deserialize)]
+struct Variable {
+    name: String,
+    value: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Status {
+    phase: Option<String>,
+}
 
 struct Sighting {
     at: Instant,
@@ -62,7 +89,7 @@ async fn look(
     let read = |pod: &Pod| {
         let is_live = pod.metadata.deletion_timestamp.is_none() && !matches!(phase(pod), Some("Succeeded" | "Failed"));
         let mut all = pod.spec.as_ref().filter(|_| is_live)?.containers.iter().filter_map(flags);
-        Some((pod.name_any(), all.find(|flags| flags.may_write(namespace, status_config_map))?))
+        Some((pod.name().to_owned(), all.find(|flags| flags.may_write(namespace, status_config_map))?))
     };
     if let Some(name) = known
         && let Some(found) = context.gate.find::<Pod>(&format!("{path}/{name}")).await?.as_ref().and_then(read)
@@ -71,7 +98,7 @@ async fn look(
     }
     let mut candidates = Vec::new();
     let each = |pod: Pod| {
-        let rank = (phase(&pod) == Some("Running"), pod.creation_timestamp().map(|time| time.0));
+        let rank = (phase(&pod) == Some("Running"), pod.metadata.creation_timestamp.as_ref().map(|time| time.0));
         candidates.extend(read(&pod).map(|found| (rank, found)));
     };
     context.gate.list(&path, each).await?;
@@ -83,8 +110,7 @@ fn phase(pod: &Pod) -> Option<&str> {
 }
 
 fn flags(container: &Container) -> Option<Flags> {
-    let line: Vec<String> = container.command.iter().chain(&container.args).flatten().cloned().collect();
-    let env: Vec<_> =
-        container.env.iter().flatten().filter_map(|one| Some((one.name.clone(), one.value.clone()?))).collect();
-    Flags::of(container.image.as_deref().unwrap_or_default(), &line, &env)
+    let line: Vec<String> = container.command.iter().chain(&container.args).cloned().collect();
+    let env: Vec<_> = container.env.iter().filter_map(|one| Some((one.name.clone(), one.value.clone()?))).collect();
+    Flags::of(&container.image, &line, &env)
 }

@@ -37,7 +37,13 @@ pub async fn keep(
     let _pen = PEN.lock().await;
     let found = context.gate.find::<ConfigMap>(&path).await;
     let annotation = |name: &str| found.as_ref().ok()?.as_ref()?.annotations().get(name).map(String::as_str);
-    let before: Ledger = annotation(LEDGER).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    // Taken as empty, it would lose the priorities of the NodeScalers that are paused or invalid.
+    let Ok(before) = annotation(LEDGER).map_or_else(|| Ok(Ledger::new()), serde_json::from_str) else {
+        return Err(Reason::UnreadableStatus.note(format!(
+            "nothing is changed until the annotation {LEDGER} of {place} can be read; \
+             run the version that wrote it, or set it to {{}} to have the priorities written afresh"
+        )));
+    };
     if let Some(refusal) = claimed(policy, &all, &before) {
         return Err(refusal);
     }

@@ -28,7 +28,7 @@ pub(super) async fn rival(context: &Context) -> Result<Option<Note>, Note> {
     let mut found = None;
     let look = |map: Object<Unread, Unread>| {
         let updated = map.annotation("cluster-autoscaler.kubernetes.io/last-updated").and_then(go_time);
-        if updated.is_some_and(|at| Timestamp::now().duration_since(at) < STILL_REPORTING) {
+        if updated.is_some_and(|at| Timestamp::now().duration_since(at).abs() < STILL_REPORTING) {
             let note = format!(
                 "Cluster Autoscaler is reporting in {}, so no server is bought or deleted; remove it to hand over",
                 map.namespace()

@@ -115,7 +115,7 @@ impl Round<'_> {
             let plan = self.plan(turn, &identity, barred.clone(), census.as_ref());
             passes += 1;
             if plan.needs_tenants && census.is_none() {
-                let taken = Census::take(context, &self.policy.name, &|_| false).await;
+                let taken = Census::take(context, &self.policy.name).await;
                 census = Some(taken.map_err(|error| error.note("list the pods"))?);
             } else if passes >= MAX_PASSES || !self.entry.is_current(context) {
                 return Ok(self.conclude(turn, plan, census.as_ref()));

@@ -13,7 +13,6 @@ use testbed::{Answer, DEADLINE, Web, scenario};
 
 use super::{OBJECTS, State};
 use crate::A_WHILE;
-use crate::move_back_faults::kill;
 use crate::releases::facts::of_json;
 use crate::releases::shown::Shown;
 use crate::releases::stored::{LEEBOARD, Stored, WORKLOADS, capture};
@@ -33,7 +32,7 @@ fn store(folder: &Path) {
             workload.settles_at(0).await?;
             scaler.reports(json!({"scaledToZero": true, "currentReplicas": 0})).await?;
         }
-        kill(leeboard).await?;
+        leeboard.kill().await?;
 
         let objects = capture(&bed.objects, &[&WORKLOADS[..], &[(LEEBOARD, "PodScaler")]].concat()).await?;
         Stored::new(folder, bed).alias("$URL", &queues.url).save(OBJECTS, &objects)

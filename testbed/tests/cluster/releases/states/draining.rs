@@ -10,7 +10,7 @@ use testbed::{Options, Timers, scenario_on};
 use super::{OBJECTS, State};
 use crate::A_WHILE;
 use crate::move_back::{node_scaler, stock_out};
-use crate::move_back_faults::{CLOSED, SOURCE, kill, mid_drain, strand};
+use crate::move_back_faults::{CLOSED, SOURCE, mid_drain, strand};
 use crate::move_back_watch::*;
 use crate::releases::shown::Shown;
 use crate::releases::stored::{LEEBOARD, Stored, WORKLOADS, capture, name};
@@ -25,7 +25,7 @@ fn store(folder: &Path) {
         // A move that is given up would not be tried again.
         let scaler = node_scaler(bed, json!({"interval": "1h", "timeout": "1h"})).await?;
         mid_drain(bed, &scaler, &web).await?;
-        kill(leeboard).await?;
+        leeboard.kill().await?;
 
         let mut objects = capture(&bed.objects, &[("v1", "Node")]).await?;
         objects.retain(|node| !name(node).starts_with(&bed.namespace));

@@ -8,7 +8,6 @@ use testbed::{MEMBERS, fleet_scenario};
 
 use super::{OBJECTS, State};
 use crate::A_WHILE;
-use crate::move_back_faults::kill;
 use crate::releases::shown::Shown;
 use crate::releases::stored::{LEEBOARD, Stored, capture};
 
@@ -26,7 +25,7 @@ fn store(folder: &Path) {
         us.hold_writes(true);
         fleet.want([2, 18, 2]);
         us.holds_a_write().await?;
-        kill(hub).await?;
+        hub.kill().await?;
         // The cooldown then lasts until a test ends it.
         scaler.patch(json!({"spec": {"cooldown": "1h"}})).await?;
 

@@ -10,7 +10,6 @@ use testbed::{Bed, CloudCall, CloudFault, Hetzner, Options, eventually, scenario
 use super::{OBJECTS, State};
 use crate::A_WHILE;
 use crate::hetzner_setup::{has_joined, hetzner, pool, workers};
-use crate::move_back_faults::kill;
 use crate::move_back_watch::{decides, node_leeboard, roaming};
 use crate::releases::facts::{items, text};
 use crate::releases::shown::Shown;
@@ -50,7 +49,7 @@ fn store(folder: &Path) {
         cloud.fail_every(CloudCall::is_create, IN_DOUBT);
         web.patch(json!({"spec": {"replicas": 2}})).await?;
         is_refused(&cloud).await?;
-        kill(leeboard).await?;
+        leeboard.kill().await?;
 
         let stored = stored(folder, bed, &cloud).await?;
         let servers = cloud.servers().into_iter().map(|server| json!({"name": server.name, "labels": server.labels}));

@@ -8,7 +8,6 @@ use testbed::{Bed, ZONES, eventually, scenario};
 
 use super::{OBJECTS, State};
 use crate::A_WHILE;
-use crate::move_back_faults::kill;
 use crate::ranking::{COST, allow, annotate, costs_become, is_blocked, names, names_in, refuse_scaling};
 use crate::releases::shown::Shown;
 use crate::releases::stored::{LEEBOARD, Stored, WORKLOADS, capture};
@@ -45,7 +44,7 @@ fn store(folder: &Path) {
         web.set_load(&QUIET);
         costs_become(bed, &[(&first[0], Some(i32::MIN)), (&second[0], Some(i32::MIN))]).await?;
         is_blocked(&scaler, "frozen by the test").await?;
-        kill(leeboard).await?;
+        leeboard.kill().await?;
 
         let objects = capture(&bed.objects, &[&WORKLOADS[..], &[(LEEBOARD, "PodScaler")]].concat()).await?;
         Stored::new(folder, bed).save(OBJECTS, &objects)

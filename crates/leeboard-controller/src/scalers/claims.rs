@@ -1,0 +1,65 @@
+//! Looks up the volumes behind a pod template's claims. Few zoned workloads have one, so nothing watches them.
+
+use std::time::Duration;
+
+use leeboard_core::zones::{ClaimedVolume, Template};
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::gate::{CallError, Gate};
+use crate::volume::Volume;
+use crate::watch::{Object, Unread};
+
+/// In intervals. A claim can be bound, or made anew, at any time.
+const READ_EVERY: u32 = 4;
+
+#[derive(Default)]
+pub(super) struct Claims {
+    /// One for each claim of the template.
+    volumes: Vec<(String, ClaimedVolume)>,
+    read_at: Option<Instant>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ClaimSpec {
+    volume_name: Option<String>,
+}
+
+impl Claims {
+    pub async fn refresh(&mut self, gate: &Gate, namespace: &str, template: &Template, interval: Duration) {
+        let is_same = self.volumes.iter().map(|(claim, _)| claim).eq(&template.shared_claims);
+        if is_same && self.read_at.is_some_and(|at| at.elapsed() < interval.saturating_mul(READ_EVERY)) {
+            return;
+        }
+        let mut volumes = Vec::new();
+        for claim in &template.shared_claims {
+            let known = self.volumes.iter().find(|(name, _)| name == claim).map(|(_, volume)| volume);
+            let volume = match (Box::pin(look_up(gate, namespace, claim)).await, known) {
+                (Ok(volume), _) => volume,
+                // A failed call does not end the pinning, since a volume does not move.
+                (Err(_), Some(bound @ ClaimedVolume::Bound { .. })) => bound.clone(),
+                (Err(error), _) => ClaimedVolume::Unknown(format!("cannot be read: {error}")),
+            };
+            volumes.push((claim.clone(), volume));
+        }
+        *self = Self { volumes, read_at: Some(Instant::now()) };
+    }
+
+    pub fn volumes(&self) -> &[(String, ClaimedVolume)] {
+        &self.volumes
+    }
+}
+
+async fn look_up(gate: &Gate, namespace: &str, claim: &str) -> Result<ClaimedVolume, CallError> {
+    let claims = format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims");
+    let Some(claim) = gate.find_named::<Object<ClaimSpec, Unread>>(&claims, claim).await? else {
+        return Ok(ClaimedVolume::Unknown("does not exist".into()));
+    };
+    let name = claim.spec.and_then(|spec| spec.volume_name).unwrap_or_default();
+    let volume = gate.find_named::<Volume>("/api/v1/persistentvolumes", &name).await?;
+    Ok(match volume.and_then(|volume| volume.node_affinity()) {
+        Some(node_affinity) => ClaimedVolume::Bound { name, node_affinity },
+        None => ClaimedVolume::Unknown("is not bound to a volume yet".into()),
+    })
+}

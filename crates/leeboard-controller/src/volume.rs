@@ -1,0 +1,62 @@
+//! Reads which nodes can mount a PersistentVolume.
+
+use leeboard_core::labels::{Operator, Requirement};
+use leeboard_core::placement::Term;
+use serde::Deserialize;
+
+use crate::watch::{Object, Unread};
+
+/// Volumes from before CSI say where they are with these labels, and not with a node affinity.
+const TOPOLOGY_LABELS: [&str; 2] = ["topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"];
+
+pub type Volume = Object<Spec, Unread>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    claim_ref: Option<ClaimRef>,
+    node_affinity: NodeAffinity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClaimRef {
+    namespace: String,
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeAffinity {
+    required: NodeSelector,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct NodeSelector {
+    node_selector_terms: Vec<Term>,
+}
+
+impl Volume {
+    /// The namespace and the name of the claim that it is bound to.
+    pub fn claim(&self) -> Option<(String, String)> {
+        let claim = self.spec.as_ref()?.claim_ref.as_ref()?;
+        Some((claim.namespace.clone(), claim.name.clone()))
+    }
+
+    /// A node must match one of these, if there are any. `None` if the volume cannot be read.
+    pub fn node_affinity(&self) -> Option<Vec<Term>> {
+        let terms = &self.spec.as_ref()?.node_affinity.required.node_selector_terms;
+        let by_label = |(key, value): (&String, &String)| {
+            let name = TOPOLOGY_LABELS.iter().find_map(|prefix| key.strip_prefix(prefix))?;
+            // A regional disk lists its zones with two underscores between them.
+            let values = value.split("__").map(str::to_owned).collect();
+            Some(Requirement { key: format!("{}{name}", TOPOLOGY_LABELS[0]), operator: Operator::In, values })
+        };
+        let match_expressions: Vec<_> = self.metadata.labels.iter().flatten().filter_map(by_label).collect();
+        if !terms.is_empty() || match_expressions.is_empty() {
+            return Some(terms.clone());
+        }
+        Some(vec![Term { match_expressions, ..Term::default() }])
+    }
+}

@@ -1,0 +1,47 @@
+//! Whether a volume that all of a workload's pods mount can be mounted in each of its zones.
+
+use std::collections::BTreeSet;
+
+use super::{Zone, ZonePolicy};
+use crate::placement::{Constraints, Node, Term};
+use crate::{Note, Reason};
+
+/// What is behind a PersistentVolumeClaim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClaimedVolume {
+    /// With no terms, any node can mount it.
+    Bound { name: String, node_affinity: Vec<Term> },
+    /// Ends the sentence "the claim, which ...".
+    Unknown(String),
+}
+
+impl ClaimedVolume {
+    /// Why a pod that is pinned to one of the `zones` might be unable to mount the claim, if there is a cause.
+    ///
+    /// The nodes decide, not the affinity's keys: each storage driver has a zone label of its own.
+    pub fn obstacle<'a>(
+        &self,
+        claim: &str,
+        policy: &ZonePolicy,
+        pods: &Constraints,
+        zones: &[Zone],
+        nodes: impl IntoIterator<Item = &'a Node>,
+    ) -> Option<Note> {
+        let (name, terms) = match self {
+            Self::Unknown(why) => {
+                return Some(Reason::CannotPin.note(format!("all pods mount the claim {claim}, which {why}")));
+            }
+            Self::Bound { node_affinity, .. } if node_affinity.is_empty() => return None,
+            Self::Bound { name, node_affinity } => (name, node_affinity),
+        };
+        let can_mount = |node: &&Node| terms.iter().any(|term| term.matches(node)) && pods.admit(node);
+        let reached: BTreeSet<&str> =
+            nodes.into_iter().filter(can_mount).filter_map(|node| node.labels.get(&policy.topology_key)).collect();
+        let mut usable = zones.iter().filter(|zone| policy.bounds(&zone.name).max > 0);
+        let zone = &usable.find(|zone| !reached.contains(zone.name.as_str()))?.name;
+        Some(Reason::CannotPin.note(format!(
+            "all pods mount the claim {claim}, and no node in {zone} can mount its volume {name}; \
+             list only the volume's zones in spec.zones.names"
+        )))
+    }
+}
