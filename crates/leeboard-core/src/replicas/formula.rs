@@ -8,6 +8,9 @@ use super::{Meaning, MetricRecord, Proposal};
 use crate::expression::Expression;
 use crate::{Note, Quantity, Reason};
 
+/// For one expression over all zones.
+const MAX_STEPS: u64 = 200_000;
+
 /// One proposal for each zone if every metric that the expression names has one, and else one in all.
 pub(super) fn propose(
     expression: &Expression,
@@ -33,6 +36,10 @@ pub(super) fn propose(
     };
     if named.is_empty() || !named.iter().all(|record| record.is_zonal()) {
         return vec![propose(None, replicas)];
+    }
+    if expression.steps.saturating_mul(shares.len() as u64) > MAX_STEPS {
+        let why = format!("the expression may take over {MAX_STEPS} steps for {} zones; simplify it", shares.len());
+        return vec![held(replicas, Reason::ExpressionFailed.note(why))];
     }
     shares.iter().filter(|share| share.max > 0).map(|share| propose(share.zone, share.own)).collect()
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use leeboard_core::expression::Expression;
 use leeboard_core::replicas::{Metric, Target};
 use leeboard_core::{Quantity, Reason};
+use serde_json::json;
 
 use crate::world::{Source, World, mins};
 
@@ -78,6 +79,8 @@ fn every_limit_holds_on_a_small_stack() {
             (nest("1?1:", "", 255), ""),
             (format!("replicas{}", ".a".repeat(500)), ""),
             (list(65), "64 items"),
+            (format!("size({0}.map(x, [{0}, {0}]))", list(64)), "20000 steps"),
+            (r"'a'.matches('\\w\\w\\w')".into(), "20000 steps"),
             ("[1].map(x, [1].map(y, y))".into(), "macros"),
             ("[1].map(x, x).map(y, y)".into(), "macros"),
             ("['a'].exists(x, x.matches('a'))".into(), "matches only"),
@@ -104,4 +107,40 @@ fn a_thousand_pods_are_ranked_well_within_a_round() {
     (0..1_000).for_each(|_| assert_eq!(rank.rank(&pod), Ok(Quantity::ONE)));
     println!("1,000 ranks took {:?}", start.elapsed());
     assert!(start.elapsed() < Duration::from_secs(10));
+}
+
+#[test]
+fn a_rank_may_walk_a_large_pod_but_not_multiply_it() {
+    let env: Vec<_> = (0..500).map(|n| json!({"name": format!("VAR_{n}"), "value": "x".repeat(40)})).collect();
+    let pod = json!({"spec": {"containers": [{"name": "app", "env": env}], "initContainers": [{"name": "init"}]}});
+    let rank = |cel: &str| Expression::for_rank(&cel.replace("ENV", "pod.spec.containers[0].env")).unwrap().rank(&pod);
+    for (cel, expected) in [
+        ("size(ENV.filter(e, e.name == 'VAR_7'))", 1),
+        ("ENV.exists(e, e.name == 'VAR_499' && e.value.startsWith('x'))", 1),
+        ("size((pod.spec.containers + pod.spec.initContainers).map(c, c.name))", 2),
+    ] {
+        assert_eq!(rank(cel), Ok(Quantity::whole(expected)), "{cel}");
+    }
+    let copies = format!("[{}]", ["pod"; 64].join(","));
+    for cel in ["size(ENV.map(e, pod))".into(), format!("size({copies} + {copies} + {copies})")] {
+        let note = rank(&cel).unwrap_err();
+        assert!(note.reason == Reason::ExpressionFailed && note.message.contains("too much"), "{cel}: {note}");
+    }
+}
+
+#[test]
+fn a_costly_expression_is_not_worked_out_for_very_many_zones() {
+    let cel = format!("metrics.a + double(size({}.map(x, [x, x])) - 64)", list(64));
+    let problem = |zones: usize| {
+        let mut world = World::zoned(&vec![1; zones], &vec![0.0; zones]);
+        let formula = Metric::new("formula", Target::Expression(Expression::for_count(&cel).unwrap().into()));
+        world.scale_on([
+            (formula, Source::Empty),
+            (Metric::new("a", Target::Input), Source::Zones(vec![Some(1); zones])),
+        ]);
+        world.run(mins(1));
+        world.proposal().problem.as_ref().map(|note| note.message.clone())
+    };
+    assert_eq!(problem(3), None);
+    assert!(problem(20).is_some_and(|message| message.contains("for 20 zones")));
 }

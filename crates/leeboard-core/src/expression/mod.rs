@@ -1,4 +1,6 @@
-//! CEL expressions from objects. The library has no budget of its own, so limits on their shape bound the cost.
+//! CEL expressions from objects. The library has no budget of its own, so each is costed before it runs.
+
+mod cost;
 
 use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -6,12 +8,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 use cel::{Context, ExecutionError, Value};
 
+use self::cost::{Bound, Cost, estimate};
 use crate::{Note, Quantity, Reason};
 
 const MAX_LENGTH: usize = 1024;
 const MAX_DEPTH: usize = 32;
 const MAX_LIST: usize = 64;
 const MAX_PATTERN: usize = 64;
+/// About a millisecond, since a count is worked out for each zone in every round.
+const MAX_FOR_COUNT: Cost = Cost { work: 20_000, memory: 20_000 };
+/// For one pod: under a second, and some 32 MiB.
+const MAX_FOR_RANK: Cost = Cost { work: 10_000_000, memory: 500_000 };
 /// Parsing and evaluation recurse, with large frames.
 const STACK: usize = 16 << 20;
 const FUNCTIONS: [&str; 14] = [
@@ -36,12 +43,18 @@ pub struct Expression {
     tree: IdedExpr,
     /// The names in each `metrics['NAME']`.
     pub metrics: BTreeSet<String>,
+    /// The most steps that one count takes, a step being the copy of one value. A rank's depend on its pod.
+    pub steps: u64,
 }
 
 impl Expression {
     /// An expression for a count, which sees `metrics` and `replicas`.
     pub fn for_count(text: &str) -> Result<Self, String> {
-        Self::compile(text, &["metrics", "replicas"])
+        let expression = Self::compile(text, &["metrics", "replicas"])?;
+        let variables = vec![("metrics", Bound::holding([1])), ("replicas", Bound::SCALAR)];
+        let cost = estimate(&expression.tree, variables, MAX_FOR_COUNT)
+            .ok_or_else(|| format!("may take over {} steps; simplify it, or use a Webhook", MAX_FOR_COUNT.work))?;
+        Ok(Self { steps: cost.work, ..expression })
     }
 
     /// An expression for a rank, which sees `pod`.
@@ -61,7 +74,7 @@ impl Expression {
             })?;
             let mut metrics = BTreeSet::new();
             inspect(&tree, Place { depth: 1, in_macro: false, variables }, &mut metrics)?;
-            Ok(Self { tree, metrics })
+            Ok(Self { tree, metrics, steps: 0 })
         })
         .unwrap_or_else(|| Err("is not valid CEL".into()))
     }
@@ -77,7 +90,14 @@ impl Expression {
     }
 
     pub fn rank(&self, pod: &impl serde::Serialize) -> Result<Quantity, Note> {
-        self.evaluate(|context| context.add_variable("pod", pod).map_err(|_| failed("cannot see the pod")))
+        self.evaluate(|context| {
+            let pod = cel::to_value(pod).map_err(|_| failed("cannot see the pod"))?;
+            estimate(&self.tree, vec![("pod", Bound::of(&pod))], MAX_FOR_RANK).ok_or_else(|| {
+                failed("would take too much time or memory on this pod; use less of it in macros, or use a Webhook")
+            })?;
+            context.add_variable_from_value("pod", pod);
+            Ok(())
+        })
     }
 
     fn evaluate(&self, bind: impl FnOnce(&mut Context) -> Result<(), Note>) -> Result<Quantity, Note> {

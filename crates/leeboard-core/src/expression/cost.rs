@@ -1,0 +1,218 @@
+//! Works out the most that an expression can cost on given data, before it runs.
+//!
+//! The library cannot be interrupted, and copies a value whenever it selects, joins or passes it. So the unit is one
+//! copied value, of about 64 bytes.
+
+use cel::Value;
+use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators};
+use cel::objects::Key;
+
+const BYTES_IN_A_UNIT: usize = 64;
+/// A pattern is compiled at each call, and a Unicode class takes longest.
+const PATTERN: u64 = 2_000;
+const CLASS: u64 = 8_000;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Cost {
+    pub work: u64,
+    pub memory: u64,
+}
+
+/// Upper bounds on a value.
+#[derive(Clone, Copy)]
+pub(super) struct Bound<'a> {
+    size: u64,
+    /// For a list or a map: how many items it has, and the size of the largest.
+    items: u64,
+    item_size: u64,
+    /// The value itself, if it is a part of the data.
+    known: Option<&'a Value>,
+}
+
+impl<'a> Bound<'a> {
+    pub const SCALAR: Self = Self::text(0);
+
+    const fn text(bytes: usize) -> Self {
+        Self { size: 1 + (bytes / BYTES_IN_A_UNIT) as u64, items: 0, item_size: 0, known: None }
+    }
+
+    pub fn of(value: &'a Value) -> Self {
+        let bound = match value {
+            Value::List(items) => Self::holding(items.iter().map(|item| Self::of(item).size)),
+            Value::Map(map) => {
+                Self::holding(map.map.iter().map(|(key, item)| Self::key(key).size + Self::of(item).size))
+            }
+            Value::String(text) => Self::text(text.len()),
+            _ => Self::SCALAR,
+        };
+        Self { known: Some(value), ..bound }
+    }
+
+    fn key(key: &Key) -> Self {
+        if let Key::String(text) = key { Self::text(text.len()) } else { Self::SCALAR }
+    }
+
+    /// A list or a map with items of these sizes.
+    pub fn holding(sizes: impl IntoIterator<Item = u64>) -> Self {
+        let add = |so_far: Self, size: u64| Self {
+            size: so_far.size + size,
+            items: so_far.items + 1,
+            item_size: so_far.item_size.max(size),
+            known: None,
+        };
+        sizes.into_iter().fold(Self::SCALAR, add)
+    }
+
+    /// Any value of up to this size.
+    fn any(size: u64) -> Self {
+        let size = size.max(1);
+        Self { size, items: size - 1, item_size: size - 1, known: None }
+    }
+
+    fn either(self, other: Self) -> Self {
+        let (size, items) = (self.size.max(other.size), self.items.max(other.items));
+        Self { size, items, item_size: self.item_size.max(other.item_size), known: None }
+    }
+
+    fn joined(self, other: Self) -> Self {
+        Self { size: self.size + other.size, items: self.items + other.items, ..self.either(other) }
+    }
+
+    /// One item, by its key if that is a literal.
+    fn item(self, key: Option<Key>) -> Self {
+        let found = match (self.known, key) {
+            (Some(Value::Map(map)), Some(key @ Key::String(_))) => map.map.get(&key),
+            (Some(Value::List(items)), Some(Key::Int(index))) => {
+                usize::try_from(index).ok().and_then(|at| items.get(at))
+            }
+            _ => return Self::any(self.item_size),
+        };
+        found.map_or(Self::SCALAR, Self::of)
+    }
+
+    /// What a macro goes through: the items of a list, or the keys of a map.
+    fn each(self) -> Box<dyn Iterator<Item = Self> + 'a> {
+        match self.known {
+            Some(Value::List(items)) => Box::new(items.iter().map(Self::of)),
+            Some(Value::Map(map)) => Box::new(map.map.keys().map(Self::key)),
+            _ => Box::new((0..self.items).map(move |_| Self::any(self.item_size))),
+        }
+    }
+}
+
+/// `None` as soon as the cost passes `limit`, so the estimate takes no longer than an evaluation may.
+pub(super) fn estimate<'a>(tree: &'a IdedExpr, variables: Vec<(&'a str, Bound<'a>)>, limit: Cost) -> Option<Cost> {
+    let mut estimator = Estimator { variables, spent: Cost::default(), limit };
+    let result = estimator.bound(tree)?;
+    estimator.copy(result.size)?;
+    Some(estimator.spent)
+}
+
+struct Estimator<'a> {
+    /// The innermost is last.
+    variables: Vec<(&'a str, Bound<'a>)>,
+    spent: Cost,
+    limit: Cost,
+}
+
+impl<'a> Estimator<'a> {
+    fn work(&mut self, units: u64) -> Option<()> {
+        self.spent.work += units;
+        (self.spent.work <= self.limit.work && self.spent.memory <= self.limit.memory).then_some(())
+    }
+
+    fn copy(&mut self, size: u64) -> Option<()> {
+        self.spent.memory += size;
+        self.work(size)
+    }
+
+    fn bounds(&mut self, trees: impl IntoIterator<Item = &'a IdedExpr>) -> Option<Vec<Bound<'a>>> {
+        trees.into_iter().map(|tree| self.bound(tree)).collect()
+    }
+
+    fn bound(&mut self, tree: &'a IdedExpr) -> Option<Bound<'a>> {
+        self.work(1)?;
+        let built = match &tree.expr {
+            // These are borrowed. Whatever uses them pays for the copy.
+            Expr::Ident(name) => {
+                let variable = self.variables.iter().rfind(|(known, _)| known == name);
+                return Some(variable.map_or(Bound::SCALAR, |(_, bound)| *bound));
+            }
+            Expr::Literal(LiteralValue::String(text)) => return Some(Bound::text(text.inner().len())),
+            Expr::Literal(LiteralValue::Bytes(bytes)) => return Some(Bound::text(bytes.inner().len())),
+            Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => return Some(Bound::SCALAR),
+
+            Expr::Select(select) => match self.bound(&select.operand)? {
+                _ if select.test => Bound::SCALAR,
+                map => map.item(Some(select.field.clone().into())),
+            },
+            Expr::List(list) => Bound::holding(self.bounds(&list.elements)?.iter().map(|item| item.size)),
+            Expr::Map(map) => {
+                let pairs = map.entries.iter().filter_map(|entry| match &entry.expr {
+                    EntryExpr::MapEntry(pair) => Some([&pair.key, &pair.value]),
+                    EntryExpr::StructField(_) => None,
+                });
+                Bound::holding(self.bounds(pairs.flatten())?.iter().map(|item| item.size))
+            }
+            Expr::Call(call) => return self.call(call),
+            Expr::Comprehension(each) => self.comprehension(each)?,
+        };
+        self.copy(built.size).map(|()| built)
+    }
+
+    fn call(&mut self, call: &'a CallExpr) -> Option<Bound<'a>> {
+        let arguments = self.bounds(call.target.as_deref().into_iter().chain(&call.args))?;
+        let (last, total) = (call.args.last().map(|last| &last.expr), arguments.iter().map(|one| one.size).sum());
+        let result = match (call.func_name.as_str(), arguments.as_slice()) {
+            (operators::CONDITIONAL, [_, then, otherwise]) => return Some(then.either(*otherwise)),
+            (operators::INDEX, [container, key]) => {
+                let item = container.item(last.and_then(literal_key));
+                return self.copy(item.size + key.size).map(|()| item);
+            }
+            (operators::ADD, [left, right]) => left.joined(*right),
+            ("matches", _) => {
+                let pattern =
+                    if let Some(Expr::Literal(LiteralValue::String(text))) = last { text.inner() } else { "" };
+                self.work(compiling(pattern) + total * pattern.len() as u64)?;
+                Bound::SCALAR
+            }
+            ("max" | "min" | "dyn" | "string" | operators::OPT_INDEX | operators::OPT_SELECT, _) => Bound::any(total),
+            _ => Bound::SCALAR,
+        };
+        self.copy(total).map(|()| result)
+    }
+
+    /// Every item is counted, as if `exists` found none and `filter` kept all.
+    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> Option<Bound<'a>> {
+        let (range, mut result) = (self.bound(&each.iter_range)?, self.bound(&each.accu_init)?);
+        let (before, mut most) = (self.spent.memory, self.spent.memory);
+        for item in range.each() {
+            // What one step allocates is freed before the next.
+            self.spent.memory = before;
+            self.variables.extend([(each.iter_var.as_str(), item), (each.accu_var.as_str(), result)]);
+            self.bound(&each.loop_cond)?;
+            let grown = self.bound(&each.loop_step)?;
+            self.variables.truncate(self.variables.len() - 2);
+            result = if matches!(each.accu_init.expr, Expr::List(_)) { grown } else { Bound::SCALAR };
+            self.copy(item.size + result.size)?;
+            most = most.max(self.spent.memory);
+        }
+        self.spent.memory = most;
+        Some(result)
+    }
+}
+
+fn literal_key(expr: &Expr) -> Option<Key> {
+    match expr {
+        Expr::Literal(LiteralValue::String(text)) => Some(text.inner().to_owned().into()),
+        Expr::Literal(LiteralValue::Int(index)) => Some(Key::Int(*index.inner())),
+        _ => None,
+    }
+}
+
+fn compiling(pattern: &str) -> u64 {
+    let named = pattern.split('\\').skip(1).filter(|rest| rest.starts_with(['w', 'W', 'p', 'P'])).count();
+    // A class that ignores case is folded one character at a time.
+    let folded = if pattern.contains("(?") { pattern.matches('[').count() } else { 0 };
+    PATTERN + CLASS * (named + folded) as u64
+}
