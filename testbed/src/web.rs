@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use axum_server::tls_rustls::RustlsConfig;
@@ -44,6 +44,10 @@ pub enum Answer {
     Json(Value),
     /// A status and a body.
     Text(u16, String),
+    /// A body that is too large to copy for each request.
+    Shared(Bytes),
+    /// A status, and a body that begins with this text and goes on for 1 GiB with no line break.
+    Gibibyte(u16, String),
     Html(String),
     Redirect(String),
     /// Passes the request on to this URL, as a gateway does.
@@ -154,6 +158,10 @@ async fn respond(
     match script.map_or(Answer::Text(404, String::new()), |script| script(&asked)) {
         Answer::Json(value) => axum::Json(value).into_response(),
         Answer::Text(status, body) => (StatusCode::from_u16(status).expect("a valid status"), body).into_response(),
+        Answer::Shared(body) => body.into_response(),
+        Answer::Gibibyte(status, start) => {
+            (StatusCode::from_u16(status).expect("a valid status"), gibibyte(start)).into_response()
+        }
         Answer::Html(page) => axum::response::Html(page).into_response(),
         Answer::Redirect(to) => axum::response::Redirect::temporary(&to).into_response(),
         Answer::Forward(to) => forward(asked, &to).await.unwrap_or_else(|_| StatusCode::BAD_GATEWAY.into_response()),
@@ -163,6 +171,12 @@ async fn respond(
         }
         Answer::Hang => std::future::pending().await,
     }
+}
+
+pub(crate) fn gibibyte(start: String) -> Body {
+    let filler = std::iter::repeat_n(Bytes::from(vec![b' '; 1 << 20]), 1 << 10);
+    let chunks = [Bytes::from(start)].into_iter().chain(filler);
+    Body::from_stream(futures::stream::iter(chunks.map(Ok::<_, std::convert::Infallible>)))
 }
 
 async fn forward(mut asked: Asked, to: &str) -> Result<Response> {

@@ -18,6 +18,12 @@ mod volume;
 mod watch;
 mod webhook;
 
+/// The readers of Hetzner's and fleet members' replies, as plain functions for tests and fuzzing.
+pub mod readers {
+    pub use crate::fleets::listing::{Change, Event, Listing, Position, Stored, Unusable};
+    pub use crate::nodes::hetzner::servers::read_as_each as hetzner;
+}
+
 pub use uninstall::stop;
 pub use webhook::Service;
 

@@ -1,6 +1,6 @@
 //! What the Pods, Object and External sources have in common: discovery, addresses and shared lists.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -10,11 +10,14 @@ use leeboard_core::replicas::Sample;
 use leeboard_core::{Note, Quantity, Reason};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use crate::aggregated::MetricsApi;
+use crate::aggregated::{List, MetricsApi, quote_status};
 use crate::endpoint::fill;
+use crate::outbound::Reply;
+use crate::replies::{Question, Request};
 use crate::shared::Shared;
-use crate::{Reader, Scope};
+use crate::{Reader, Scope, scan};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -28,23 +31,19 @@ pub(crate) const EXTERNAL: Adapter = Adapter {
     versions: &["v1beta1"],
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Adapter {
-    api: MetricsApi,
+    pub api: MetricsApi,
     versions: &'static [&'static str],
 }
 
-/// Recent replies, by path.
-#[derive(Default)]
-pub(crate) struct Replies {
-    discovery: Shared<String, Option<Discovery>>,
-    lists: Shared<String, (Vec<Series>, Timestamp)>,
-}
+/// By path.
+pub(crate) type Discoveries = Shared<String, Option<Discovery>>;
 
 /// An `APIGroup` or an `APIResourceList`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Discovery {
+pub(crate) struct Discovery {
     preferred_version: Option<Version>,
     versions: Option<Vec<Version>>,
     resources: Option<Vec<Resource>>,
@@ -61,58 +60,83 @@ struct Resource {
     kind: String,
 }
 
-#[derive(Deserialize)]
-struct List {
-    items: Option<Vec<Series>>,
-}
-
 /// The fields that are read are the same in every version of both APIs.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Series {
-    described_object: Option<Described>,
-    metric_labels: Option<BTreeMap<String, String>>,
-    timestamp: Option<Timestamp>,
-    value: Quantity,
+pub(crate) struct Series<'a> {
+    #[serde(borrow)]
+    described_object: Option<&'a RawValue>,
+    metric_labels: Option<&'a RawValue>,
+    timestamp: Option<&'a RawValue>,
+    value: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-struct Described {
-    name: Option<String>,
+impl<'a> Series<'a> {
+    pub fn object(&self) -> Option<Cow<'a, str>> {
+        scan::text_field(self.described_object, "name").ok().flatten()
+    }
+
+    pub fn label(&self, name: &str) -> Option<Cow<'a, str>> {
+        scan::text_field(self.metric_labels, name).ok().flatten()
+    }
 }
 
-/// An adapter's answer.
-pub(crate) struct Listed(Arc<(Vec<Series>, Timestamp)>);
-
-/// One series of an answer.
-pub(crate) struct Item<'a> {
-    pub object: Option<&'a str>,
-    pub labels: Option<&'a BTreeMap<String, String>>,
-    pub sample: Sample,
+/// One metric of an adapter.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Metric {
+    pub adapter: Adapter,
+    /// Its name in messages.
+    pub what: String,
 }
 
-impl Listed {
-    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        let (series, read_at) = &*self.0;
-        series.iter().map(|one| Item {
-            object: one.described_object.as_ref().and_then(|object| object.name.as_deref()),
-            labels: one.metric_labels.as_ref(),
-            sample: Sample::instant(one.value, one.timestamp.unwrap_or(*read_at)),
-        })
+impl Metric {
+    /// Hands over each series in the reply, until `each` fails. `None` is an item that is no series at all.
+    pub fn each_series<'a>(
+        &self,
+        reply: &'a Reply,
+        mut each: impl FnMut(Option<Series<'a>>) -> Result<(), Note>,
+    ) -> Result<(), Note> {
+        let MetricsApi { name, server } = self.adapter.api;
+        // Not `NoData`: a name with a typo must not pass for idleness under `onNoData: Zero`.
+        let list: List = self.adapter.api.parse(reply)?.ok_or_else(|| {
+            let (what, quote) = (&self.what, quote_status(reply));
+            Reason::SourceFailed
+                .note(format!("{name} has no metric {what}{quote}; check metric.name and the rules of {server}"))
+        })?;
+        scan::each_item(list.items, |item| each(scan::object(item.get().as_bytes())))
+    }
+
+    pub fn sample(&self, series: Option<&Series>, reply: &Reply) -> Result<Sample, Note> {
+        let (what, server) = (&self.what, self.adapter.api.server);
+        let read = |series: &Series| {
+            let at = series.timestamp.map_or(Some(reply.at), scan::value::<Timestamp>)?;
+            Some(Sample::instant(scan::value(series.value?)?, at))
+        };
+        let odd = || Reason::BadReply.note(format!("a value or time of {what} cannot be read; check {server}"));
+        let sample = series.and_then(read).ok_or_else(odd)?;
+        // A quantity cannot be NaN or infinite. Adapters cast those to thousandths, which gives one of these.
+        if [i64::MIN, i64::MAX].map(Quantity::from_millis).contains(&sample.value) {
+            return Err(Reason::NotFinite.note(format!("{what} is NaN or infinite; check the query in {server}")));
+        }
+        Ok(sample)
     }
 }
 
 impl Adapter {
-    /// Lists `path`, which is within the scope's namespace. `what` names the metric in messages.
-    pub async fn list(
+    pub fn metric(self, what: String) -> Metric {
+        Metric { adapter: self, what }
+    }
+
+    /// Lists `path`, which is within the scope's namespace.
+    pub async fn ask<Q: Question>(
         self,
         reader: &Reader,
         scope: &Scope<'_>,
-        what: &str,
         path: &str,
         selectors: &[(&str, Selector)],
-    ) -> Result<Listed, Note> {
-        let MetricsApi { name, server } = self.api;
+        question: Q,
+    ) -> Result<Q::Answer, Note> {
+        let name = self.api.name;
         // Discovery shows whether the API is there, so a 404 after it is about the metric.
         let versions = self.versions_of(reader, scope, name).await?;
         let version = versions.iter().find(|version| self.versions.contains(&version.as_str()));
@@ -122,17 +146,9 @@ impl Adapter {
         let mark = if query.is_empty() { "" } else { "?" };
         let path = format!("/apis/{name}/{version}/namespaces/{}/{path}{mark}{}", scope.namespace, query.join("&"));
 
-        let start = || {
-            let (client, path) = (reader.client.clone(), path.clone());
-            // Not `NoData`: a name with a typo must not pass for idleness under `onNoData: Zero`.
-            let unknown = format!("{name} has no metric {what}; check metric.name and the rules of {server}");
-            async move {
-                let list = self.api.find::<List>(&client, &path).await?;
-                let list = list.ok_or_else(|| Reason::SourceFailed.note(unknown))?;
-                Ok((list.items.unwrap_or_default(), Timestamp::now()))
-            }
-        };
-        reader.adapters.lists.get(path.clone(), scope.max_age, start).await.map(Listed)
+        let (request, account) = (Request::Api(path.clone()), reader.account_of(scope));
+        let fetch = || self.api.fetch(reader.client.clone(), path, account.clone());
+        reader.replies.ask(request, question, scope.max_age, &account, fetch).await
     }
 
     /// A kind as an adapter knows it, such as `ingresses.networking.k8s.io`. As with HPA, any version will do.
@@ -164,10 +180,15 @@ impl Adapter {
 
     async fn discover(self, reader: &Reader, scope: &Scope<'_>, path: String) -> Result<Arc<Option<Discovery>>, Note> {
         let start = || {
-            let (client, path) = (reader.client.clone(), path.clone());
-            async move { self.api.find(&client, &path).await }
+            // Every scaler may wait for this, so it does not queue behind the work of the one that started it.
+            let account = reader.budget.account("", "discovery");
+            let fetch = self.api.fetch(reader.client.clone(), path.clone(), account.clone());
+            async move {
+                let reply = fetch.await?;
+                account.parse(reply.body.len(), move || self.api.parse(&reply)).await
+            }
         };
-        reader.adapters.discovery.get(path.clone(), scope.max_age, start).await
+        reader.discoveries.get(path.clone(), scope.max_age, start).await
     }
 }
 

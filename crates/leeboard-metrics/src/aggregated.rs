@@ -1,44 +1,89 @@
-//! Calls the metrics APIs that the API server passes on to an adapter.
+//! Calls the API server, and the metrics APIs that it passes on to an adapter.
 
 use std::time::Duration;
 
+use http::StatusCode;
+use jiff::Timestamp;
+use kube::client::Body;
 use leeboard_core::{Note, Reason};
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, timeout_at};
+
+use crate::budget::{Account, Unreceived, no_turn};
+use crate::outbound::Reply;
+use crate::quote::quoted;
+use crate::scan::{self, Text};
 
 const DEADLINE: Duration = Duration::from_secs(10);
+/// The metrics of some 40,000 pods, since these APIs have no pages.
+const MAX_REPLY: usize = 32 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct MetricsApi {
     pub name: &'static str,
     /// What usually serves it.
     pub server: &'static str,
 }
 
-impl MetricsApi {
-    pub async fn get<T: DeserializeOwned>(&self, client: &kube::Client, path: &str) -> Result<T, Note> {
-        self.find(client, &format!("/apis/{}/{path}", self.name)).await?.ok_or_else(|| self.missing())
-    }
+/// A list, with its items still as text, so that an odd one can be set aside.
+#[derive(Deserialize)]
+pub(crate) struct List<'a> {
+    #[serde(borrow)]
+    pub metadata: Option<&'a RawValue>,
+    pub items: Option<&'a RawValue>,
+}
 
-    pub fn missing(&self) -> Note {
+impl MetricsApi {
+    pub fn missing(self) -> Note {
         Reason::MetricsApiMissing.note(format!("the cluster does not serve {}; install {}", self.name, self.server))
     }
 
-    /// Takes a whole path. `None` is a 404.
-    pub async fn find<T: DeserializeOwned>(&self, client: &kube::Client, path: &str) -> Result<Option<T>, Note> {
-        let Self { name, server } = self;
-        let failed = |why: &str| Reason::SourceFailed.note(format!("{name} {why}; check {server}"));
-        let request = http::Request::get(path).body(Vec::new());
-        let call = client.request_text(request.map_err(|_| failed("cannot be asked for this name"))?);
-        match tokio::time::timeout(DEADLINE, call).await {
-            Ok(Ok(text)) => {
-                serde_json::from_str(&text).map(Some).map_err(|_| failed("sent a reply of the wrong shape"))
-            }
-            Ok(Err(kube::Error::Api(status))) if status.code == 404 => Ok(None),
-            Ok(Err(kube::Error::Api(status))) => Err(failed(&format!("answered HTTP {}", status.code))),
-            Ok(Err(error)) => Err(failed(&format!("could not be reached ({error})"))),
-            Err(_) => {
-                Err(Reason::SourceTimedOut.note(format!("{name} gave no answer in {DEADLINE:?}; check {server}")))
-            }
-        }
+    fn note(self, reason: Reason, why: &str) -> Note {
+        reason.note(format!("{} {why}; check {}", self.name, self.server))
     }
+
+    /// The reply to a GET of a whole path, whatever its status. `BadReply` means that it was too large.
+    pub async fn fetch(self, client: kube::Client, path: String, account: Account) -> Result<Reply, Note> {
+        let request = http::Request::get(path).body(Body::empty());
+        let request = request.map_err(|_| self.note(Reason::SourceFailed, "cannot be asked for this name"))?;
+        let late = || self.note(Reason::SourceTimedOut, &format!("gave no answer in {DEADLINE:?}"));
+        let broken = |error: kube::Error| self.note(Reason::SourceFailed, &format!("could not be reached ({error})"));
+
+        let (at, end) = (Timestamp::now(), Instant::now() + DEADLINE);
+        let (head, body) =
+            timeout_at(end, client.send(request)).await.map_err(|_| late())?.map_err(broken)?.into_parts();
+        let (body, room) = account.receive(body, MAX_REPLY, end).await.map_err(|why| match why {
+            Unreceived::TooLarge => self.note(Reason::BadReply, &format!("sent over {} MiB", MAX_REPLY >> 20)),
+            Unreceived::TimedOut => late(),
+            Unreceived::NoTurn => no_turn(),
+            Unreceived::Broken(error) => broken(error),
+        })?;
+        Ok(Reply { status: head.status, headers: head.headers, body, at, room })
+    }
+
+    /// The object in a reply. `None` is a 404.
+    pub fn parse<'a, T: Deserialize<'a>>(self, reply: &'a Reply) -> Result<Option<T>, Note> {
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        if !reply.status.is_success() {
+            let why = format!("answered HTTP {}{}", reply.status.as_u16(), quote_status(reply));
+            return Err(self.note(Reason::SourceFailed, &why));
+        }
+        let wrong = || self.note(Reason::SourceFailed, "sent a reply of the wrong shape");
+        scan::object(&reply.body).map(Some).ok_or_else(wrong)
+    }
+}
+
+/// The message of a Kubernetes `Status`. Any other body may be a proxy's page, and is not shown.
+pub(crate) fn quote_status(reply: &Reply) -> String {
+    #[derive(Deserialize)]
+    struct Status<'a> {
+        #[serde(borrow)]
+        kind: Text<'a>,
+        message: Text<'a>,
+    }
+    let status = scan::object::<Status>(&reply.body).filter(|status| status.kind.0 == "Status");
+    quoted(status.as_ref().map(|status| &*status.message.0), &[])
 }

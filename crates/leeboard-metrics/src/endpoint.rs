@@ -1,7 +1,5 @@
 //! Turns the fields that every HTTP source has into a call, with its credentials.
 
-use std::sync::Arc;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
 use leeboard_api::pod_scaler::ZONE;
@@ -10,7 +8,8 @@ use leeboard_core::guard::UrlGuard;
 use leeboard_core::{Note, Reason};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::outbound::{Call, Reply, Tls};
+use crate::outbound::{Call, Outbound, Tls};
+use crate::replies::{Question, Request};
 use crate::{Reader, Scope};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -87,8 +86,47 @@ impl Reader {
     }
 
     /// Sends a call, or shares the reply to a recent one that was the same in every part.
-    pub(crate) async fn send(&self, call: Call, scope: &Scope<'_>) -> Result<Arc<Reply>, Note> {
-        let outbound = self.outbound.clone();
-        self.replies.get(call.clone(), scope.max_age, || async move { outbound.send(call).await }).await
+    pub(crate) async fn ask<Q: Question>(&self, call: Call, question: Q, scope: &Scope<'_>) -> Result<Q::Answer, Note> {
+        self.ask_through(&self.outbound, Request::Url(call.clone()), call, question, scope).await
+    }
+
+    /// `request` says which other calls may be given the reply.
+    pub(crate) async fn ask_through<Q: Question>(
+        &self,
+        outbound: &Outbound,
+        request: Request,
+        call: Call,
+        question: Q,
+        scope: &Scope<'_>,
+    ) -> Result<Q::Answer, Note> {
+        let account = self.account_of(scope);
+        let send = || {
+            let (outbound, account) = (outbound.clone(), account.clone());
+            async move { outbound.send(call, &account).await }
+        };
+        self.replies.ask(request, question, scope.max_age, &account, send).await
+    }
+}
+
+impl Call {
+    /// What an error message must not repeat: the credentials, and the headers and parameters that could be some.
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        // A shorter value, such as `true` or `1`, would hide ordinary words.
+        const SHORTEST: usize = 6;
+        let url = url::Url::parse(&self.url).ok();
+        let parameters = url.iter().flat_map(|url| url.query_pairs()).map(|(_, value)| value.into_owned());
+        let (credentials, headers): (Vec<_>, Vec<_>) =
+            self.headers.iter().partition(|(name, _)| name == "authorization");
+        let others = headers.into_iter().map(|(_, value)| value.clone()).chain(parameters);
+
+        let mut secrets: Vec<String> = others.filter(|value| value.len() >= SHORTEST).collect();
+        for (_, value) in credentials {
+            let (scheme, credential) = value.split_once(' ').unwrap_or(("", value));
+            secrets.push(credential.to_owned());
+            if let ("Basic", Ok(login)) = (scheme, BASE64_STANDARD.decode(credential)) {
+                secrets.extend(String::from_utf8_lossy(&login).splitn(2, ':').map(str::to_owned));
+            }
+        }
+        secrets
     }
 }

@@ -1,13 +1,13 @@
 //! The External source: the sum of some series from `external.metrics.k8s.io`, in all or by zone.
 
-use std::collections::BTreeMap;
-
 use leeboard_api::pod_scaler::ExternalSpec;
 use leeboard_core::replicas::{Reading, Sample};
 use leeboard_core::{Note, Reason};
 
-use crate::adapter::{EXTERNAL, Listed, in_zone, segment, selector};
-use crate::{Reader, Scope};
+use crate::adapter::{EXTERNAL, Metric, in_zone, segment, selector};
+use crate::outbound::Reply;
+use crate::replies::Question;
+use crate::{Reader, Samples, Scope, check_zone};
 
 pub(crate) async fn read(
     reader: &Reader,
@@ -15,32 +15,75 @@ pub(crate) async fn read(
     scope: &Scope<'_>,
     has_placeholder: bool,
 ) -> Result<Reading, Note> {
-    let Some(label) = &spec.zone_label else {
-        return scope.each(has_placeholder, |zone| total(reader, spec, scope, zone)).await;
-    };
-    let unlabelled =
-        || Reason::BadReply.note(format!("a series of {} has no label {label}; check zoneLabel", spec.metric.name));
-    let mut zones = BTreeMap::<String, Sample>::new();
-    for item in list(reader, spec, scope, None).await?.items() {
-        let zone = item.labels.and_then(|labels| labels.get(label)).ok_or_else(unlabelled)?;
-        zones.entry(zone.clone()).and_modify(|sum| *sum = add(*sum, item.sample)).or_insert(item.sample);
+    match spec.zone_label.clone() {
+        None => scope.each(has_placeholder, |zone| ask(reader, spec, scope, zone, Sum)).await,
+        Some(label) => ask(reader, spec, scope, None, |metric| SumByZone { metric, label }).await.map(Reading::Zones),
     }
-    Ok(Reading::Zones(zones.into_iter().map(|(zone, sum)| (zone, Ok(sum))).collect()))
 }
 
-async fn total(reader: &Reader, spec: &ExternalSpec, scope: &Scope<'_>, zone: Option<&str>) -> Result<Sample, Note> {
-    let sum = list(reader, spec, scope, zone).await?.items().map(|item| item.sample).reduce(add);
-    sum.ok_or_else(|| {
-        let name = in_zone(&spec.metric.name, zone);
-        Reason::NoData.note(format!("{name} has no series; check metric.selector, or set onNoData: Zero if it is idle"))
-    })
-}
-
-async fn list(reader: &Reader, spec: &ExternalSpec, scope: &Scope<'_>, zone: Option<&str>) -> Result<Listed, Note> {
+async fn ask<Q: Question>(
+    reader: &Reader,
+    spec: &ExternalSpec,
+    scope: &Scope<'_>,
+    zone: Option<&str>,
+    question: impl FnOnce(Metric) -> Q,
+) -> Result<Q::Answer, Note> {
+    let name = in_zone(&spec.metric.name, zone);
     // The name takes the place of a resource in the path, so HPA's client sends it in lower case.
-    let name = in_zone(&spec.metric.name, zone).to_lowercase();
+    let path = segment("metric.name", &name.to_lowercase())?;
     let selectors = [("labelSelector", selector(spec.metric.selector.as_ref(), zone)?)];
-    EXTERNAL.list(reader, scope, &name, &segment("metric.name", &name)?, &selectors).await
+    EXTERNAL.ask(reader, scope, &path, &selectors, question(EXTERNAL.metric(name))).await
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Sum(pub Metric);
+
+impl Question for Sum {
+    type Answer = Sample;
+
+    fn answer(&self, reply: &Reply) -> Result<Sample, Note> {
+        let (metric, mut sum) = (&self.0, None);
+        metric.each_series(reply, |series| {
+            let sample = metric.sample(series.as_ref(), reply)?;
+            sum = Some(sum.map_or(sample, |sum| add(sum, sample)));
+            Ok(())
+        })?;
+        sum.ok_or_else(|| {
+            let name = &metric.what;
+            Reason::NoData
+                .note(format!("{name} has no series; check metric.selector, or set onNoData: Zero if it is idle"))
+        })
+    }
+}
+
+/// A series that cannot be read fails its own zone alone.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct SumByZone {
+    pub metric: Metric,
+    pub label: String,
+}
+
+impl Question for SumByZone {
+    type Answer = Samples;
+
+    fn answer(&self, reply: &Reply) -> Result<Samples, Note> {
+        let (Self { metric, label }, mut zones) = (self, Samples::new());
+        let unlabelled =
+            || Reason::BadReply.note(format!("a series of {} has no label {label}; check zoneLabel", metric.what));
+        metric.each_series(reply, |series| {
+            let zone = series.as_ref().and_then(|series| series.label(label)).ok_or_else(unlabelled)?;
+            let sample = metric.sample(series.as_ref(), reply);
+            match zones.get_mut(&*zone) {
+                Some(sum) => *sum = sum.clone().and_then(|sum| Ok(add(sum, sample?))),
+                None => {
+                    check_zone(&zone, zones.len())?;
+                    zones.insert(zone.into_owned(), sample);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(zones)
+    }
 }
 
 /// A sum is as old as its oldest part.

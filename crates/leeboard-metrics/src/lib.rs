@@ -4,6 +4,7 @@
 
 mod adapter;
 mod aggregated;
+pub mod budget;
 mod cloudwatch;
 mod endpoint;
 mod external;
@@ -14,24 +15,39 @@ mod pod_expression;
 mod pod_http;
 mod pods;
 mod prometheus;
+mod quote;
+pub mod readers;
+mod replies;
 mod resource;
 mod revisions;
+pub mod scan;
 pub mod secrets;
 mod shared;
 mod webhook;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use leeboard_api::pod_scaler::{ObjectRef, PodQuery, Ranker, Source, SourceKind};
-use leeboard_core::Note;
 use leeboard_core::guard::UrlGuard;
 use leeboard_core::labels::{Requirement, Selector};
+use leeboard_core::pod::Pod;
 use leeboard_core::replicas::{Decision, Placed, Reading, Sample};
+use leeboard_core::{Note, Reason};
 
-use crate::outbound::{Call, Outbound, Reply};
+use crate::budget::{Account, Budget};
+use crate::outbound::Outbound;
+use crate::replies::Replies;
 use crate::secrets::Secrets;
 use crate::shared::Shared;
+
+const MAX_ZONES: usize = 1000;
+const MAX_ZONE_NAME: usize = 253;
+
+/// By the name of a zone or a pod.
+pub type Samples = BTreeMap<String, Result<Sample, Note>>;
 
 /// What the operator allows objects to do.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +63,8 @@ pub struct Permissions {
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub namespace: &'a str,
+    /// The name of the PodScaler that asks.
+    pub scaler: &'a str,
     pub target: &'a ObjectRef,
     pub pods: &'a [Placed<'a>],
     /// The pods were found through their owner, not by their labels alone.
@@ -63,11 +81,12 @@ pub struct Reader {
     pub outbound: Outbound,
     to_pods: Outbound,
     pub secrets: Secrets,
-    adapters: adapter::Replies,
+    pub budget: Arc<Budget>,
+    discoveries: adapter::Discoveries,
     revisions: revisions::Revisions,
     /// By path.
     usage: Shared<String, resource::Usage>,
-    replies: Shared<Call, Reply>,
+    replies: Replies,
     cloudwatch: cloudwatch::CloudWatch,
 }
 
@@ -80,15 +99,22 @@ impl Reader {
             secrets: Secrets::new(client.clone(), secret_max_age),
             client,
             permissions,
-            adapters: adapter::Replies::default(),
+            budget: Arc::default(),
+            discoveries: Shared::default(),
             revisions: revisions::Revisions::default(),
             usage: Shared::default(),
-            replies: Shared::default(),
+            replies: Replies::default(),
             cloudwatch: cloudwatch::CloudWatch::from_environment(),
         }
     }
 
-    /// Ends within the source's deadline. A webhook is asked only with `so_far`, the decision from the other metrics.
+    /// The scaler's part of the budget.
+    pub fn account_of(&self, scope: &Scope<'_>) -> Account {
+        self.budget.account(scope.namespace, scope.scaler)
+    }
+
+    /// Ends within the source's deadline, plus any wait of a large reply for its turn.
+    /// A webhook is asked only with `so_far`, the decision from the other metrics.
     pub async fn read(&self, source: &Source, scope: &Scope<'_>, so_far: Option<&Decision>) -> Reading {
         let max_age = source.interval.unwrap_or_default().unsigned_abs().max(scope.max_age);
         let scope = &Scope { max_age, ..*scope };
@@ -103,7 +129,7 @@ impl Reader {
             SourceKind::CloudWatch(spec) => cloudwatch::read(self, spec, scope, zonal).await,
             SourceKind::PodHttp(spec) => pod_http::read(self, spec, scope).await,
             SourceKind::Webhook(endpoint) => match so_far {
-                Some(so_far) => webhook::count(self, endpoint, scope, so_far).await,
+                Some(so_far) => webhook::count(self, endpoint, scope, so_far, source.interval.is_some()).await,
                 None => Ok(Reading::None),
             },
             SourceKind::Computed => Ok(Reading::None),
@@ -129,7 +155,30 @@ impl Reader {
     }
 }
 
+/// A reply may name its own zones, so this bounds what is kept of it. `so_far` is how many others it has named.
+fn check_zone(name: &str, so_far: usize) -> Result<(), Note> {
+    if so_far < MAX_ZONES && name.len() <= MAX_ZONE_NAME {
+        return Ok(());
+    }
+    let why =
+        format!("zoneLabel has over {MAX_ZONES} values, or one of over {MAX_ZONE_NAME} bytes; name the zone's label");
+    Err(Reason::BadReply.note(why))
+}
+
 impl<'a> Scope<'a> {
+    fn pod_names(&self) -> BTreeSet<String> {
+        self.pods.iter().map(|placed| placed.pod.name.to_string()).collect()
+    }
+
+    /// A live pod's problem fails the reading. As a missing sample, `onNoData: Zero` would read it as idle.
+    fn per_pod(&self, mut sample: impl FnMut(&Pod) -> Result<Option<Sample>, Note>) -> Result<Reading, Note> {
+        let samples = self.pods.iter().map(|Placed { pod, .. }| match sample(pod) {
+            Err(note) if pod.is_live() => Err(note.reason.note(format!("pod {}: {}", pod.name, note.message))),
+            sample => Ok(sample.unwrap_or_default()),
+        });
+        samples.collect::<Result<_, _>>().map(Reading::Pods)
+    }
+
     /// Selects all the pods by the labels that they share. It may select strangers too, which are dropped by name.
     fn selector(&self) -> Selector {
         let is_shared =

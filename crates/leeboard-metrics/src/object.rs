@@ -4,7 +4,9 @@ use leeboard_api::pod_scaler::ObjectSpec;
 use leeboard_core::replicas::Sample;
 use leeboard_core::{Note, Reason};
 
-use crate::adapter::{CUSTOM, in_zone, segment, selector};
+use crate::adapter::{CUSTOM, Metric, in_zone, segment, selector};
+use crate::outbound::Reply;
+use crate::replies::Question;
 use crate::{Reader, Scope};
 
 pub(crate) async fn read(
@@ -26,11 +28,25 @@ pub(crate) async fn read(
     let path = format!("{parent}/{}", segment("metric.name", &metric)?);
     let what = format!("{metric} for {} {name}", object.kind);
     let selectors = [("metricLabelSelector", selector(spec.metric.selector.as_ref(), zone)?)];
-    let listed = CUSTOM.list(reader, scope, &what, &path, &selectors).await?;
-    let mut items = listed.items();
-    match (items.next(), items.next()) {
-        (Some(only), None) => Ok(only.sample),
-        (None, _) => Err(Reason::NoData.note(format!("there is no value of {what}; check metric.selector"))),
-        _ => Err(Reason::SeveralSeries.note(format!("there are several values of {what}; narrow metric.selector"))),
+    CUSTOM.ask(reader, scope, &path, &selectors, OnlyValue(CUSTOM.metric(what))).await
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct OnlyValue(pub Metric);
+
+impl Question for OnlyValue {
+    type Answer = Sample;
+
+    fn answer(&self, reply: &Reply) -> Result<Sample, Note> {
+        let (metric, what, mut only) = (&self.0, &self.0.what, None);
+        metric.each_series(reply, |series| match only.replace(series) {
+            None => Ok(()),
+            Some(_) => {
+                Err(Reason::SeveralSeries.note(format!("there are several values of {what}; narrow metric.selector")))
+            }
+        })?;
+        let only =
+            only.ok_or_else(|| Reason::NoData.note(format!("there is no value of {what}; check metric.selector")))?;
+        metric.sample(only.as_ref(), reply)
     }
 }

@@ -11,7 +11,9 @@ use leeboard_core::guard::{UrlGuard, check_address};
 use leeboard_core::{Note, Reason};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Certificate, Client, Identity};
+use tokio::time::{Instant, timeout_at};
 
+use crate::budget::{Account, Room, Unreceived, no_turn};
 use crate::shared::Shared;
 
 pub const MAX_REPLY: usize = 8 << 20;
@@ -44,27 +46,41 @@ pub struct Reply {
     pub body: Vec<u8>,
     /// When it was asked for.
     pub at: Timestamp,
+    pub(crate) room: Room,
 }
 
 impl Reply {
+    /// A reply that has no headers, and takes nothing from the budget.
+    pub fn new(status: StatusCode, body: Vec<u8>) -> Self {
+        Self { status, headers: HeaderMap::new(), body, at: Timestamp::now(), room: Room::default() }
+    }
+
     /// The body of a successful reply. No part of any other reaches the note.
     pub fn success(&self) -> Result<&[u8], Note> {
+        if self.status.is_success() { Ok(&self.body) } else { Err(self.failure("")) }
+    }
+
+    /// What the status says. `quote` is the server's own message, if it may be shown.
+    pub(crate) fn failure(&self, quote: &str) -> Note {
         let (reason, fix) = match self.status.as_u16() {
-            200..300 => return Ok(&self.body),
             300..400 => (Reason::SourceFailed, "redirects are not followed, so give the final URL"),
             401 | 403 => (Reason::SourceRefused, "check authSecretRef and the headers"),
             429 => (Reason::Throttled, "give the metric a longer interval"),
             400..500 => (Reason::SourceFailed, "check the URL and what is asked"),
             _ => (Reason::SourceFailed, "check the server"),
         };
-        Err(reason.note(format!("the server answered HTTP {}; {fix}", self.status.as_u16())))
+        reason.note(format!("the server answered HTTP {}{quote}; {fix}", self.status.as_u16()))
     }
 
-    /// `expected` says what the reply should have been.
-    pub fn json<'a, T: serde::Deserialize<'a>>(&'a self, expected: &str) -> Result<T, Note> {
-        let wrong = |_| Reason::BadReply.note(format!("the reply is not {expected}; check the URL"));
-        serde_json::from_slice(self.success()?).map_err(wrong)
+    /// The JSON object in a successful reply. `expected` says what it should have been.
+    /// `T` must borrow its lists and maps as raw text, so that it stays small.
+    pub fn object<'a, T: serde::Deserialize<'a>>(&'a self, expected: &str) -> Result<T, Note> {
+        crate::scan::object(self.success()?).ok_or_else(|| is_not(expected))
     }
+}
+
+pub(crate) fn is_not(expected: &str) -> Note {
+    Reason::BadReply.note(format!("the reply is not {expected}; check the URL"))
 }
 
 #[derive(Clone)]
@@ -79,25 +95,29 @@ impl Outbound {
     }
 
     /// The reply, whatever its status.
-    pub async fn send(&self, call: Call) -> Result<Reply, Note> {
+    pub async fn send(&self, call: Call, account: &Account) -> Result<Reply, Note> {
         let Call { method, url, headers, body, tls, deadline } = call;
         let url = self.guard.check(&url)?;
         let server = url.origin().ascii_serialization();
         let client = self.clients.get(tls.clone(), CLIENT_LIFE, || async move { client(&tls) }).await?;
-        let request = client.request(method, url).timeout(deadline).body(body);
+        let request = client.request(method, url);
+        let request = if body.is_empty() { request } else { request.body(body) };
         let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
 
-        let at = Timestamp::now();
-        let failed = |error| describe(error, &server, deadline);
-        let mut response = request.send().await.map_err(failed)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            if body.len() + chunk.len() > MAX_REPLY {
-                return Err(Reason::BadReply.note(format!("the reply is over {} MiB; ask for less", MAX_REPLY >> 20)));
+        let (at, end) = (Timestamp::now(), Instant::now() + deadline);
+        let late = || Reason::SourceTimedOut.note(format!("{server} gave no answer in {deadline:?}"));
+        let response = timeout_at(end, request.send()).await.map_err(|_| late())?;
+        let response = http::Response::from(response.map_err(|error| describe(error, &server))?);
+        let (head, body) = response.into_parts();
+        let (body, room) = account.receive(body, MAX_REPLY, end).await.map_err(|why| match why {
+            Unreceived::TooLarge => {
+                Reason::BadReply.note(format!("the reply is over {} MiB; ask for less", MAX_REPLY >> 20))
             }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body, at })
+            Unreceived::TimedOut => late(),
+            Unreceived::NoTurn => no_turn(),
+            Unreceived::Broken(error) => describe(error, &server),
+        })?;
+        Ok(Reply { status: head.status, headers: head.headers, body, at, room })
     }
 }
 
@@ -120,11 +140,10 @@ fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static)
     error.source().map_or(error, root_cause)
 }
 
-fn describe(error: reqwest::Error, server: &str, deadline: Duration) -> Note {
+fn describe(error: reqwest::Error, server: &str) -> Note {
     let error = error.without_url();
     match root_cause(&error).downcast_ref::<Refused>() {
         Some(Refused(note)) => note.clone(),
-        None if error.is_timeout() => Reason::SourceTimedOut.note(format!("{server} gave no answer in {deadline:?}")),
         None => Reason::SourceFailed.note(format!("cannot read from {server}: {}", root_cause(&error))),
     }
 }

@@ -1,19 +1,28 @@
 //! Ranks pods by an expression over the whole pod, which the cache does not hold.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use kube::api::{Api, ApiResource, DynamicObject, ListParams};
 use leeboard_core::expression::Expression;
 use leeboard_core::replicas::{Reading, Sample};
 use leeboard_core::{Note, Quantity, Reason};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Reader, Scope};
+use crate::adapter::escape;
+use crate::aggregated::{List, MetricsApi};
+use crate::budget::Account;
+use crate::outbound::Reply;
+use crate::{Reader, Scope, scan};
 
+const API: MetricsApi = MetricsApi { name: "the list of pods", server: "the API server" };
 const DEADLINE: Duration = Duration::from_secs(10);
+/// How long ranking goes on before others get a turn.
+const TURN: Duration = Duration::from_millis(100);
+const PAGE: usize = 200;
+/// This many of the largest pods that the API server stores fit in one reply.
+const SHORT_PAGE: usize = 8;
 /// Longer text is left out of the pod, which bounds what an expression can build from it.
 const MAX_TEXT: usize = 4096;
 
@@ -30,29 +39,84 @@ pub(crate) async fn read(reader: &Reader, expression: &Arc<Expression>, scope: &
 }
 
 async fn rank_all(reader: &Reader, expression: &Arc<Expression>, scope: &Scope<'_>) -> Result<Ranks, Note> {
-    let kind = ApiResource::erase::<k8s_openapi::api::core::v1::Pod>(&());
-    let api = Api::<DynamicObject>::namespaced_with(reader.client.clone(), scope.namespace, &kind);
-    let mut params = ListParams::default().labels(&scope.selector().to_string()).limit(200);
-    let (end, mut ranks) = (Instant::now() + DEADLINE, Ranks::new());
+    let (account, own) = (reader.account_of(scope), Arc::new(scope.pod_names()));
+    let selector = escape(&scope.selector().to_string());
+    let (mut ranks, mut limit, mut token) = (Ranks::new(), PAGE, String::new());
     loop {
-        let page =
-            api.list(&params).await.map_err(|error| Reason::ApiError.note(format!("cannot list the pods: {error}")))?;
-        let expression = expression.clone();
-        let rank = move |mut pod: DynamicObject| {
-            pod.metadata.managed_fields = None;
-            let mut whole = json!(pod);
-            shorten(&mut whole);
-            (pod.metadata.name.unwrap_or_default(), expression.rank(&whole))
+        let query = format!("labelSelector={selector}&limit={limit}&continue={}", escape(&token));
+        let path = format!("/api/v1/namespaces/{}/pods?{query}", scope.namespace);
+        let reply = match API.fetch(reader.client.clone(), path, account.clone()).await {
+            Err(note) if note.reason == Reason::BadReply && limit > SHORT_PAGE => {
+                limit = SHORT_PAGE;
+                continue;
+            }
+            reply => reply.map_err(api_error)?,
         };
-        let ranked = tokio::task::spawn_blocking(move || {
-            page.items.into_iter().take_while(|_| Instant::now() < end).map(rank).collect::<Ranks>()
-        });
-        ranks.extend(ranked.await.unwrap_or_default());
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(ranks);
-        }
+        // The reply is returned so that its room in the budget also covers the copies of its pods.
+        let own = own.clone();
+        let (page, _reply) = account.parse(reply.body.len(), move || (Page::parse(&reply, &own), reply)).await;
+        let Page { pods, next } = page?;
+        ranks.extend(rank_in_turns(&account, expression, pods).await);
+        let Some(next) = next else { return Ok(ranks) };
+        token = next;
     }
+}
+
+fn api_error(note: Note) -> Note {
+    if note.reason == Reason::SourceTimedOut { note } else { Reason::ApiError.note(note.message) }
+}
+
+pub(crate) struct Page {
+    /// The name and the JSON of each.
+    pub pods: Vec<(String, String)>,
+    next: Option<String>,
+}
+
+impl Page {
+    /// The selector may match other workloads' pods, which are not looked at.
+    pub fn parse(reply: &Reply, own: &BTreeSet<String>) -> Result<Self, Note> {
+        let list: Option<List> = API.parse(reply).map_err(api_error)?;
+        let list = list.ok_or_else(|| Reason::ApiError.note("cannot list the pods: HTTP 404"))?;
+        let mut pods = Vec::new();
+        scan::each_item(list.items, |pod| {
+            let name = scan::name_of(pod).filter(|name| own.contains(&**name));
+            pods.extend(name.map(|name| (name.into_owned(), pod.get().to_owned())));
+            Ok(())
+        })?;
+        let next = scan::text_field(list.metadata, "continue")?.filter(|token| !token.is_empty());
+        Ok(Self { pods, next: next.map(String::from) })
+    }
+}
+
+async fn rank_in_turns(account: &Account, expression: &Arc<Expression>, mut pods: Vec<(String, String)>) -> Ranks {
+    let mut ranks = Ranks::new();
+    while !pods.is_empty() {
+        let expression = expression.clone();
+        let some = move || {
+            let end = Instant::now() + TURN;
+            while let Some((name, pod)) = pods.pop() {
+                ranks.insert(name, rank(&expression, &pod));
+                if Instant::now() >= end {
+                    break;
+                }
+            }
+            (ranks, pods)
+        };
+        (ranks, pods) = account.compute(some).await;
+    }
+    ranks
+}
+
+pub(crate) fn rank(expression: &Expression, pod: &str) -> Result<Quantity, Note> {
+    let whole = scan::fits_as_tree(pod.as_bytes()).then(|| serde_json::from_str::<Value>(pod).ok()).flatten();
+    let too_large =
+        || Reason::ExpressionFailed.note("the pod has too many fields for an expression; use another ranker");
+    let mut whole = whole.ok_or_else(too_large)?;
+    if let Some(Value::Object(metadata)) = whole.get_mut("metadata") {
+        metadata.remove("managedFields");
+    }
+    shorten(&mut whole);
+    expression.rank(&whole)
 }
 
 fn shorten(value: &mut Value) {

@@ -9,7 +9,9 @@ use leeboard_core::replicas::{Reading, Sample};
 use leeboard_core::{Note, Reason};
 use tokio::time::{Instant, timeout_at};
 
-use crate::{Reader, Scope, json};
+use crate::json::NumberAt;
+use crate::replies::Request;
+use crate::{Reader, Scope};
 
 const CONCURRENT_CALLS: usize = 64;
 
@@ -49,7 +51,6 @@ async fn ask(reader: &Reader, spec: &PodEndpoint, scope: &Scope<'_>, pod: &Pod) 
     let address = pod.address.ok_or_else(|| Reason::NoData.note("it has no address yet"))?;
     // `--allow-url` is for the URLs that objects name. A pod's address is the cluster's own.
     let call = reader.call_within(&UrlGuard::default(), &spec.at(address), scope.namespace, None).await?;
-    let to_pods = reader.to_pods.clone();
-    let reply = reader.replies.get(call.clone(), scope.max_age, || async move { to_pods.send(call).await }).await?;
-    json::sample(&reply, spec.json_pointer.as_deref().unwrap_or_default())
+    let number = NumberAt(spec.json_pointer.clone().unwrap_or_default());
+    reader.ask_through(&reader.to_pods, Request::Url(call.clone()), call, number, scope).await
 }

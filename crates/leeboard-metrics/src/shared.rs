@@ -33,26 +33,74 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> Shared<K, 
     where
         F: Future<Output = Result<V, Note>> + Send + 'static,
     {
-        let read = {
-            let mut reads = self.0.lock();
-            match reads.get(&key) {
-                Some((began, read)) if began.elapsed() < max_age || read.peek().is_none() => read.clone(),
-                _ => {
-                    let (began, read) = (Instant::now(), start().map(|value| value.map(Arc::new)).boxed().shared());
-                    reads.insert(key.clone(), (began, read.clone()));
-                    tokio::spawn(Self::expire(self.0.clone(), key, began, max_age, read.clone()));
-                    read
-                }
-            }
-        };
-        read.await
+        self.read(key, Instant::now(), max_age, |_| true, start).await
+    }
+
+    /// The same, but a value that fails `keep` goes only to those who are waiting for it.
+    pub async fn get_and_keep_if<F>(
+        &self,
+        key: K,
+        max_age: Duration,
+        keep: fn(&V) -> bool,
+        start: impl FnOnce() -> F,
+    ) -> Result<Arc<V>, Note>
+    where
+        F: Future<Output = Result<V, Note>> + Send + 'static,
+    {
+        self.read(key, Instant::now(), max_age, keep, start).await
+    }
+
+    /// The same as [`Self::get`], for work on data that was asked for at `began`.
+    pub async fn get_as_of<F>(
+        &self,
+        key: K,
+        began: Instant,
+        max_age: Duration,
+        start: impl FnOnce() -> F,
+    ) -> Result<Arc<V>, Note>
+    where
+        F: Future<Output = Result<V, Note>> + Send + 'static,
+    {
+        self.read(key, began, max_age, |_| true, start).await
+    }
+
+    /// A read that is under way or began within `max_age`.
+    pub fn recent(&self, key: &K, max_age: Duration) -> Option<Read<V>> {
+        Self::usable(&self.0.lock(), key, max_age)
+    }
+
+    fn usable(reads: &Reads<K, V>, key: &K, max_age: Duration) -> Option<Read<V>> {
+        let (began, read) = reads.get(key)?;
+        (began.elapsed() < max_age || read.peek().is_none()).then(|| read.clone())
+    }
+
+    fn read<F>(
+        &self,
+        key: K,
+        began: Instant,
+        max_age: Duration,
+        keep: fn(&V) -> bool,
+        start: impl FnOnce() -> F,
+    ) -> Read<V>
+    where
+        F: Future<Output = Result<V, Note>> + Send + 'static,
+    {
+        let mut reads = self.0.lock();
+        Self::usable(&reads, &key, max_age).unwrap_or_else(|| {
+            let read = start().map(|value| value.map(Arc::new)).boxed().shared();
+            reads.insert(key.clone(), (began, read.clone()));
+            tokio::spawn(self.clone().expire(key, began, max_age, keep, read.clone()));
+            read
+        })
     }
 
     /// Finishes the read even if its callers go, and frees the result once it is too old to use.
-    async fn expire(reads: Arc<Mutex<Reads<K, V>>>, key: K, began: Instant, max_age: Duration, read: Read<V>) {
-        drop(read.await);
-        tokio::time::sleep_until(began + max_age).await;
-        let mut reads = reads.lock();
+    async fn expire(self, key: K, began: Instant, max_age: Duration, keep: fn(&V) -> bool, read: Read<V>) {
+        let is_kept = read.await.ok().is_none_or(|value| keep(&value));
+        if is_kept {
+            tokio::time::sleep_until(began + max_age).await;
+        }
+        let mut reads = self.0.lock();
         if reads.get(&key).is_some_and(|(latest, _)| *latest == began) {
             reads.remove(&key);
         }

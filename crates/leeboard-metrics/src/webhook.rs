@@ -1,33 +1,29 @@
 //! The user's own services: one that works out a count, and one that ranks pods.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use http::Method;
 use leeboard_api::Endpoint;
 use leeboard_core::replicas::{Decision, MetricRecord, Placed, Reading, Sample};
 use leeboard_core::{Note, Quantity, Reason};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::outbound::{Call, Reply};
-use crate::{Reader, Scope};
+use crate::outbound::{Call, Reply, is_not};
+use crate::replies::{Question, Request};
+use crate::{Reader, Scope, scan};
 
 const VERSION: &str = "leeboard.dev/v1alpha1";
 
-/// `so_far` is the round's decision without any webhook.
+/// `so_far` is the round's decision without any webhook. `has_interval` is whether the metric sets an `interval`.
 pub(crate) async fn count(
     reader: &Reader,
     endpoint: &Endpoint,
     scope: &Scope<'_>,
     so_far: &Decision,
+    has_interval: bool,
 ) -> Result<Reading, Note> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Answer {
-        target_replicas: Option<serde_json::Number>,
-        zones: Option<BTreeMap<String, serde_json::Number>>,
-    }
     let read = so_far.metrics.iter().filter(|metric| !metric.proposals.is_empty());
     let zones = so_far
         .zones
@@ -39,49 +35,96 @@ pub(crate) async fn count(
     request["zones"] = zones.collect::<Map<_, _>>().into();
     request["metrics"] = read.map(|metric| (metric.name.clone(), reading(metric))).collect::<Map<_, _>>().into();
 
-    let reply = post(reader, endpoint, scope, &request).await?;
-    let bad = |problem: &str| Reason::BadReply.note(format!("the webhook {problem}"));
-    let sample = |number: &serde_json::Number| {
-        let count = number.as_f64().and_then(Quantity::nearest).and_then(Quantity::whole_count);
-        let count = count.ok_or_else(|| bad("answered a count that is negative or over 2147483647"))?;
-        Ok(Sample::instant(Quantity::whole(count.into()), reply.at))
-    };
-    match object(&reply, r#"{"targetReplicas": N} or {"zones": {"ZONE": N}}"#)? {
-        Answer { target_replicas: Some(count), zones: None } => sample(&count).map(Reading::Total),
-        Answer { target_replicas: None, zones: Some(zones) } if zones.is_empty() => {
-            Err(bad("answered for no zone; without zones, answer targetReplicas"))
-        }
-        Answer { target_replicas: None, zones: Some(zones) } => {
-            let is_known =
-                |name: &String| scope.zones.contains(&&**name) || so_far.zones.iter().any(|zone| zone.name == *name);
-            if !zones.keys().all(is_known) {
-                return Err(bad("answered for an unknown zone; it may name only the zones of the request"));
-            }
-            zones
-                .into_iter()
-                .map(|(zone, count)| Ok((zone, Ok(sample(&count)?))))
-                .collect::<Result<_, _>>()
-                .map(Reading::Zones)
-        }
-        _ => Err(bad("must answer either targetReplicas or zones")),
+    let call = post(reader, endpoint, scope, request).await?;
+    let zones = scope.zones.iter().copied().chain(so_far.zones.iter().map(|zone| zone.name.as_str()));
+    let count = Count { zones: zones.map(str::to_owned).collect() };
+    if !has_interval {
+        return reader.ask(call, count, scope).await;
     }
+    // The request changes with every reading, so only a scaler's own last answer can stand in for a new one.
+    let (namespace, name) = (scope.namespace.to_owned(), scope.scaler.to_owned());
+    let own = Request::OfScaler { namespace, name, call: Call { body: Vec::new(), ..call.clone() } };
+    reader.ask_through(&reader.outbound, own, call, count, scope).await
 }
 
 pub(crate) async fn ranks(reader: &Reader, endpoint: &Endpoint, scope: &Scope<'_>) -> Result<Reading, Note> {
-    #[derive(Deserialize)]
-    struct Answer {
-        costs: BTreeMap<String, Option<Quantity>>,
-    }
-    let reply = post(reader, endpoint, scope, &request("RankRequest", scope)).await?;
-    let Answer { costs } = object(&reply, r#"{"costs": {"POD": N}}"#)?;
-    let rank = |placed: &Placed| Some(Sample::instant((*costs.get(&*placed.pod.name)?)?, reply.at));
-    Ok(Reading::Pods(scope.pods.iter().map(rank).collect()))
+    let call = post(reader, endpoint, scope, request("RankRequest", scope)).await?;
+    let costs = reader.ask(call, Costs { pods: scope.pod_names() }, scope).await?;
+    Ok(Reading::Pods(scope.pods.iter().map(|placed| costs.get(&*placed.pod.name).copied()).collect()))
 }
 
-/// Serde would also fill a struct from a list, and so take `[9, null]` for a count.
-fn object<'a, T: Deserialize<'a>>(reply: &'a Reply, expected: &str) -> Result<T, Note> {
-    reply.json::<BTreeMap<String, serde::de::IgnoredAny>>(expected)?;
-    reply.json(expected)
+/// A count in all, or for some of these zones.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Count {
+    pub zones: BTreeSet<String>,
+}
+
+impl Question for Count {
+    type Answer = Reading;
+
+    fn answer(&self, reply: &Reply) -> Result<Reading, Note> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Answer<'a> {
+            #[serde(borrow)]
+            target_replicas: Option<&'a RawValue>,
+            zones: Option<&'a RawValue>,
+        }
+        const EXPECTED: &str = r#"{"targetReplicas": N} or {"zones": {"ZONE": N}}"#;
+        let bad = |problem: &str| Reason::BadReply.note(format!("the webhook {problem}"));
+        let sample = |number: &RawValue| {
+            let number = scan::value(number).ok_or_else(|| is_not(EXPECTED))?;
+            let count = Quantity::nearest(number).and_then(Quantity::whole_count);
+            let count = count.ok_or_else(|| bad("answered a count that is negative or over 2147483647"))?;
+            Ok::<_, Note>(Sample::instant(Quantity::whole(count.into()), reply.at))
+        };
+        let zones = match reply.object(EXPECTED)? {
+            Answer { target_replicas: Some(count), zones: None } => return sample(count).map(Reading::Total),
+            Answer { target_replicas: None, zones: Some(zones) } => zones,
+            _ => return Err(bad("must answer either targetReplicas or zones")),
+        };
+        let mut counts = BTreeMap::new();
+        scan::each_field(Some(zones), |zone, count| {
+            if !self.zones.contains(&*zone) {
+                return Err(bad("answered for an unknown zone; it may name only the zones of the request"));
+            }
+            counts.insert(zone.into_owned(), Ok(sample(count)?));
+            Ok(())
+        })?;
+        if counts.is_empty() {
+            return Err(bad("answered for no zone; without zones, answer targetReplicas"));
+        }
+        Ok(Reading::Zones(counts))
+    }
+}
+
+/// The cost of each of these pods that has one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Costs {
+    pub pods: BTreeSet<String>,
+}
+
+impl Question for Costs {
+    type Answer = BTreeMap<String, Sample>;
+
+    fn answer(&self, reply: &Reply) -> Result<Self::Answer, Note> {
+        #[derive(Deserialize)]
+        struct Answer<'a> {
+            #[serde(borrow)]
+            costs: &'a RawValue,
+        }
+        const EXPECTED: &str = r#"{"costs": {"POD": N}}"#;
+        let (Answer { costs }, mut own) = (reply.object(EXPECTED)?, BTreeMap::new());
+        scan::each_field(Some(costs), |pod, cost| {
+            if self.pods.contains(&*pod)
+                && let Some(cost) = scan::value::<Option<Quantity>>(cost).ok_or_else(|| is_not(EXPECTED))?
+            {
+                own.insert(pod.into_owned(), Sample::instant(cost, reply.at));
+            }
+            Ok(())
+        })?;
+        Ok(own)
+    }
 }
 
 fn request(kind: &str, scope: &Scope<'_>) -> Value {
@@ -100,15 +143,8 @@ fn reading(metric: &MetricRecord) -> Value {
     json!({"meaning": metric.meaning, "value": value(None), "zones": zones})
 }
 
-async fn post(reader: &Reader, endpoint: &Endpoint, scope: &Scope<'_>, request: &Value) -> Result<Arc<Reply>, Note> {
-    let mut call = Call { method: Method::POST, ..reader.call(endpoint, scope.namespace, None).await? };
+async fn post(reader: &Reader, endpoint: &Endpoint, scope: &Scope<'_>, request: Value) -> Result<Call, Note> {
+    let mut call = reader.call(endpoint, scope.namespace, None).await?;
     call.headers.push(("content-type".into(), "application/json".into()));
-    let (outbound, key, body) =
-        (reader.outbound.clone(), json!([scope.namespace, scope.target, request["kind"]]), request.to_string());
-    // The request changes with every reading, so an answer is kept by whom it is about.
-    let key = Call { body: key.to_string().into_bytes(), ..call.clone() };
-    reader
-        .replies
-        .get(key, scope.max_age, || async move { outbound.send(Call { body: body.into_bytes(), ..call }).await })
-        .await
+    Ok(Call { method: Method::POST, body: request.to_string().into_bytes(), ..call })
 }

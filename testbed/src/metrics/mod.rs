@@ -22,6 +22,10 @@ pub enum Fault {
     Error,
     /// It does not answer until the fault is lifted.
     Hang,
+    /// It lists other pods too, with values that cannot be read.
+    OddItems,
+    /// It sends 1 GiB.
+    Huge,
 }
 
 /// Decides what pods report. A workload is the pods of a namespace with one `app` label.

@@ -9,8 +9,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::MetricsApi;
 use super::selector::Selector;
+use super::{Fault, MetricsApi};
 use crate::pods::{app_of, is_ready};
 
 /// What one container uses.
@@ -119,7 +119,8 @@ impl MetricsApi {
         let state = self.state.lock();
         let item = |pod: &Pod| {
             let namespace = pod.namespace()?;
-            if state.faults.contains_key(&namespace) || !selector.matches(pod.labels()) {
+            let is_broken = state.faults.get(&namespace).is_some_and(|fault| *fault != Fault::OddItems);
+            if is_broken || !selector.matches(pod.labels()) {
                 return None;
             }
             if let Some(sample) = state.pods.get(&(namespace, pod.name_any())) {

@@ -122,6 +122,13 @@ async fn list(State(api): State<MetricsApi>, path: Option<Path<String>>, Query(q
         });
         return (StatusCode::INTERNAL_SERVER_ERROR, Json(status)).into_response();
     }
-    let items = api.items(namespace, &Selector::parse(&query.label_selector));
+    if api.fault(namespace) == Some(Fault::Huge) {
+        return crate::web::gibibyte(r#"{"items": ["#.into()).into_response();
+    }
+    let mut items = api.items(namespace, &Selector::parse(&query.label_selector));
+    if api.fault(namespace) == Some(Fault::OddItems) {
+        let using = |memory| json!([{"name": "app", "usage": {"memory": memory}}]);
+        items.extend(["1e4294967299", "lots"].map(|odd| json!({"metadata": {"name": odd}, "containers": using(odd)})));
+    }
     Json(json!({"apiVersion": GROUP_VERSION, "kind": "PodMetricsList", "metadata": {}, "items": items})).into_response()
 }

@@ -134,13 +134,19 @@ fn forbidden_partial_and_throttled_replies_never_read_as_zero() {
             (|request| results(request, "Forbidden", None), "SourceRefused"),
             (|request| results(request, "PartialData", Some(0)), "PartialData"),
             (
-                |_| (400, json!({"__type": "com.amazon.coral.availability#ThrottlingException", "message": "private"})),
+                |_| {
+                    (
+                        400,
+                        json!({"__type": "com.amazon.coral.availability#ThrottlingException", "message": "Rate exceeded", "RequestId": "private"}),
+                    )
+                },
                 "Throttled",
             ),
         ];
         for (fault, reason) in faults {
             aws.answer(fault);
-            scaler.says("ScalingActive", false, reason).await?;
+            let message = scaler.says("ScalingActive", false, reason).await?;
+            assert_eq!(message.contains("(Rate exceeded)"), reason == "Throttled", "{message}");
             leeboard.evaluations(4).await?;
             assert_eq!(web.replicas().await?, 6, "{reason}");
             assert!(!scaler.status().await?.to_string().contains("private"));

@@ -2,7 +2,7 @@
 
 mod autoscaler;
 mod census;
-mod hetzner;
+pub(crate) mod hetzner;
 mod marking;
 mod placeholders;
 mod tenant;

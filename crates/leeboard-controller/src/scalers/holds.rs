@@ -184,6 +184,7 @@ async fn first_ranks(
     let pods: Vec<Placed> = target.pods.iter().map(|pod| Placed { pod, zone: None }).collect();
     let scope = Scope {
         namespace,
+        scaler: &scaler.target.name,
         target: &scaler.target,
         pods: &pods,
         owns_pods: target.owns_pods,

@@ -3,6 +3,7 @@
 mod claims;
 mod execute;
 mod holds;
+mod pace;
 mod reorder;
 mod report;
 mod series;

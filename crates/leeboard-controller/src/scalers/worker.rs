@@ -20,6 +20,7 @@ use tokio::time::Instant;
 
 use super::claims::Claims;
 use super::execute::{Executor, Failure};
+use super::pace::Pace;
 use super::reorder::Reorder;
 use super::report::Reporter;
 use super::sight::Sight;
@@ -209,6 +210,7 @@ impl Worker {
         let max_age = policy.interval.unsigned_abs() / 2;
         let scope = Scope {
             namespace,
+            scaler: &entry.subject.name,
             target: &scaler.target,
             pods: &pods,
             owns_pods: target.owns_pods,
@@ -237,6 +239,7 @@ impl Worker {
             rivals: &self.scalers.rivals(entry, scaler),
             reset_by: reset_by.as_deref(),
         };
+        let pace = Pace::of(&context.reader, policy, &scope);
         let so_far = |worker: &mut Self, readings: &[Reading]| {
             preview(
                 policy,
@@ -246,18 +249,18 @@ impl Worker {
             )
         };
         if scaler.sources.iter().any(|source| matches!(source.kind, SourceKind::Webhook(_))) {
-            let decision = so_far(self, &readings).decision;
+            let decision = pace.run(|| so_far(self, &readings)).await.decision;
             self.read(scaler, &scope, Some(&decision), &mut readings).await;
         }
         let mut ranks = None;
-        if !scaler.rankers.is_empty() && so_far(self, &readings).needs_ranks {
+        if !scaler.rankers.is_empty() && pace.run(|| so_far(self, &readings)).await.needs_ranks {
             ranks = Some(join_all(scaler.rankers.iter().map(|ranker| context.reader.rank(ranker, &scope))).await);
         }
         if self.entries.has_changed().unwrap_or(true) {
             return Err(Failure::Outdated);
         }
         let snapshot = Snapshot { readings: &readings, ranks: ranks.as_deref(), ..observed };
-        let plan = decide(policy, &snapshot, self.memory(scaler, &target), Timestamp::now());
+        let plan = pace.run(|| decide(policy, &snapshot, self.memory(scaler, &target), Timestamp::now())).await;
         self.carry_out(entry, scaler, &target, plan).await
     }
 

@@ -10,8 +10,9 @@ use serde::Deserialize;
 
 use super::environment::Environment;
 use super::kept::Kept;
-use super::wire::{FORM, STS};
+use super::wire::{FORM, STS, from_xml};
 use crate::Reader;
+use crate::budget::Account;
 use crate::outbound::Reply;
 use crate::secrets::Secret;
 
@@ -28,7 +29,7 @@ pub(super) struct Keys {
     pub secret_access_key: String,
     #[serde(alias = "Token")]
     pub session_token: Option<String>,
-    expiration: Option<Timestamp>,
+    pub expiration: Option<Timestamp>,
 }
 
 impl Keys {
@@ -41,6 +42,11 @@ impl Keys {
         let required = |key| secret.renamed(reference, key)?.map_or_else(|| secret.required(key), Ok);
         let token = secret.renamed(reference, "AWS_SESSION_TOKEN")?;
         Ok(Self::fixed(required("AWS_ACCESS_KEY_ID")?, required("AWS_SECRET_ACCESS_KEY")?, token))
+    }
+
+    /// What an error message must not repeat.
+    pub fn secrets(&self) -> Vec<String> {
+        [&self.access_key_id, &self.secret_access_key].into_iter().chain(&self.session_token).cloned().collect()
     }
 
     fn life(&self, now: Timestamp) -> SignedDuration {
@@ -75,12 +81,13 @@ pub(super) struct Sessions {
 }
 
 impl Identity {
-    pub async fn keys(&self, reader: &Reader, deadline: Duration) -> Result<Keys, Note> {
+    pub async fn keys(&self, reader: &Reader, deadline: Duration, account: &Account) -> Result<Keys, Note> {
         let Some(role) = &self.role else { return self.base_keys(reader, deadline).await };
         let assume = async {
             let (keys, body) = (self.base_keys(reader, deadline).await?, form("AssumeRole", &role.arn, &[]));
             let call = STS.signed(role.sts.as_str(), &self.region, &keys, body, deadline).await?;
-            granted(&reader.outbound.send(call).await?)
+            let reply = reader.outbound.send(call, account).await?;
+            account.parse(reply.body.len(), move || granted(&reply, &keys.secrets())).await
         };
         reader.cloudwatch.sessions.assumed.get(self.clone(), |last| renew(last, assume, deadline)).await
     }
@@ -123,9 +130,10 @@ async fn own_keys(environment: &Environment, region: &str) -> Result<Keys, Note>
         return Ok(Keys::fixed(id, secret, get("AWS_SESSION_TOKEN")));
     }
     if let (Some(role), Some(file)) = (get("AWS_ROLE_ARN"), get("AWS_WEB_IDENTITY_TOKEN_FILE")) {
-        let body = form("AssumeRoleWithWebIdentity", role, &[("WebIdentityToken", &token(file).await?)]);
+        let token = token(file).await?;
+        let body = form("AssumeRoleWithWebIdentity", role, &[("WebIdentityToken", &token)]);
         let request = client()?.post(environment.sts_url(region, None)?).header("content-type", FORM).body(body);
-        return granted(&unguarded(request, "STS").await?);
+        return granted(&unguarded(request, "STS").await?, &[token]);
     }
     if let Some(url) = get("AWS_CONTAINER_CREDENTIALS_FULL_URI") {
         let token = match get("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE") {
@@ -162,7 +170,7 @@ fn client() -> Result<Client, Note> {
 /// Only for URLs that the operator set. The guard would refuse the Pod Identity agent, which is link-local.
 async fn unguarded(request: RequestBuilder, server: &str) -> Result<Reply, Note> {
     let failed = |_| Reason::SourceFailed.note(format!("cannot reach {server} for the controller's AWS identity"));
-    let (at, mut body) = (Timestamp::now(), Vec::new());
+    let mut body = Vec::new();
     let mut response = request.send().await.map_err(failed)?;
     while let Some(chunk) = response.chunk().await.map_err(failed)? {
         if body.len() + chunk.len() > MAX_REPLY {
@@ -170,7 +178,7 @@ async fn unguarded(request: RequestBuilder, server: &str) -> Result<Reply, Note>
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body, at })
+    Ok(Reply { headers: std::mem::take(response.headers_mut()), ..Reply::new(response.status(), body) })
 }
 
 fn form(action: &str, role: &str, more: &[(&str, &str)]) -> String {
@@ -179,7 +187,7 @@ fn form(action: &str, role: &str, more: &[(&str, &str)]) -> String {
 }
 
 /// The keys in a reply from STS.
-fn granted(reply: &Reply) -> Result<Keys, Note> {
+pub(super) fn granted(reply: &Reply, secrets: &[String]) -> Result<Keys, Note> {
     #[derive(Deserialize)]
     struct Response {
         #[serde(rename = "AssumeRoleResult", alias = "AssumeRoleWithWebIdentityResult")]
@@ -190,9 +198,9 @@ fn granted(reply: &Reply) -> Result<Keys, Note> {
         #[serde(rename = "Credentials")]
         keys: Keys,
     }
-    STS.accepted(reply)?;
-    let response = quick_xml::de::from_reader::<_, Response>(&*reply.body);
-    response.map(|response| response.result.keys).map_err(|_| Reason::BadReply.note("STS sent no keys; check its URL"))
+    STS.accepted(reply, secrets)?;
+    let keys = from_xml::<Response>(&reply.body).map(|response| response.result.keys);
+    keys.ok_or_else(|| Reason::BadReply.note("STS sent no keys; check its URL"))
 }
 
 #[cfg(test)]

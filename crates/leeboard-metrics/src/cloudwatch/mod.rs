@@ -16,13 +16,15 @@ use leeboard_api::pod_scaler::{CloudWatchSpec, ZONE};
 use leeboard_core::replicas::{Reading, Sample};
 use leeboard_core::{Note, Reason};
 
-use self::credentials::{Base, Identity, Keys, Role, Sessions};
+use self::credentials::{Base, Identity, Keys, Role, Sessions, granted};
 use self::environment::Environment;
 use self::kept::Kept;
 use self::query::{Query, Window};
-use self::series::{Gathered, Page};
+use self::series::Gathered;
 use self::wire::CLOUDWATCH;
+use crate::budget::Account;
 use crate::endpoint::{fill, url_escaped};
+use crate::outbound::Reply;
 use crate::{Reader, Scope};
 
 const MAX_QUERIES: usize = 500;
@@ -102,7 +104,8 @@ async fn batch(
         let now = Timestamp::now();
         let window = Window::at(now, read.period, read.delay);
         let late = || Reason::SourceTimedOut.note(format!("AWS gave no answer in {:?}; raise timeout", read.deadline));
-        let samples = tokio::time::timeout(read.deadline, fetch(reader, &read, window)).await;
+        let account = reader.account_of(scope);
+        let samples = tokio::time::timeout(read.deadline, fetch(reader, &read, window, &account)).await;
         let samples = samples.unwrap_or_else(|_| Err(late()));
         let next_bucket = window.next_in(now, read.delay);
         let is_whole = samples.as_ref().is_ok_and(|samples| samples.iter().all(Result::is_ok));
@@ -153,18 +156,35 @@ async fn destination(
     Ok((Identity { base, role, region }, url.into()))
 }
 
-async fn fetch(reader: &Reader, read: &Read, window: Window) -> Result<Samples, Note> {
-    let keys = read.identity.keys(reader, read.deadline).await?;
-    let (mut gathered, mut token) = (Gathered::default(), None);
+async fn fetch(reader: &Reader, read: &Read, window: Window, account: &Account) -> Result<Samples, Note> {
+    let keys = read.identity.keys(reader, read.deadline, account).await?;
+    let (mut gathered, mut token) = (Gathered::new(read.queries.len(), window), None::<String>);
     for _ in 0..MAX_PAGES {
         let body = query::request(&read.queries, window, token.as_deref());
         let call = CLOUDWATCH.signed(&read.url, &read.identity.region, &keys, body, read.deadline).await?;
-        let reply = reader.outbound.send(call).await?;
-        CLOUDWATCH.accepted(&reply)?;
-        token = gathered.add(reply.json::<Page>("a GetMetricData result")?);
+        let (reply, secrets) = (reader.outbound.send(call, account).await?, keys.secrets());
+        let size = reply.body.len();
+        let add = move || {
+            CLOUDWATCH.accepted(&reply, &secrets)?;
+            gathered.add(&reply).map(|token| (gathered, token))
+        };
+        (gathered, token) = account.parse(size, add).await?;
         if token.is_none() {
-            return Ok(read.queries.iter().enumerate().map(|(n, query)| gathered.sample(n, query, window)).collect());
+            return Ok(gathered.samples(&read.queries));
         }
     }
     Err(Reason::PartialData.note(format!("CloudWatch's reply has over {MAX_PAGES} pages; narrow the expression")))
+}
+
+/// The sample for the query `q0`, in a reply of one page with buckets of a minute.
+pub fn single_page(reply: &Reply, secrets: &[String]) -> Result<Sample, Note> {
+    CLOUDWATCH.accepted(reply, secrets)?;
+    let mut gathered = Gathered::new(1, Window::at(reply.at, SignedDuration::from_mins(1), SignedDuration::ZERO));
+    gathered.add(reply)?;
+    gathered.samples(&[Query::Expression(String::new())]).remove(0)
+}
+
+/// When the keys in a reply from STS expire.
+pub fn expiry_of_keys(reply: &Reply, secrets: &[String]) -> Result<Option<Timestamp>, Note> {
+    granted(reply, secrets).map(|keys| keys.expiration)
 }

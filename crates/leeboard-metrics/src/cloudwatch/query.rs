@@ -39,8 +39,12 @@ pub(super) fn is_insights(spec: &CloudWatchSpec) -> bool {
 }
 
 /// A zone's name is not a valid id, so queries are numbered.
-pub(super) fn id(index: usize) -> String {
+fn id(index: usize) -> String {
     format!("q{index}")
+}
+
+pub(super) fn index_of(id: &str) -> Option<usize> {
+    id.strip_prefix('q')?.parse().ok()
 }
 
 /// The last few finished buckets, in seconds since the epoch.

@@ -1,108 +1,185 @@
 //! Joins the pages of a GetMetricData reply, and takes from each query's series its newest finished bucket.
 
-use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::replicas::Sample;
 use leeboard_core::{Note, Quantity, Reason};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::query::{Query, Window, id};
+use super::query::{Query, Window, index_of};
+use crate::outbound::{Reply, is_not};
+use crate::scan::{self, Text};
+
+const EXPECTED: &str = "a GetMetricData result";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(super) struct Page {
-    metric_data_results: Vec<Series>,
+struct Page<'a> {
+    #[serde(borrow)]
+    metric_data_results: &'a RawValue,
     next_token: Option<String>,
-    messages: Option<Vec<Message>>,
+    messages: Option<&'a RawValue>,
 }
 
+/// The part of a series that is on one page.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Series {
-    id: String,
-    label: Option<String>,
-    status_code: String,
-    #[serde(default)]
-    timestamps: Vec<f64>,
-    /// What is not finite comes as a string.
-    #[serde(default)]
-    values: Vec<Value>,
-    messages: Option<Vec<Message>>,
+struct Part<'a> {
+    #[serde(borrow)]
+    id: Text<'a>,
+    label: Option<Text<'a>>,
+    status_code: Text<'a>,
+    timestamps: Option<&'a RawValue>,
+    values: Option<&'a RawValue>,
+    messages: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Message {
-    code: Option<String>,
+/// What status codes and messages have said.
+#[derive(Clone, Copy, Default)]
+struct Remarks {
+    forbidden: bool,
+    internal_error: bool,
+    has_message: bool,
 }
 
-#[derive(Default)]
+impl Remarks {
+    fn add_code(&mut self, code: &str) {
+        self.forbidden |= code == "Forbidden";
+        self.internal_error |= code == "InternalError";
+    }
+
+    fn add_messages(&mut self, messages: Option<&RawValue>) -> Result<(), Note> {
+        scan::each_item(messages, |message| {
+            self.has_message = true;
+            self.add_code(&scan::text_field(Some(message), "Code")?.unwrap_or_default());
+            Ok(())
+        })
+    }
+}
+
+/// All that is kept of one query's parts, so that pages do not add up in memory.
+#[derive(Clone, Default)]
+struct Summary {
+    remarks: Remarks,
+    /// The page of the last part, and a hash of its label.
+    last: Option<(usize, u64)>,
+    is_several: bool,
+    /// A series that goes on in the next page is partial until its last part.
+    is_partial: bool,
+    is_uneven: bool,
+    /// When the newest finished bucket ends, and its value if that is a number.
+    newest: Option<(i64, Option<f64>)>,
+}
+
+impl Summary {
+    fn add_points(&mut self, part: &Part, window: Window) -> Result<(), Note> {
+        let (mut times, mut newest_index) = (0, None);
+        let mut newest_end = self.newest.map_or(i64::MIN, |(end, _)| end);
+        scan::each_item(part.timestamps, |start| {
+            let start: f64 = scan::value(start).ok_or_else(|| is_not(EXPECTED))?;
+            let end = (start as i64).saturating_add(window.period);
+            if (newest_end..=window.end).contains(&end) {
+                (newest_end, newest_index) = (end, Some(times));
+            }
+            times += 1;
+            Ok(())
+        })?;
+        let mut values = 0usize;
+        scan::each_item(part.values, |value| {
+            if newest_index == Some(values) {
+                // What is not finite comes as a string.
+                self.newest = Some((newest_end, scan::value(value).or_else(|| scan::text(value)?.parse().ok())));
+            }
+            values += 1;
+            Ok(())
+        })?;
+        self.is_uneven |= times != values;
+        Ok(())
+    }
+}
+
 pub(super) struct Gathered {
-    /// By query: each part of a series, with the number of its page.
-    parts: HashMap<String, Vec<(usize, Series)>>,
-    messages: Vec<Message>,
+    window: Window,
+    /// One for each query, in their order.
+    summaries: Vec<Summary>,
+    remarks: Remarks,
     pages: usize,
+    hasher: RandomState,
 }
 
 impl Gathered {
+    pub fn new(queries: usize, window: Window) -> Self {
+        let summaries = vec![Summary::default(); queries];
+        Self { window, summaries, remarks: Remarks::default(), pages: 0, hasher: RandomState::new() }
+    }
+
     /// Returns the token of the next page.
-    pub fn add(&mut self, page: Page) -> Option<String> {
-        for series in page.metric_data_results {
-            self.parts.entry(series.id.clone()).or_default().push((self.pages, series));
-        }
+    pub fn add(&mut self, reply: &Reply) -> Result<Option<String>, Note> {
+        let page: Page = reply.object(EXPECTED)?;
+        scan::each_item(Some(page.metric_data_results), |part| {
+            self.add_part(&scan::value(part).ok_or_else(|| is_not(EXPECTED))?)
+        })?;
+        self.remarks.add_messages(page.messages)?;
         self.pages += 1;
-        self.messages.extend(page.messages.into_iter().flatten());
-        page.next_token.filter(|token| !token.is_empty())
+        Ok(page.next_token.filter(|token| !token.is_empty()))
+    }
+
+    fn add_part(&mut self, part: &Part) -> Result<(), Note> {
+        let Some(summary) = index_of(&part.id.0).and_then(|index| self.summaries.get_mut(index)) else { return Ok(()) };
+        let label = self.hasher.hash_one(part.label.as_ref().map(|label| &label.0));
+        if let Some((last_page, last_label)) = summary.last.replace((self.pages, label)) {
+            summary.is_several |= last_page == self.pages || last_label != label;
+        }
+        summary.is_partial = part.status_code.0 != "Complete";
+        summary.remarks.add_code(&part.status_code.0);
+        summary.remarks.add_messages(part.messages)?;
+        summary.add_points(part, self.window)
+    }
+
+    /// One for each query, in their order.
+    pub fn samples(&self, queries: &[Query]) -> Vec<Result<Sample, Note>> {
+        self.summaries.iter().zip(queries).map(|(summary, query)| self.sample(summary, query)).collect()
     }
 
     /// Only a complete and empty series is `NoData`, because `onNoData` may turn that into zero.
-    pub fn sample(&self, index: usize, query: &Query, window: Window) -> Result<Sample, Note> {
-        let parts = self.parts.get(&id(index)).map_or(&[][..], Vec::as_slice);
-        let series = || parts.iter().map(|(_, series)| series);
-        let messages = || series().flat_map(|series| series.messages.iter().flatten()).chain(&self.messages);
-        let says = |code: &str| {
-            series().any(|series| series.status_code == code) || messages().any(|m| m.code.as_deref() == Some(code))
-        };
+    fn sample(&self, summary: &Summary, query: &Query) -> Result<Sample, Note> {
+        let (own, all) = (summary.remarks, self.remarks);
         let bad = || Reason::BadReply.note("the reply is not a GetMetricData result for this query; check endpoint");
-        if says("Forbidden") {
+        if own.forbidden || all.forbidden {
             return Err(Reason::SourceRefused.note("CloudWatch forbids this metric; check the identity's policy"));
         }
-        if says("InternalError") {
+        if own.internal_error || all.internal_error {
             return Err(Reason::SourceFailed.note("CloudWatch had an internal error on this query"));
         }
-        if parts.array_windows().any(|[(page, one), (next, other)]| page == next || one.label != other.label) {
+        if summary.is_several {
             return Err(Reason::SeveralSeries.note("expression gives several series; make them one, as with SUM()"));
         }
-        // A series that goes on in the next page is partial until its last part.
-        if series().next_back().is_some_and(|last| last.status_code != "Complete") || messages().next().is_some() {
+        if summary.is_partial || own.has_message || all.has_message {
             return Err(Reason::PartialData.note("CloudWatch could give only part of the data; simplify the query"));
         }
         // A search that matches nothing has no series at all, but a plain metric always has one.
-        let is_left_out = parts.is_empty() && matches!(query, Query::Metric { .. });
-        if is_left_out || series().any(|series| series.timestamps.len() != series.values.len()) {
+        let is_left_out = summary.last.is_none() && matches!(query, Query::Metric { .. });
+        if is_left_out || summary.is_uneven {
             return Err(bad());
         }
-        let points = series().flat_map(|series| series.timestamps.iter().zip(&series.values));
-        let ends = points.map(|(start, value)| ((*start as i64).saturating_add(window.period), value));
-        let (end, value) = ends.filter(|(end, _)| *end <= window.end).max_by_key(|(end, _)| *end).ok_or_else(|| {
+        let (end, number) = summary.newest.ok_or_else(|| {
             Reason::NoData.note(
                 "CloudWatch has no recent data; check region and that dimensions is exactly the published set, \
                  or set onNoData: Zero if none means idle",
             )
         })?;
-        let number = value.as_f64().or_else(|| value.as_str()?.parse().ok()).ok_or_else(bad)?;
-        let value = Quantity::nearest(number)
+        let value = Quantity::nearest(number.ok_or_else(bad)?)
             .ok_or_else(|| Reason::NotFinite.note("CloudWatch's value is not a finite number; check expression"))?;
         let at = Timestamp::from_second(end).map_err(|_| bad())?;
-        Ok(Sample { value, at, window: SignedDuration::from_secs(window.period) })
+        Ok(Sample { value, at, window: SignedDuration::from_secs(self.window.period) })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
@@ -111,11 +188,12 @@ mod tests {
     }
 
     fn read(pages: &[Value]) -> Result<Quantity, Reason> {
-        let mut gathered = Gathered::default();
+        let mut gathered = Gathered::new(1, Window { start: 0, end: 300, period: 60 });
         for page in pages {
-            gathered.add(serde_json::from_value(json!({"MetricDataResults": page})).unwrap());
+            let body = json!({"MetricDataResults": page}).to_string();
+            gathered.add(&Reply::new(http::StatusCode::OK, body.into_bytes())).unwrap();
         }
-        let sample = gathered.sample(0, &Query::Expression(String::new()), Window { start: 0, end: 300, period: 60 });
+        let sample = gathered.samples(&[Query::Expression(String::new())]).remove(0);
         sample.map(|sample| sample.value).map_err(|note| note.reason)
     }
 

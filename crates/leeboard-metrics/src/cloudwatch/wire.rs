@@ -1,4 +1,4 @@
-//! Signs calls to AWS, and says why one was turned down without quoting the reply.
+//! Signs calls to AWS, and says why one was turned down.
 
 use std::time::Duration;
 
@@ -7,10 +7,15 @@ use leeboard_core::{Note, Reason};
 use reqsign::aws::{Credential, RequestSigner};
 use reqsign::{Context, SignRequest};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::credentials::Keys;
 use crate::outbound::{Call, Reply, Tls};
+use crate::quote::quoted;
+use crate::scan;
 
+/// Keys and errors take a few KiB.
+const MAX_XML: usize = 64 << 10;
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
 
 pub(super) struct Service {
@@ -69,38 +74,56 @@ impl Service {
         Ok(Call { method: Method::POST, url: url.into(), headers, body: body.into(), tls: Tls::default(), deadline })
     }
 
-    pub fn accepted(&self, reply: &Reply) -> Result<(), Note> {
+    /// `secrets` are what the message must not repeat.
+    pub fn accepted(&self, reply: &Reply, secrets: &[String]) -> Result<(), Note> {
         if reply.status.is_success() {
             return Ok(());
         }
-        let (Self { name, rights, .. }, status, code) = (self, reply.status.as_u16(), error_code(reply));
+        let (Self { name, rights, .. }, status) = (self, reply.status.as_u16());
+        let Failure { code, message } = Failure::of(reply).unwrap_or_default();
+        let (code, quote) = (code.unwrap_or_default(), quoted(message.as_deref(), secrets));
         Err(if status == 429 || code.contains("Throttl") || code.contains("LimitExceeded") {
-            Reason::Throttled.note(format!("{name} is throttling calls; give the metric a longer interval"))
+            Reason::Throttled.note(format!("{name} is throttling calls{quote}; give the metric a longer interval"))
         } else if matches!(status, 401 | 403) || REFUSALS.iter().any(|part| code.contains(part)) {
-            Reason::SourceRefused.note(format!("{name} refused the call (HTTP {status}); check {rights}"))
+            Reason::SourceRefused.note(format!("{name} refused the call with HTTP {status}{quote}; check {rights}"))
         } else {
             let fix = if status < 500 { "check the metric's fields" } else { "check the service's health" };
-            Reason::SourceFailed.note(format!("{name} answered HTTP {status}; {fix}"))
+            Reason::SourceFailed.note(format!("{name} answered HTTP {status}{quote}; {fix}"))
         })
     }
 }
 
-/// From a header, a JSON body or an XML body.
-fn error_code(reply: &Reply) -> String {
-    #[derive(Deserialize)]
-    struct Code {
-        #[serde(rename = "Code", alias = "__type")]
-        code: String,
+#[derive(Default, Deserialize)]
+struct Failure {
+    #[serde(rename = "__type")]
+    code: Option<String>,
+    #[serde(alias = "Message")]
+    message: Option<String>,
+}
+
+impl Failure {
+    /// From a header, a JSON body or an XML body. With no code, the reply is not AWS's, and its message is not shown.
+    fn of(reply: &Reply) -> Option<Self> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Xml {
+            error: XmlError,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct XmlError {
+            code: String,
+            message: Option<String>,
+        }
+        let in_xml =
+            || from_xml(&reply.body).map(|Xml { error }| Self { code: Some(error.code), message: error.message });
+        let body = scan::object(&reply.body).or_else(in_xml).unwrap_or_default();
+        let header = ["x-amzn-query-error", "x-amzn-errortype"].iter().find_map(|name| reply.headers.get(*name));
+        let code = header.and_then(|value| value.to_str().ok()).map(str::to_owned).or(body.code)?;
+        Some(Self { code: Some(code), message: body.message })
     }
-    #[derive(Deserialize)]
-    struct Xml {
-        #[serde(rename = "Error")]
-        error: Code,
-    }
-    let header = ["x-amzn-query-error", "x-amzn-errortype"].iter().find_map(|name| reply.headers.get(*name));
-    let header = header.and_then(|value| value.to_str().ok()).map(str::to_owned);
-    header
-        .or_else(|| Some(serde_json::from_slice::<Code>(&reply.body).ok()?.code))
-        .or_else(|| Some(quick_xml::de::from_reader::<_, Xml>(&*reply.body).ok()?.error.code))
-        .unwrap_or_default()
+}
+
+pub(super) fn from_xml<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
+    (body.len() <= MAX_XML).then(|| quick_xml::de::from_reader(body).ok()).flatten()
 }

@@ -1,11 +1,12 @@
+use leeboard_core::Quantity;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::outbound::Reply;
+use crate::readers;
 
 fn read(body: Value) -> Result<Quantity, Note> {
-    let (body, at) = (body.to_string().into_bytes(), Timestamp::UNIX_EPOCH);
-    let reply = Reply { status: http::StatusCode::OK, headers: Default::default(), body, at };
-    Ok(Vector::parse(&reply)?.only()?.value)
+    Ok(readers::prometheus(&Reply::new(StatusCode::OK, body.to_string().into_bytes()), &[])?.value)
 }
 
 fn result(kind: &str, result: Value) -> Value {
@@ -26,8 +27,10 @@ fn a_zone_name_with_quotes_stays_text() {
 
 #[test]
 fn the_base_keeps_its_path_and_parameters() {
-    assert_eq!(query_url("http://host/"), "http://host/api/v1/query");
-    assert_eq!(query_url("http://host/prometheus/?dedup=true"), "http://host/prometheus/api/v1/query?dedup=true");
+    assert_eq!(query_url("http://host/", None), "http://host/api/v1/query");
+    let base = "http://host/prometheus/?dedup=true#top";
+    assert_eq!(query_url(base, None), "http://host/prometheus/api/v1/query?dedup=true");
+    assert_eq!(query_url(base, Some("query=up")), "http://host/prometheus/api/v1/query?query=up&dedup=true");
 }
 
 #[test]
@@ -61,4 +64,22 @@ fn each_unusable_result_has_its_reason_and_none_is_quoted() {
         assert!(note.reason == reason && !note.message.contains("private"), "{note}");
     }
     assert_eq!(read(with("warnings", json!(["PromQL info: metric might not be a counter"]))), Ok(Quantity::ONE));
+}
+
+#[test]
+fn the_count_of_omitted_warnings_is_no_warning_itself() {
+    let with = |warnings: &[&str]| {
+        let mut body = result("scalar", json!([1, "1"]));
+        body["warnings"] = json!(warnings);
+        read(body).map_err(|note| note.reason)
+    };
+    let remark = "PromQL warning: quantile value should be between 0 and 1, got 2";
+    for line in ["3 more annotations omitted", "12 more warning annotations omitted", "1 more info annotations omitted"]
+    {
+        assert_eq!(with(&[remark, line]), Ok(Quantity::ONE), "{line}");
+        assert_eq!(with(&["a store is down", line]), Err(Reason::PartialData), "{line}");
+    }
+    for line in ["3 more stores omitted", "a store is down; 3 more annotations omitted"] {
+        assert_eq!(with(&[remark, line]), Err(Reason::PartialData), "{line}");
+    }
 }

@@ -8,13 +8,15 @@ use http::Method;
 use leeboard_api::node_scaler::Hetzner;
 use leeboard_core::nodes::servers::Outcome;
 use leeboard_core::{Note, Reason};
-use leeboard_metrics::outbound::{Call, Tls};
+use leeboard_metrics::budget::Account;
+use leeboard_metrics::outbound::{Call, Reply, Tls};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::reply;
 use crate::Context;
 
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -23,6 +25,8 @@ const ONE_CALL_EVERY: Duration = Duration::from_secs(4);
 const BURST: u32 = 250;
 /// 10,000 servers.
 const MAX_PAGES: u64 = 200;
+/// All the pages of a list. A server takes about 4 KiB.
+const MAX_LIST: usize = 64 << 20;
 
 /// Shared by all NodeScalers. It holds the time at which every call so far has been paid for.
 #[derive(Default)]
@@ -136,12 +140,21 @@ impl Client<'_> {
         secret.required(reference.key.as_deref().unwrap_or(default_key)).map(str::to_owned)
     }
 
-    pub async fn call<T: DeserializeOwned>(
+    fn account(&self) -> Account {
+        self.context.reader.budget.account("", "Hetzner")
+    }
+
+    pub async fn call<T: DeserializeOwned + Send + 'static>(
         &self,
         method: Method,
         path: &str,
         body: Option<&Value>,
     ) -> Result<T, Failure> {
+        let reply = self.send(method, path, body).await?;
+        self.account().parse(reply.body.len(), move || reply::object(&reply)).await
+    }
+
+    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, Failure> {
         let token = self.secret(&self.provider.spec.token_secret_ref, "token").await.map_err(Failure::Unsent)?;
         let unsent = |reason: Reason, why: &str| Failure::Unsent(reason.note(why));
         // A change in the cloud, like a write to the API server, must end within this replica's tenure.
@@ -167,38 +180,40 @@ impl Client<'_> {
             tls: Tls::default(),
             deadline: tenure.min(DEADLINE),
         };
-        let reply = self.context.reader.outbound.send(call).await;
-        let reply = reply.map_err(|note| Failure::Unanswered(Reason::CloudError.note(note.message)))?;
-        if !reply.status.is_success() {
-            let error = serde_json::from_slice::<Value>(&reply.body)
-                .ok()
-                .and_then(|body| ApiError::deserialize(&body["error"]).ok());
-            return Err(Failure::Answered(reply.status.as_u16(), error.unwrap_or_default()));
-        }
-        reply.json("what Hetzner's API sends").map_err(Failure::Unanswered)
+        let reply = self.context.reader.outbound.send(call, &self.account()).await;
+        reply.map_err(|note| Failure::Unanswered(Reason::CloudError.note(note.message)))
     }
 
-    /// Every item of a list, or none. `kind` is both the path and the key of the items.
-    pub async fn list<T: DeserializeOwned>(&self, kind: &str, filters: &[(&str, &str)]) -> Result<Vec<T>, Failure> {
+    /// What `keep` takes from every item of a list, or nothing. `kind` is both the path and the key of the items.
+    pub async fn list<T: DeserializeOwned + Send + 'static, K>(
+        &self,
+        kind: &'static str,
+        filters: &[(&str, &str)],
+        keep: impl Fn(T) -> Option<K>,
+    ) -> Result<Vec<K>, Failure> {
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(filters).finish();
-        let partial =
-            || Failure::Unanswered(Reason::CloudError.note(format!("Hetzner's list of {kind} was not complete")));
-        let (mut items, mut first_total) = (Vec::new(), None);
-        for page in 1..=MAX_PAGES {
-            let reply: Value =
-                self.call(Method::GET, &format!("/{kind}?{query}&per_page=50&page={page}"), None).await?;
-            items.extend(Vec::<T>::deserialize(&reply[kind]).map_err(|_| partial())?);
-            let paging = &reply["meta"]["pagination"];
-            let total = paging["total_entries"].as_u64();
-            // A deletion between two pages shifts an item off both, and the count still matches the last total.
-            if total < *first_total.get_or_insert(total) {
-                return Err(partial());
+        let (mut kept, mut count, mut bytes, mut first_total) = (Vec::new(), 0, 0, None);
+        for number in 1..=MAX_PAGES {
+            let reply = self.send(Method::GET, &format!("/{kind}?{query}&per_page=50&page={number}"), None).await?;
+            bytes += reply.body.len();
+            if bytes > MAX_LIST {
+                break;
             }
-            if paging["next_page"].is_null() {
-                let is_whole = paging.is_object() && total.is_none_or(|total| total == items.len() as u64);
-                return is_whole.then_some(items).ok_or_else(partial);
+            let page = self.account().parse(reply.body.len(), move || reply::page::<T>(&reply, kind)).await?;
+            count += page.items.len() as u64;
+            kept.extend(page.items.into_iter().filter_map(&keep));
+            // A deletion between two pages shifts an item off both, and the count still matches the last total.
+            if page.total < *first_total.get_or_insert(page.total) {
+                break;
+            }
+            if page.is_last {
+                return if page.total.is_none_or(|total| total == count) {
+                    Ok(kept)
+                } else {
+                    Err(reply::partial(kind))
+                };
             }
         }
-        Err(partial())
+        Err(reply::partial(kind))
     }
 }

@@ -2,7 +2,8 @@
 
 mod client;
 mod cluster;
-mod servers;
+mod reply;
+pub(crate) mod servers;
 
 pub use client::Budget;
 

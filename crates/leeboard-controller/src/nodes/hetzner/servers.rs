@@ -10,10 +10,13 @@ use leeboard_core::nodes::Shape;
 use leeboard_core::nodes::servers::{Listing, Offer, Order, Outcome, Server};
 use leeboard_core::placement::Node;
 use leeboard_core::{Note, Quantity, Reason};
+use leeboard_metrics::outbound::Reply;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::client::{ApiError, Client, Failure};
+use super::reply;
 
 const MAX_USER_DATA: usize = 32 << 10;
 
@@ -34,10 +37,31 @@ struct Listed {
 }
 
 #[derive(Deserialize)]
+struct Named {
+    id: u64,
+}
+
+#[derive(Deserialize)]
 struct Action {
     id: u64,
     status: String,
     error: Option<ApiError>,
+}
+
+#[derive(Deserialize)]
+struct Created {
+    action: Action,
+    next_actions: Option<Vec<Action>>,
+}
+
+#[derive(Deserialize)]
+struct Actions {
+    actions: Vec<Action>,
+}
+
+#[derive(Deserialize)]
+struct Found {
+    server: Listed,
 }
 
 #[derive(Clone, Deserialize)]
@@ -110,6 +134,19 @@ fn progress(actions: impl IntoIterator<Item = Action>) -> Outcome {
     Outcome::Created(running)
 }
 
+/// Reads a reply as each thing that is asked of Hetzner, and gives the number of items in it.
+pub fn read_as_each(reply: &Reply) -> [Result<usize, Note>; 6] {
+    let counts = [
+        reply::page::<Listed>(reply, "servers").map(|page| page.items.len()),
+        reply::page::<ServerType>(reply, "server_types").map(|page| page.items.len()),
+        reply::page::<Named>(reply, "images").map(|page| page.items.len()),
+        reply::object(reply).map(|Actions { actions }| actions.len()),
+        reply::object(reply).map(|Created { next_actions, .. }| 1 + next_actions.map_or(0, |next| next.len())),
+        reply::object(reply).map(|Found { .. }| 1),
+    ];
+    counts.map(|count| count.map_err(|failure| failure.note()))
+}
+
 impl Project<'_> {
     fn is_ours(&self, server: &Listed) -> bool {
         let has = |key: &str, value: &str| server.labels.get(key).is_some_and(|own| own == value);
@@ -121,21 +158,21 @@ impl Project<'_> {
     pub async fn listing(&self) -> Result<Listing, Failure> {
         let (at, selector) =
             (Timestamp::now(), format!("{}={},{}={}", marks::CLUSTER, self.cluster, marks::NODE_SCALER, self.scaler));
-        let listed: Vec<Listed> =
-            self.client.list("servers", &[("label_selector", &selector), ("sort", "id:asc")]).await?;
         let server = |Listed { id, name, status, created, mut labels }: Listed| {
             let (pool, joined) = (labels.remove(marks::POOL).unwrap_or_default(), labels.contains_key(marks::JOINED));
             Server { id, name, pool, created, joined, deleting: status == "deleting", node: None }
         };
-        Ok(Listing { at, servers: listed.into_iter().filter(|server| self.is_ours(server)).map(server).collect() })
+        let ours = |listed: Listed| self.is_ours(&listed).then(|| server(listed));
+        let servers = self.client.list("servers", &[("label_selector", &selector), ("sort", "id:asc")], ours).await?;
+        Ok(Listing { at, servers })
     }
 
     pub async fn server_types(&self) -> Result<Vec<ServerType>, Failure> {
-        self.client.list("server_types", &[]).await
+        self.client.list("server_types", &[], Some).await
     }
 
     /// The id of a network, firewall, placement group or image.
-    async fn id(&self, kind: &str, wanted: &NameOrId, filters: &[(&str, &str)]) -> Result<u64, Outcome> {
+    async fn id(&self, kind: &'static str, wanted: &NameOrId, filters: &[(&str, &str)]) -> Result<u64, Outcome> {
         let name = match wanted {
             NameOrId::Id(id) => return Ok(*id),
             NameOrId::Name(name) => name,
@@ -145,14 +182,11 @@ impl Project<'_> {
         }
         let by = if name.contains('=') { "label_selector" } else { "name" };
         // Nothing has been ordered yet, so a failure here leaves no doubt.
-        let found: Vec<Value> = self
-            .client
-            .list(kind, &[&[(by, name.as_str())], filters].concat())
-            .await
-            .map_err(|failure| Outcome::Refused(failure.note()))?;
+        let found = self.client.list(kind, &[&[(by, name.as_str())], filters].concat(), |Named { id }| Some(id)).await;
         found
+            .map_err(|failure| Outcome::Refused(failure.note()))?
             .first()
-            .and_then(|one| one["id"].as_u64())
+            .copied()
             .ok_or_else(|| Outcome::Invalid(format!("none of the project's {kind} is {name:?}")))
     }
 
@@ -204,11 +238,6 @@ impl Project<'_> {
     }
 
     pub async fn create(&self, order: &Order, blueprint: &Blueprint, server_type: &ServerType) -> Outcome {
-        #[derive(Deserialize)]
-        struct Created {
-            action: Action,
-            next_actions: Option<Vec<Action>>,
-        }
         let request = match self.request(order, blueprint, server_type).await {
             Ok(request) => request,
             Err(outcome) => return outcome,
@@ -224,10 +253,6 @@ impl Project<'_> {
 
     /// What the actions of each order have come to, in one call for every 25 actions.
     pub async fn follow(&self, orders: &[&Order]) -> Result<Vec<Outcome>, Failure> {
-        #[derive(Deserialize)]
-        struct Actions {
-            actions: Vec<Action>,
-        }
         let ids: Vec<String> = orders.iter().flat_map(|order| &order.actions).map(|id| format!("id={id}")).collect();
         let mut known = BTreeMap::new();
         for some in ids.chunks(25) {
@@ -240,10 +265,6 @@ impl Project<'_> {
 
     /// The server as it is now, if it exists and still is ours.
     async fn find(&self, id: u64) -> Result<Option<Listed>, Failure> {
-        #[derive(Deserialize)]
-        struct Found {
-            server: Listed,
-        }
         match self.client.call(Method::GET, &format!("/servers/{id}"), None).await {
             Ok(Found { server }) => Ok(Some(server).filter(|server| self.is_ours(server))),
             Err(failure) => {
@@ -260,7 +281,7 @@ impl Project<'_> {
         let Some(Listed { mut labels, .. }) = self.find(id).await? else { return Ok(()) };
         labels.insert(marks::JOINED.into(), "true".into());
         self.client
-            .call::<Value>(Method::PUT, &format!("/servers/{id}"), Some(&json!({"labels": labels})))
+            .call::<IgnoredAny>(Method::PUT, &format!("/servers/{id}"), Some(&json!({"labels": labels})))
             .await
             .map(drop)
     }
@@ -270,7 +291,7 @@ impl Project<'_> {
         if self.find(id).await?.is_none_or(|server| server.status == "deleting") {
             return Ok(false);
         }
-        let deleted = self.client.call::<Value>(Method::DELETE, &format!("/servers/{id}"), None).await;
+        let deleted = self.client.call::<IgnoredAny>(Method::DELETE, &format!("/servers/{id}"), None).await;
         deleted.map(|_| true).or_else(|failure| if failure.is_not_found() { Ok(false) } else { Err(failure) })
     }
 }

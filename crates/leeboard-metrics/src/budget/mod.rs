@@ -1,0 +1,173 @@
+//! Divides memory for replies, and CPU for parsing and expressions, fairly among scalers.
+//!
+//! Small work is done at once, so an ordinary scaler never waits for a heavy one.
+
+mod queue;
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body::Body;
+use http_body_util::BodyExt;
+use leeboard_core::{Note, Reason};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use self::queue::{Owner, Queue, Semaphores, Turn};
+
+/// A reply of this size costs about as much as its connection, and is parsed in well under a millisecond.
+pub(crate) const SMALL: usize = 16 << 10;
+/// What an owner's larger replies may hold together before the next one waits for a turn.
+const ALLOWANCE: usize = 1 << 20;
+const LARGE_REPLIES_IN_A_NAMESPACE: usize = 6;
+const LARGE_REPLIES: usize = 8;
+/// For replies that have been read, and are kept in case another scaler sends the same request.
+const CACHE: usize = 32 << 20;
+const MAX_WAIT: Duration = Duration::from_mins(1);
+/// A namespace gets one of them, so another's heavy work can always start.
+const THREADS: usize = 2;
+
+pub struct Budget {
+    allowances: Semaphores<Owner>,
+    receiving: Queue,
+    computing: Queue,
+    cache: Arc<Semaphore>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            allowances: Semaphores::new(ALLOWANCE),
+            receiving: Queue::new(LARGE_REPLIES_IN_A_NAMESPACE, LARGE_REPLIES),
+            computing: Queue::new(1, THREADS),
+            cache: Arc::new(Semaphore::new(CACHE)),
+        }
+    }
+}
+
+impl Budget {
+    pub fn account(self: &Arc<Self>, namespace: &str, name: &str) -> Account {
+        Account { budget: self.clone(), owner: Arc::new(Owner { namespace: namespace.into(), name: name.into() }) }
+    }
+}
+
+/// One owner's access to the budget.
+#[derive(Clone)]
+pub struct Account {
+    budget: Arc<Budget>,
+    owner: Arc<Owner>,
+}
+
+/// The right to hold one reply in memory. Drop the reply before receiving another, which may need the same turn.
+#[derive(Default)]
+pub struct Room {
+    bytes: Option<OwnedSemaphorePermit>,
+    turn: Option<Turn>,
+}
+
+/// Why a body was not received.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Unreceived<E> {
+    TooLarge,
+    TimedOut,
+    /// Other large replies took every turn for too long.
+    NoTurn,
+    Broken(E),
+}
+
+pub(crate) fn no_turn() -> Note {
+    Reason::SourceTimedOut.note(format!("the reply waited {MAX_WAIT:?} behind other large replies; ask for less"))
+}
+
+impl Account {
+    /// Reads a whole body of up to `limit` bytes. The wait for a turn is not the server's fault, so it moves `deadline`.
+    pub async fn receive<B: Body<Data = Bytes>>(
+        &self,
+        body: B,
+        limit: usize,
+        mut deadline: Instant,
+    ) -> Result<(Vec<u8>, Room), Unreceived<B::Error>> {
+        let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+        let (mut body, mut room) = (pin!(body), Room::default());
+        let (mut received, mut chunk) = (Vec::new(), Bytes::new());
+        loop {
+            let size = announced.max(received.len() + chunk.len());
+            if size > limit {
+                return Err(Unreceived::TooLarge);
+            }
+            if !self.grow(&mut room, size) {
+                let began = Instant::now();
+                let turn = timeout(MAX_WAIT, self.budget.receiving.turn(&self.owner)).await;
+                room = Room { bytes: None, turn: Some(turn.map_err(|_| Unreceived::NoTurn)?) };
+                deadline += began.elapsed();
+            }
+            received.reserve(size - received.len());
+            received.extend_from_slice(&chunk);
+            let frame = timeout_at(deadline, body.frame()).await.map_err(|_| Unreceived::TimedOut)?;
+            let Some(frame) = frame else { break };
+            chunk = frame.map_err(Unreceived::Broken)?.into_data().unwrap_or_default();
+        }
+        received.shrink_to_fit();
+        Ok((received, room))
+    }
+
+    /// Says whether `room` now holds `size` bytes, with no wait.
+    fn grow(&self, room: &mut Room, size: usize) -> bool {
+        if size <= SMALL || room.turn.is_some() {
+            return true;
+        }
+        let held = room.bytes.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
+        let Some(more) = take(self.budget.allowances.of(&self.owner), size - held) else { return false };
+        match &mut room.bytes {
+            Some(bytes) => bytes.merge(more),
+            None => room.bytes = Some(more),
+        }
+        true
+    }
+
+    /// Room in the cache, if there is that much.
+    pub(crate) fn cache_room(&self, size: usize) -> Option<Room> {
+        Some(Room { bytes: Some(take(self.budget.cache.clone(), size)?), turn: None })
+    }
+
+    /// Runs work whose cost is proportional to `size`, in bytes: at once if that is small, and else as [`Self::compute`].
+    pub async fn parse<T: Send + 'static>(&self, size: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+        if size > SMALL {
+            return self.compute(work).await;
+        }
+        // Many small replies in a row must also let other tasks run.
+        tokio::task::consume_budget().await;
+        work()
+    }
+
+    /// Runs work off the async runtime, in the owner's turn.
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let turn = self.budget.computing.turn(&self.owner).await;
+        // The thread holds the turn, since the work goes on if the caller gives up.
+        let thread = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work()
+        });
+        match thread.await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(result) => result,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down, and is about to drop this task.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+
+    /// The same for work that borrows. It needs the multi-threaded runtime, and holds up the rest of the calling task.
+    pub async fn compute_in_place<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _turn = self.budget.computing.turn(&self.owner).await;
+        tokio::task::block_in_place(work)
+    }
+}
+
+fn take(semaphore: Arc<Semaphore>, bytes: usize) -> Option<OwnedSemaphorePermit> {
+    semaphore.try_acquire_many_owned(bytes.try_into().ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests;

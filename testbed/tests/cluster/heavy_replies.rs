@@ -1,0 +1,95 @@
+//! Scalers with large replies or costly expressions, beside an ordinary one.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use testbed::{Answer, Bed, Controller, Web, Workload, scenario};
+
+use crate::sources::{http, on};
+
+/// Far above what an answer takes on a busy machine, and far below the time for which a blocked runtime gives none.
+const PROBE_DEADLINE: Duration = Duration::from_secs(5);
+
+/// Serves a depth of 2 in 7.6 MiB, at any path.
+fn large_replies() -> Result<Web> {
+    let (server, rows) = (Web::start()?, vec![r#"{"a":0}"#; 1_000_000].join(","));
+    server.always(Answer::Shared(format!(r#"{{"depth":2,"rows":[{rows}]}}"#).into()));
+    Ok(server)
+}
+
+fn depth(server: &Web, path: &str) -> Value {
+    http(&format!("{}/{path}", server.url), json!({"jsonPointer": "/depth"}))
+}
+
+async fn with_64(bed: &Bed, name: &str, metric: impl Fn(usize) -> Value) -> Result<Workload> {
+    let named = |index| {
+        let mut metric = metric(index);
+        metric["name"] = format!("m{index}").into();
+        metric
+    };
+    let web = bed.apply_workload(&bed.deployment(name, 1)).await?;
+    bed.autoscale(on(&web, Value::Null).spec(json!({"metrics": Value::from_iter((0..64).map(named))}))).await?;
+    Ok(web)
+}
+
+/// Its reply is too large to be parsed at once, so it waits in the same queue as the heavy ones.
+async fn neighbour_is_scaled_and_probes_are_answered(bed: &Bed, leeboard: &Controller) -> Result<()> {
+    let (web, source) = (bed.deploy(bed.deployment("neighbour", 1)).await?, Web::start()?);
+    bed.autoscale(on(&web, http(&source.url, json!({})))).await?;
+    let scaled = async {
+        for count in 2..=4 {
+            source.always(Answer::Text(200, format!("{count}{}", " ".repeat(32 << 10))));
+            web.reaches(count).await?;
+        }
+        Ok(())
+    };
+    let probed = async {
+        loop {
+            tokio::time::timeout(PROBE_DEADLINE, leeboard.get("/healthz")).await.context("a probe got no answer")??;
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    tokio::select! {
+        outcome = scaled => outcome,
+        outcome = probed => outcome,
+    }
+}
+
+#[test]
+fn a_large_reply_gives_its_reading() {
+    scenario(async |bed| {
+        let (_leeboard, server) = (bed.leeboard().await?, large_replies()?);
+        let web = with_64(bed, "web", |_| depth(&server, "")).await?;
+        web.reaches(2).await
+    });
+}
+
+#[test]
+fn four_scalers_with_64_large_replies_each_hold_up_no_neighbour() {
+    scenario(async |bed| {
+        let (leeboard, server) = (bed.leeboard().await?, large_replies()?);
+        for scaler in 0..4 {
+            with_64(bed, &format!("heavy{scaler}"), |index| depth(&server, &format!("{scaler}/{index}"))).await?;
+        }
+        server.receives(64).await?;
+        neighbour_is_scaled_and_probes_are_answered(bed, &leeboard).await
+    });
+}
+
+#[test]
+fn four_scalers_with_64_costly_expressions_each_hold_up_no_neighbour() {
+    scenario(async |bed| {
+        let leeboard = bed.leeboard().await?;
+        let list = |items| format!("[{}]", vec!["1"; items].join(","));
+        let within_limit = format!("size({}.map(x, [x, x])) / 32", list(64));
+        let beyond = format!("size(({0} + {0} + {0}).map(x, [{0}, {0}, {0}, {0}])) / 96", list(64));
+        let formula = |cel: &str| json!({"type": "Expression", "expression": {"cel": cel}});
+        let mut heavy = Vec::new();
+        for (scaler, cel) in [&within_limit, &within_limit, &beyond, &beyond].into_iter().enumerate() {
+            heavy.push(with_64(bed, &format!("heavy{scaler}"), |_| formula(cel)).await?);
+        }
+        neighbour_is_scaled_and_probes_are_answered(bed, &leeboard).await?;
+        heavy[0].reaches(2).await
+    });
+}
