@@ -8,12 +8,12 @@ use crate::A_WHILE;
 
 const HPA: &str = "HorizontalPodAutoscaler";
 
-fn member(name: &str) -> Value {
+pub fn member(name: &str) -> Value {
     json!({"name": name, "kubeconfigSecretRef": {"name": name}})
 }
 
 /// A fleet of at most 20, with an HPA for the Deployment of its name.
-async fn fleet(bed: &Bed, name: &str, patch: Value) -> Result<Scaler> {
+pub async fn fleet(bed: &Bed, name: &str, patch: Value) -> Result<Scaler> {
     let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
     let mut spec = ScalerSpec::new(name).with(json!({"kind": "FleetScaler"}));
     spec.manifest["spec"] = json!({
@@ -25,13 +25,13 @@ async fn fleet(bed: &Bed, name: &str, patch: Value) -> Result<Scaler> {
     bed.autoscale(spec.spec(patch)).await
 }
 
-async fn workload(bed: &Bed, name: &str) -> Result<()> {
+pub async fn workload(bed: &Bed, name: &str) -> Result<()> {
     bed.deploy(bed.deployment(name, 2)).await?.set_load(&[0.5, 0.5, 0.5]);
     Ok(())
 }
 
 /// Stores the administrator's kubeconfig, with changes to its cluster and its user.
-async fn kubeconfig(bed: &Bed, name: &str, cluster: Value, user: Value) -> Result<()> {
+pub async fn kubeconfig(bed: &Bed, name: &str, cluster: Value, user: Value) -> Result<()> {
     let mut file: Value = serde_json::from_str(&std::fs::read_to_string(bed.cluster.plane.kubeconfig())?)?;
     merge(&mut file["clusters"][0]["cluster"], cluster);
     merge(&mut file["users"][0]["user"], user);
@@ -46,7 +46,7 @@ async fn secret(bed: &Bed, name: &str, text: &str) -> Result<()> {
 }
 
 /// Waits for a member to report this reason, and returns its message.
-async fn problem(fleet: &Scaler, member: &str, reason: &str) -> Result<String> {
+pub async fn problem(fleet: &Scaler, member: &str, reason: &str) -> Result<String> {
     eventually(&format!("{member} to report {reason}"), || async {
         let status = fleet.status().await?;
         let found = status["clusters"].as_array().into_iter().flatten().find(|one| one["name"] == member);
@@ -57,7 +57,7 @@ async fn problem(fleet: &Scaler, member: &str, reason: &str) -> Result<String> {
     .await
 }
 
-async fn hpa_gets_max(bed: &Bed, name: &str, max: u32) -> Result<Value> {
+pub async fn hpa_gets_max(bed: &Bed, name: &str, max: u32) -> Result<Value> {
     eventually(&format!("the HPA {name} to have a maximum of {max}"), || async {
         let hpa = bed.objects.get("autoscaling/v2", HPA, name).await?;
         ensure!(hpa["spec"]["maxReplicas"] == max, "it has {}", hpa["spec"]);

@@ -2,26 +2,23 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
-use futures::StreamExt;
-use kube::core::{ApiResource, DynamicObject, GroupVersionKind};
-use kube::runtime::watcher::{self, Event};
-use kube::{Api, ResourceExt};
+use kube::core::{ApiResource, GroupVersionKind};
 use leeboard_api::fleet_scaler::{KubeconfigRef, MemberKind};
 use leeboard_core::{Note, Reason};
+use leeboard_metrics::budget::Account;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 use url::Url;
 
+use super::follow::{Follower, RETRY, State};
 use super::kubeconfig;
+use super::listing::Stored;
 use crate::Context;
-use crate::gate::Gate;
-
-const RETRY: Duration = Duration::from_secs(2);
-const LIST_DEADLINE: Duration = Duration::from_secs(20);
+use crate::gate::{CallError, Gate};
 
 /// A namespace and the text of a kubeconfig. The hub has none.
 type Key = (String, Option<String>);
@@ -33,6 +30,7 @@ pub(super) struct Connection {
     pub gate: Gate,
     namespace: String,
     server: Option<Url>,
+    account: Account,
     feeds: Mutex<HashMap<MemberKind, Weak<Feed>>>,
 }
 
@@ -45,9 +43,11 @@ impl Pool {
         reference: Option<&KubeconfigRef>,
         kind: MemberKind,
     ) -> Result<Arc<Feed>, Note> {
+        let account = |member: &str| context.reader.budget.account(namespace, &format!("member {member}"));
         let Some(KubeconfigRef { name, key }) = reference else {
-            return Ok(self.share((namespace.into(), None), context.gate.clone(), None).feed(kind));
+            return Ok(self.share((namespace.into(), None), context.gate.clone(), None, account("")).feed(kind));
         };
+        let account = account(&format!("{name}/{key}"));
         let secret = context.reader.secrets.read(namespace, name).await?;
         let text = secret.required(key)?;
         let key = (namespace.to_owned(), Some(text.to_owned()));
@@ -55,8 +55,9 @@ impl Pool {
         let connection = match known {
             Some(connection) => connection,
             None => {
-                let (client, server) = kubeconfig::client(name, text, &context.settings.permissions.urls).await?;
-                self.share(key, context.gate.toward(client), Some(server))
+                let (client, server) =
+                    kubeconfig::client(name, text, &context.settings.permissions.urls, &account).await?;
+                self.share(key, context.gate.toward(client), Some(server), account)
             }
         };
         // Nothing has been sent yet, and another Secret with the same text may allow other hosts.
@@ -64,11 +65,12 @@ impl Pool {
         Ok(connection.feed(kind))
     }
 
-    fn share(&self, key: Key, gate: Gate, server: Option<Url>) -> Arc<Connection> {
+    fn share(&self, key: Key, gate: Gate, server: Option<Url>, account: Account) -> Arc<Connection> {
         let mut all = self.0.lock();
         all.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             all.retain(|_, connection| connection.strong_count() > 0);
-            let connection = Arc::new(Connection { gate, namespace: key.0.clone(), server, feeds: Mutex::default() });
+            let connection =
+                Arc::new(Connection { gate, namespace: key.0.clone(), server, account, feeds: Mutex::default() });
             all.insert(key, Arc::downgrade(&connection));
             connection
         })
@@ -81,97 +83,79 @@ impl Connection {
         feeds.get(&kind).and_then(Weak::upgrade).unwrap_or_else(|| {
             let (group, version, name) = kind.gvk();
             let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, name));
-            let api = Api::namespaced_with(self.gate.client(), &self.namespace, &resource);
             let path = format!("/apis/{group}/{version}/namespaces/{}/{}", self.namespace, resource.plural);
-            let ((sender, listing), restart, mut task) =
-                (watch::channel(None), Arc::<Notify>::default(), JoinSet::new());
-            task.spawn(follow(api, resource.plural, sender, restart.clone()));
-            let feed = Arc::new(Feed { connection: self.clone(), path, listing, restart, _task: task });
+            let (sender, state) = watch::channel(State::Listing);
+            let follower = Follower {
+                client: self.gate.client(),
+                path: path.clone(),
+                doing: format!("list and watch {}", resource.plural),
+                account: self.account.clone(),
+                state: sender,
+            };
+            let (restart, mut task) = (Arc::<Notify>::default(), JoinSet::new());
+            task.spawn(follow(follower, restart.clone()));
+            let feed = Arc::new(Feed { connection: self.clone(), path, state, restart, _task: task });
             feeds.insert(kind, Arc::downgrade(&feed));
             feed
         })
     }
 }
 
-/// `None` until the first list ends.
-type Listing = Option<Result<HashMap<String, Arc<Value>>, Note>>;
-
 /// The autoscalers of one kind in one namespace of a member.
 pub(super) struct Feed {
     pub connection: Arc<Connection>,
     /// The path of the collection.
     pub path: String,
-    listing: watch::Receiver<Listing>,
+    state: watch::Receiver<State>,
     restart: Arc<Notify>,
     _task: JoinSet<()>,
 }
 
 impl Feed {
     pub async fn get(&self, name: &str) -> Result<Option<Arc<Value>>, Note> {
-        match self.listing.clone().wait_for(Option::is_some).await.as_deref() {
-            Ok(Some(Ok(all))) => Ok(all.get(name).cloned()),
-            Ok(Some(Err(why))) => Err(why.clone()),
+        let Some(stored) = self.stored(name).await? else { return Ok(None) };
+        let value = match stored.parsed() {
+            Some(value) => value,
+            None => self.connection.account.parse(stored.size(), move || stored.value()).await,
+        };
+        value.map(Some).map_err(|why| why.note(&format!("read {name}")))
+    }
+
+    async fn stored(&self, name: &str) -> Result<Option<Arc<Stored>>, Note> {
+        match self.state.clone().wait_for(|state| !matches!(state, State::Listing)).await.as_deref() {
+            Ok(State::Watching { doubt: Some((why, until)), .. }) if Instant::now() < *until => Err(why.clone()),
+            Ok(State::Watching { all, .. }) => Ok(all.get(name).cloned()),
+            Ok(State::Failed(why)) => Err(why.clone()),
             _ => Err(failure(None, "watch its autoscalers")),
         }
     }
 
     /// Waits for `old` to give way to a version that is known to exist. A watch that does not bring it has hung.
     pub async fn moves_past(&self, name: &str, old: Option<&Value>) {
-        let mut listing = self.listing.clone();
-        let moved = listing.wait_for(|now| !matches!(now, Some(Ok(all)) if all.get(name).map(|one| &**one) == old));
+        let mut state = self.state.clone();
+        let moved = async {
+            state.mark_unchanged();
+            while self.get(name).await.is_ok_and(|now| now.as_deref() == old) && state.changed().await.is_ok() {}
+        };
         if tokio::time::timeout(2 * RETRY, moved).await.is_err() {
             self.restart.notify_waiters();
         }
     }
 }
 
-async fn follow(api: Api<DynamicObject>, plural: String, listing: watch::Sender<Listing>, restart: Arc<Notify>) {
+async fn follow(follower: Follower, restart: Arc<Notify>) {
     loop {
         tokio::select! {
-            why = until_failure(&api, &plural, &listing) => {
-                listing.send_replace(Some(Err(why)));
-                tokio::time::sleep(RETRY).await;
-            }
+            () = follower.run() => {}
             () = restart.notified() => {}
         }
     }
 }
 
-async fn until_failure(api: &Api<DynamicObject>, plural: &str, listing: &watch::Sender<Listing>) -> Note {
-    let doing = format!("list and watch {plural}");
-    let mut events = watcher::watcher(api.clone(), watcher::Config::default()).boxed();
-    let mut partial: Option<HashMap<_, _>> = None;
-    let edit = |name: String, object: Option<Value>| {
-        listing.send_modify(|listing| {
-            if let Some(Ok(all)) = listing {
-                match object {
-                    Some(object) => all.insert(name, Arc::new(object)),
-                    None => all.remove(&name),
-                };
-            }
-        });
-    };
-    loop {
-        let deadline = if partial.is_some() { LIST_DEADLINE } else { Duration::MAX };
-        let Ok(Some(event)) = tokio::time::timeout(deadline, events.next()).await else { return failure(None, &doing) };
-        match event {
-            Ok(Event::Init) => partial = Some(HashMap::new()),
-            Ok(Event::InitApply(one)) => {
-                drop(partial.get_or_insert_default().insert(one.name_any(), Arc::new(json!(one))))
-            }
-            Ok(Event::InitDone) => drop(listing.send_replace(partial.take().map(Ok))),
-            Ok(Event::Apply(one)) => edit(one.name_any(), Some(json!(one))),
-            Ok(Event::Delete(one)) => edit(one.name_any(), None),
-            // An expired watch is routine, and a new list follows at once.
-            Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-            Err(
-                watcher::Error::WatchError(status)
-                | watcher::Error::InitialListFailed(kube::Error::Api(status))
-                | watcher::Error::WatchStartFailed(kube::Error::Api(status))
-                | watcher::Error::WatchFailed(kube::Error::Api(status)),
-            ) => return failure(Some(status.code), &doing),
-            Err(error) => return kubeconfig::connect_failure(&error).unwrap_or_else(|| failure(None, &doing)),
-        }
+pub(super) fn call_failure(error: &CallError, doing: &str) -> Note {
+    match kubeconfig::unusable_reply(error) {
+        Some(why) => why.note(doing),
+        None => failure(error.code, doing),
     }
 }
 

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use http::{Request, Response};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::dns::Name;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -11,13 +12,31 @@ use kube::client::{Body, ConfigExt};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use leeboard_core::guard::{UrlGuard, check_address};
 use leeboard_core::{Note, Reason};
+use leeboard_metrics::budget::{Account, Unreceived};
+use tokio::time::Instant;
 use tower::{BoxError, ServiceBuilder};
 use url::Url;
 
+use super::follow::Streamed;
+use super::listing::{MAX_OBJECT, Unusable, check_object};
+use crate::gate::CallError;
+
+/// Callers have shorter deadlines of their own.
+const BODY_DEADLINE: Duration = Duration::from_mins(1);
+const OBJECT_TOO_LARGE: Unusable = Unusable::TooLarge("an object", MAX_OBJECT);
+
 /// The client, and the server that it calls.
-pub(super) async fn client(secret: &str, text: &str, guard: &UrlGuard) -> Result<(kube::Client, Url), Note> {
+pub(super) async fn client(
+    secret: &str,
+    text: &str,
+    guard: &UrlGuard,
+    account: &Account,
+) -> Result<(kube::Client, Url), Note> {
     let bad = |problem: &str| Reason::BadKubeconfig.note(format!("the kubeconfig in Secret {secret} {problem}"));
-    let file = Kubeconfig::from_yaml(text).map_err(|_| bad("cannot be parsed; check it with kubectl config view"))?;
+    // Aliases can make even a short text costly.
+    let text = text.to_owned();
+    let file = account.compute(move || Kubeconfig::from_yaml(&text).ok()).await;
+    let file = file.ok_or_else(|| bad("cannot be parsed; check it with kubectl config view"))?;
     if let Some(field) = forbidden_field(&file) {
         return Err(bad(&format!(
             "sets {field}; it may name no command, file or proxy, so use token and the fields that end in -data"
@@ -29,7 +48,39 @@ pub(super) async fn client(secret: &str, text: &str, guard: &UrlGuard) -> Result
     // Two parsers may read one URL differently, so the one that was checked is the one that is called.
     config.cluster_url = url.as_str().parse().map_err(|_| bad("has a server that is not a URL"))?;
     let client = build(&config).map_err(|_| bad("has a certificate, key or token that cannot be used"))?;
-    Ok((client, url))
+    Ok((limited(client, account.clone()), url))
+}
+
+/// kube reads a whole reply, of any size, before its caller sees it. This client fails the call at the limit.
+fn limited(client: kube::Client, account: Account) -> kube::Client {
+    let call = move |request| call_within_limit(client.clone(), request, account.clone());
+    kube::Client::new(tower::service_fn(call), "default")
+}
+
+async fn call_within_limit(
+    client: kube::Client,
+    request: Request<Body>,
+    account: Account,
+) -> Result<Response<Body>, BoxError> {
+    let is_streamed = request.extensions().get::<Streamed>().is_some();
+    let response = client.send(request).await?;
+    if is_streamed {
+        return Ok(response);
+    }
+    let (head, body) = response.into_parts();
+    let (body, _room) = match account.receive(body, MAX_OBJECT, Instant::now() + BODY_DEADLINE).await {
+        Ok(received) => received,
+        Err(Unreceived::TooLarge) => return Err(OBJECT_TOO_LARGE.into()),
+        Err(_) => return Err("the reply did not arrive whole".into()),
+    };
+    let body = account.parse(body.len(), move || check_object(&body).map(|()| body)).await?;
+    Ok(Response::from_parts(head, body.into()))
+}
+
+/// The limit that a call failed at, if any. A [`CallError`] keeps only the text of its cause.
+pub(super) fn unusable_reply(error: &CallError) -> Option<Unusable> {
+    let is_cause = |why: &Unusable| error.code.is_none() && error.message.ends_with(&why.to_string());
+    [OBJECT_TOO_LARGE, Unusable::TooDense].into_iter().find(is_cause)
 }
 
 fn forbidden_field(file: &Kubeconfig) -> Option<&'static str> {

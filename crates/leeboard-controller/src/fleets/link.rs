@@ -17,7 +17,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::autoscaler::{self, Seat, is_name};
-use super::connection::{Feed, Pool, failure};
+use super::connection::{Feed, Pool, call_failure, failure};
 use super::wanted;
 use crate::Context;
 use crate::cache::WorkloadKind;
@@ -235,7 +235,7 @@ impl Shared {
             Err(error) if error.is_conflict() || (error.is_not_found() && object.is_some()) => {}
             Err(error) => {
                 let doing = format!("{} {}", if object.is_some() { "patch" } else { "create" }, self.seat.title());
-                self.writes.lock().failed = Some((order, failure(error.code, &doing)));
+                self.writes.lock().failed = Some((order, call_failure(&error, &doing)));
                 return;
             }
         }
@@ -250,7 +250,7 @@ impl Shared {
 
 /// The workload's `spec.replicas`, if it exists.
 async fn replicas(gate: &Gate, namespace: &str, target: &ObjectRef) -> Result<Option<u32>, Note> {
-    let failed = |error: CallError| failure(error.code, &format!("get the scale of {target}"));
+    let failed = |error: CallError| call_failure(&error, &format!("get the scale of {target}"));
     let (root, plural) = match WorkloadKind::of(target) {
         Some(kind) => ("/apis/apps/v1".to_owned(), kind.plural().to_owned()),
         None => {

@@ -2,8 +2,10 @@
 
 mod autoscaler;
 mod connection;
+mod follow;
 mod kubeconfig;
 mod link;
+pub(crate) mod listing;
 mod report;
 mod wanted;
 mod worker;
