@@ -65,6 +65,12 @@ impl Load {
                 load.values[at * zones.len() + index] = zone.points[next - 1].1;
                 sum += zone.points[next - 1].1;
             }
+            if !f64::is_finite(sum) {
+                return Err(Error(format!(
+                    "the load of zone {:?} is too large to add up; use a larger unit",
+                    zone.name
+                )));
+            }
             let unit = mean_pods.filter(|_| sum > 0.0).map_or(capacity, |pods| sum / steps as f64 / pods);
             load.values.iter_mut().skip(index).step_by(zones.len()).for_each(|value| *value /= unit);
         }

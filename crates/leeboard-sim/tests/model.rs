@@ -87,6 +87,7 @@ fn load_that_cannot_be_replayed_is_refused_with_the_cause() {
     let mut apart = stages(&[[1.0; 2]; 2]);
     apart[1].points.iter_mut().for_each(|(time, _)| *time += SignedDuration::from_hours(24));
     let cases = [(apart, "no time in common"), (stages(&[[1.0]]), "two values"), (stages(&[[1e9]; 2]), "--mean-pods")];
+    let cases = cases.into_iter().chain([(stages(&[[1e308]; 2]), "too large to add up")]);
     for (zones, cause) in cases {
         let error = simulate(&scaler(ZONED), &zones, &Model::default(), &|_| {}).unwrap_err();
         assert!(error.0.contains(cause), "{error}");

@@ -187,6 +187,7 @@ fn prometheus_series_are_zones() {
         "\"a\" has a gap: no value at 2024-03-25T14:32:00Z",
     );
     refused(&matrix(&[("a", &[(0, "1"), (1, "NaN"), (2, "1")])]), "has a gap");
+    refused(&format!("HTTP/1.1 200 OK\n\n{}", matrix(&[("a", &whole)])), "line 1: there is text above the JSON");
     refused(&matrix(&[]), "matched no series");
     refused(r#"{"status":"error","error":"bad step"}"#, "bad step");
     refused(r#"{"data":{"result":[{"metric":{},"value":[1711377000,"1"]}]}}"#, "query_range");
