@@ -18,6 +18,7 @@ use serde_json::Value;
 
 pub use self::metadata::{MAX_ANNOTATION_BYTES, label_problem};
 use self::neighbours::Neighbours;
+pub use self::schema::drop_zero_fraction;
 use crate::manifests::{self, Document};
 use crate::text::{cut, line as safe_line, tell};
 

@@ -10,10 +10,7 @@ use super::{Findings, items, suggest, text};
 
 /// Whether the value fits the schema once its unknown fields are taken out.
 pub(super) fn check(schema: &Value, value: &mut Value, path: &str, found: &mut Findings) -> bool {
-    // kubectl sends 3.0 as 3.
-    if let Some(whole) = value.as_f64().filter(|n| value.is_f64() && n.fract() == 0.0 && n.abs() < 1e15) {
-        *value = (whole as i64).into();
-    }
+    drop_zero_fraction(value);
     if let Some(problem) = wrong_type(schema, value) {
         found.errors.push(Invalid::new(path, problem));
         return false;
@@ -32,6 +29,13 @@ pub(super) fn check(schema: &Value, value: &mut Value, path: &str, found: &mut F
     fits &= problem.is_none();
     found.errors.extend(problem.map(|problem| Invalid::new(path, problem)));
     fits
+}
+
+/// kubectl sends 3.0 as 3.
+pub fn drop_zero_fraction(value: &mut Value) {
+    if let Some(whole) = value.as_f64().filter(|n| value.is_f64() && n.fract() == 0.0 && n.abs() < 1e15) {
+        *value = (whole as i64).into();
+    }
 }
 
 fn check_fields(schema: &Value, fields: &mut Map<String, Value>, path: &str, found: &mut Findings) -> bool {

@@ -16,7 +16,7 @@ use miette::{IntoDiagnostic, Result, bail, ensure, miette};
 use serde_json::Value;
 
 use self::input::{Around, Input, title};
-use self::object::Object;
+use self::object::{Object, as_sent};
 use self::report::{Level, Report};
 use crate::manifests::{self, Document, MAX_FILE};
 use crate::text;
@@ -112,7 +112,7 @@ fn replacements(document: &Document, input: &Input, options: &Options, report: &
     if converter.is_none() && !priorities::is_config_map(document) {
         return Vec::new();
     }
-    match (document.object(), converter) {
+    match (document.object().map(as_sent), converter) {
         (Ok(object), Some(convert)) => convert(Object(&object), input.around(document), report),
         (Ok(object), None) => Vec::from_iter(priorities::convert(Object(&object), &options.nodes, report)),
         (Err(Invalid { field, problem }), _) => {

@@ -82,6 +82,19 @@ pub fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
 }
 
+/// The object with the numbers of its spec as kubectl would send them.
+pub fn as_sent(mut object: Value) -> Value {
+    fn visit(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(visit),
+            Value::Object(fields) => fields.values_mut().for_each(visit),
+            _ => crate::check::drop_zero_fraction(value),
+        }
+    }
+    object.get_mut("spec").into_iter().for_each(visit);
+    object
+}
+
 pub fn without_nulls(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(without_nulls).collect(),

@@ -10,7 +10,7 @@ use super::{Fault, MAX_OBJECTS};
 use crate::text::cut;
 
 /// The API server refuses a request of over 3 MiB.
-const MAX_OBJECT: Size = Size { values: 250_000, bytes: 3 << 20 };
+const MAX_OBJECT: Size = Size { values: 100_000, bytes: 3 << 20 };
 /// No kind that Leeboard reads has a field this deep, so an object is found faulty without what lies below.
 const LEVELS: usize = 64;
 /// Longer than any valid name or type. These are repeated in each message, so a longer one is cut.
@@ -98,10 +98,11 @@ impl Document {
         }
     }
 
-    /// The items, if this is a list of objects.
+    /// The items, if this is a list of objects. kubectl goes by `items` alone, so a slip in the kind hides none.
     fn items(&self) -> Option<impl DoubleEndedIterator<Item = Self> + ExactSizeIterator> {
-        let item_kind = self.tree.str(self.kind).strip_suffix("List")?;
         let items = self.tree.child(self.root.node, "items")?.node;
+        let item_kind = self.tree.str(self.kind).strip_suffix("List");
+        let item_kind = item_kind.or_else(|| self.has(&["items", "0", "kind"]).then_some(""))?;
         let kind = Span { len: item_kind.len() as u32, ..self.kind };
         let api_version = if item_kind.is_empty() { Span::default() } else { self.api_version };
         let item = move |&root: &Entry| Self { tree: self.tree.clone(), root, api_version, kind };

@@ -221,6 +221,8 @@ fn untidy_files_give_the_same_output_as_clean_ones() {
     assert!(!expected.is_empty());
     for untidy in [
         clean.replace('\n', "\r\n"),
+        clean.replace("replicas: 6", "replicas: 6.0").replace("maxReplicas: 12", "maxReplicas: 12.0"),
+        clean.replace("List\n", "list\n"),
         format!("\u{feff}{clean}"),
         format!("---\n# Source: empty.yaml\n---\n{}---\n", clean.replace("---\n", "---\n\n---\n")),
         format!("apiVersion: v1\nkind: Service\nmetadata: {{name: shop}}\n---\n{clean}"),

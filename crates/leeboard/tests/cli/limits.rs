@@ -36,7 +36,7 @@ fn a_hostile_file_is_refused_with_the_limit_that_it_breaks() {
     let bomb = format!("a0: &a0 lol\n{}", (1..12).map(level).collect::<String>());
     let long_aliases = format!("a: &a {}\nb: [{}]", "a".repeat(200_000), "*a, ".repeat(1000));
     let many_values = format!("a: &a [{}]\nb: [{}]", "0,".repeat(50_000), "*a, ".repeat(170));
-    let large = json!({"kind": "PodScaler", "spec": vec![json!({"a": 0}); 130_000]});
+    let large = json!({"kind": "PodScaler", "spec": vec![json!({"a": 0}); 60_000]});
     for (text, limit) in [
         (bomb, ":6: aliases make the document over 200 times as large"),
         (long_aliases, "128 MiB, with aliases expanded"),
@@ -47,7 +47,7 @@ fn a_hostile_file_is_refused_with_the_limit_that_it_breaks() {
         (format!("{}1{}", r#"{"a":"#.repeat(100_000), "}".repeat(100_000)), "over 10000 levels deep"),
         ("{}".repeat(1_000_001), "over 1000000 objects"),
         (" ".repeat(129 << 20), "larger than 128 MiB"),
-        (large.to_string(), "has over 250000 values"),
+        (large.to_string(), "has over 100000 values"),
     ] {
         says("check", &text, 1, limit);
     }
@@ -103,6 +103,15 @@ fn simulate_refuses_a_spec_that_asks_for_millions_of_pods() {
     ] {
         says("simulate", &format!("{scaler}  {fields}\n"), 1, limit);
     }
+}
+
+#[test]
+fn simulate_stops_a_policy_that_runs_away_from_the_load() {
+    let scaler = SCALER.replace("maxReplicas: 10", "maxReplicas: 2000000000")
+        + "  fallback: {after: 0s, replicas: 10000000}\n"
+        + "  behavior: {scaleUp: {policies: [{type: Pods, value: 2000000000, periodSeconds: 1}]}}\n";
+    // Readings this late count as missing, which starts the fallback.
+    says("simulate --metric-delay 10m", &scaler, 1, "a policy reaches over 100000 pods");
 }
 
 #[test]
