@@ -93,3 +93,37 @@ fn four_scalers_with_64_costly_expressions_each_hold_up_no_neighbour() {
         heavy[0].reaches(2).await
     });
 }
+
+#[test]
+fn expressions_that_are_slow_to_compile_hold_up_no_neighbour_and_give_way_to_a_later_spec() {
+    scenario(async |bed| {
+        let leeboard = bed.leeboard().await?;
+        // The parser tries two readings of each minus sign.
+        let slow = |count: usize| json!({"type": "Expression", "expression": {"cel": format!("max({}{count})", "-1,".repeat(330))}});
+        let mut heavy = Vec::new();
+        for scaler in 0..4 {
+            heavy.push(with_64(bed, &format!("heavy{scaler}"), |_| slow(9)).await?);
+        }
+        neighbour_is_scaled_and_probes_are_answered(bed, &leeboard).await?;
+        for web in heavy.iter().rev() {
+            bed.autoscale(on(web, json!({"type": "Expression", "expression": {"cel": "2"}}))).await?;
+        }
+        for web in &heavy {
+            web.reaches(2).await?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_long_expression_takes_effect_and_so_does_a_change_to_it() {
+    scenario(async |bed| {
+        let (_leeboard, web) = (bed.leeboard().await?, bed.deploy(bed.deployment("web", 1)).await?);
+        for count in [2, 3] {
+            bed.autoscale(on(&web, json!({"type": "Expression", "expression": {"cel": format!("{count:500}")}})))
+                .await?;
+            web.reaches(count).await?;
+        }
+        Ok(())
+    });
+}

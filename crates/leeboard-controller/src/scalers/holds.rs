@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
+use super::compile;
 use super::target::{Finder, Target};
 use crate::Context;
 use crate::gate::CallError;
@@ -142,7 +143,7 @@ async fn held_by(
         return Some(nothing);
     }
     let spec = Invalid::parse::<PodScalerSpec>("spec", object.spec.as_ref()?.get());
-    let Ok(scaler) = spec.and_then(|spec| spec.resolve(String::new(), &Default::default(), settings.interval)) else {
+    let Some(scaler) = resolve(context, object, spec).await else {
         return Some(Held { pods: target.pods.iter().map(|pod| pod.name.clone()).collect(), slow_read: None });
     };
 
@@ -156,6 +157,18 @@ async fn held_by(
         pods: held.map(|pod| pod.name.clone()).collect(),
         slow_read: (is_earlier || ranks.is_none()).then_some((read, ranks.is_some())),
     })
+}
+
+/// `None` if the spec is invalid, or if its expressions take longer to compile than a tick waits.
+async fn resolve(context: &Context, object: &PodScaler, spec: Result<PodScalerSpec, Invalid>) -> Option<Scaler> {
+    let (spec, interval) = (spec.ok()?, context.settings.interval);
+    let is_slow = compile::is_slow(&spec);
+    let resolve = move || spec.resolve(String::new(), &Default::default(), interval).ok();
+    if !is_slow {
+        return resolve();
+    }
+    let account = context.reader.budget.account(object.namespace(), object.name());
+    timeout_at(Instant::now() + PATIENCE, account.compile(resolve)).await.ok()?
 }
 
 impl RankRead {

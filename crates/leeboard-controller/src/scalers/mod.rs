@@ -1,6 +1,7 @@
 //! Runs one task for each PodScaler.
 
 mod claims;
+mod compile;
 mod execute;
 mod holds;
 mod pace;
@@ -14,7 +15,7 @@ mod worker;
 pub use holds::{Holds, RankReads};
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -26,6 +27,7 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 
+use self::compile::Compiling;
 use self::worker::Worker;
 use crate::cache::{Hpa, Table};
 use crate::events::Subject;
@@ -41,6 +43,8 @@ struct Entry {
     created: Timestamp,
     generation: Option<i64>,
     annotations: BTreeMap<String, String>,
+    /// The target's name, if the spec can be read.
+    target: String,
     scaler: Result<Scaler, Invalid>,
     /// The target that younger PodScalers must leave to it. A mistake elsewhere in the object does not give that up.
     claim: Option<ObjectRef>,
@@ -49,6 +53,20 @@ struct Entry {
 }
 
 impl Entry {
+    fn with(&self, scaler: Result<Scaler, Invalid>) -> Self {
+        Self {
+            uid: self.uid,
+            subject: self.subject.clone(),
+            created: self.created,
+            generation: self.generation,
+            annotations: self.annotations.clone(),
+            target: self.target.clone(),
+            scaler,
+            claim: self.claim.clone(),
+            resized: self.resized.clone(),
+        }
+    }
+
     /// The workload whose pods the webhook should see.
     fn covered(&self) -> Option<Covered> {
         let Scaler { target, policy, .. } = self.scaler.as_ref().ok()?;
@@ -58,9 +76,12 @@ impl Entry {
 }
 
 struct Scalers {
+    this: Weak<Self>,
     context: Arc<Context>,
     /// By the name of the target.
     entries: Mutex<Table<String, Entry>>,
+    /// Locked before `entries` and `workers`.
+    compiling: Mutex<HashMap<Uid, Compiling>>,
     /// Dropping a sender ends its worker.
     workers: Mutex<HashMap<Uid, watch::Sender<Arc<Entry>>>>,
     hire: mpsc::UnboundedSender<Hire>,
@@ -77,7 +98,16 @@ pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let (hire, hires) = mpsc::unbounded_channel();
     let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Lane::new(16, Duration::from_millis(50)));
     let costs = Lane::new(4, Duration::from_secs(5));
-    let scalers = Arc::new(Scalers { context: context.clone(), entries, workers, hire, starts, costs });
+    let scalers = Arc::new_cyclic(|this| Scalers {
+        this: this.clone(),
+        context: context.clone(),
+        compiling: Mutex::default(),
+        entries,
+        workers,
+        hire,
+        starts,
+        costs,
+    });
     context.watches.namespaced(Kind::POD_SCALER, scalers.clone(), tasks);
     tasks.spawn(supervise(scalers, hires, context.cache.workloads.resized.subscribe()));
 }
@@ -108,6 +138,21 @@ async fn supervise(
 }
 
 impl Scalers {
+    /// `status` is for a worker that has yet to start.
+    fn put_in_effect(&self, entry: Entry, status: Option<Box<RawValue>>) {
+        let entry = Arc::new(entry);
+        self.entries.lock().put(&entry.subject.namespace, entry.target.clone(), entry.uid, entry.clone());
+        self.context.webhook.cover(entry.uid, entry.covered());
+        let mut workers = self.workers.lock();
+        let worker = workers.entry(entry.uid).or_insert_with(|| {
+            let (sender, receiver) = watch::channel(entry.clone());
+            // This fails only while the process ends.
+            let _ = self.hire.send((receiver, status));
+            sender
+        });
+        worker.send_replace(entry);
+    }
+
     /// The HPAs of the same target, and the older PodScalers that do more than observe it.
     fn rivals(&self, own: &Entry, scaler: &Scaler) -> Vec<Rival> {
         let (namespace, target) = (&own.subject.namespace, &scaler.target);
@@ -133,8 +178,14 @@ impl Sink for Scalers {
         let (uid, generation) = (Uid::of(&object.metadata), object.metadata.generation);
         let mut annotations = object.metadata.annotations.take().unwrap_or_default();
         annotations.retain(|name, _| name.starts_with("leeboard.dev/"));
-        let old = self.entries.lock().get(uid).cloned();
-        if old.as_ref().is_some_and(|old| old.generation == generation && old.annotations == annotations) {
+        let is_same = |other: &Entry| other.generation == generation && other.annotations == annotations;
+        let mut compiling = self.compiling.lock();
+        if compiling.get(&uid).is_some_and(|next| is_same(&next.draft)) {
+            return;
+        }
+        compiling.remove(&uid);
+        let in_effect = self.workers.lock().get(&uid).map(|worker| worker.borrow().clone());
+        if in_effect.as_deref().is_some_and(is_same) {
             return;
         }
 
@@ -143,30 +194,32 @@ impl Sink for Scalers {
         let target = spec.as_ref().map(|spec| spec.scale_target_ref.name.clone()).unwrap_or_default();
         let acting = spec.as_ref().ok().filter(|spec| spec.mode != leeboard_api::Mode::Observe);
         let claim = acting.map(|spec| spec.scale_target_ref.clone());
-        let scaler = spec.and_then(|spec| spec.resolve(name, &annotations, self.context.settings.interval));
-        let entry = Arc::new(Entry {
+        let draft = Entry {
             uid,
             subject: Arc::new(Subject::new("PodScaler", &object.metadata)),
             created: object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             generation,
-            annotations,
-            scaler,
+            annotations: annotations.clone(),
+            target,
+            scaler: Err(Invalid::new("spec", "is not compiled yet")),
             claim,
-            resized: old.map(|old| old.resized.clone()).unwrap_or_default(),
-        });
-        self.entries.lock().put(object.namespace(), target, uid, entry.clone());
-        self.context.webhook.cover(uid, entry.covered());
-        let mut workers = self.workers.lock();
-        let worker = workers.entry(uid).or_insert_with(|| {
-            let (sender, receiver) = watch::channel(entry.clone());
-            // This fails only while the process ends.
-            let _ = self.hire.send((receiver, object.status));
-            sender
-        });
-        worker.send_replace(entry);
+            resized: in_effect.as_ref().map(|old| old.resized.clone()).unwrap_or_default(),
+        };
+        let (is_slow, interval) = (spec.as_ref().is_ok_and(compile::is_slow), self.context.settings.interval);
+        let resolve = move || spec.and_then(|spec| spec.resolve(name, &annotations, interval));
+        let Some(this) = self.this.upgrade().filter(|_| is_slow) else {
+            return self.put_in_effect(Entry { scaler: resolve(), ..draft }, object.status);
+        };
+        let draft = Arc::new(draft);
+        if in_effect.is_none() {
+            // It has no worker yet, but younger PodScalers must already leave its target to it.
+            self.entries.lock().put(&draft.subject.namespace, draft.target.clone(), uid, draft.clone());
+        }
+        compiling.insert(uid, Compiling::start(this, draft, object.status, resolve));
     }
 
     fn remove(&self, uid: Uid) {
+        self.compiling.lock().remove(&uid);
         self.entries.lock().remove(uid);
         self.workers.lock().remove(&uid);
         self.context.webhook.cover(uid, None);

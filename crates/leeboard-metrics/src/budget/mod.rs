@@ -33,6 +33,7 @@ pub struct Budget {
     allowances: Semaphores<Owner>,
     receiving: Queue,
     computing: Queue,
+    compiling: Queue,
     cache: Arc<Semaphore>,
 }
 
@@ -42,6 +43,7 @@ impl Default for Budget {
             allowances: Semaphores::new(ALLOWANCE),
             receiving: Queue::new(LARGE_REPLIES_IN_A_NAMESPACE, LARGE_REPLIES),
             computing: Queue::new(1, THREADS),
+            compiling: Queue::new(1, 1),
             cache: Arc::new(Semaphore::new(CACHE)),
         }
     }
@@ -144,24 +146,32 @@ impl Account {
 
     /// Runs work off the async runtime, in the owner's turn.
     pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
-        let turn = self.budget.computing.turn(&self.owner).await;
-        // The thread holds the turn, since the work goes on if the caller gives up.
-        let thread = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            work()
-        });
-        match thread.await.map_err(tokio::task::JoinError::try_into_panic) {
-            Ok(result) => result,
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // The runtime is shutting down, and is about to drop this task.
-            Err(Err(_)) => std::future::pending().await,
-        }
+        on_a_thread(self.budget.computing.turn(&self.owner).await, work).await
     }
 
-    /// The same for work that borrows. It needs the multi-threaded runtime, and holds up the rest of the calling task.
+    /// The same for a spec's expressions, which can take seconds. They have their own queue, so they delay no reading.
+    pub async fn compile<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        on_a_thread(self.budget.compiling.turn(&self.owner).await, work).await
+    }
+
+    /// [`Self::compute`] for work that borrows. It needs the multi-threaded runtime, and holds up the rest of the calling task.
     pub async fn compute_in_place<T>(&self, work: impl FnOnce() -> T) -> T {
         let _turn = self.budget.computing.turn(&self.owner).await;
         tokio::task::block_in_place(work)
+    }
+}
+
+async fn on_a_thread<T: Send + 'static>(turn: Turn, work: impl FnOnce() -> T + Send + 'static) -> T {
+    // The thread holds the turn, since the work goes on if the caller gives up.
+    let thread = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        work()
+    });
+    match thread.await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this task.
+        Err(Err(_)) => std::future::pending().await,
     }
 }
 

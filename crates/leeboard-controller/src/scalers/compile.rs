@@ -1,0 +1,49 @@
+//! Compiles long expressions apart from the watch of PodScalers. Those of one spec can take seconds.
+
+use std::sync::Arc;
+
+use leeboard_api::Invalid;
+use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
+use serde_json::value::RawValue;
+use tokio::task::JoinSet;
+
+use super::{Entry, Scalers};
+
+/// This much CEL compiles in a few milliseconds at worst.
+const SHORT: usize = 256;
+
+pub(super) fn is_slow(spec: &PodScalerSpec) -> bool {
+    let in_metrics = spec.metrics.iter().flatten().map(|metric| &metric.expression);
+    let rankers = spec.scale_in.iter().flat_map(|scale_in| scale_in.rank_by.iter().flatten());
+    let expressions = in_metrics.chain(rankers.map(|ranker| &ranker.expression)).flatten();
+    expressions.map(|expression| expression.cel.len()).sum::<usize>() > SHORT
+}
+
+/// A version of a PodScaler that is not in effect yet. Dropping it gives that version up.
+pub(super) struct Compiling {
+    pub draft: Arc<Entry>,
+    _task: JoinSet<()>,
+}
+
+impl Compiling {
+    /// `draft` is the entry but for its `scaler`, which `resolve` gives.
+    pub fn start(
+        scalers: Arc<Scalers>,
+        draft: Arc<Entry>,
+        status: Option<Box<RawValue>>,
+        resolve: impl FnOnce() -> Result<Scaler, Invalid> + Send + 'static,
+    ) -> Self {
+        let (mut task, own) = (JoinSet::new(), draft.clone());
+        task.spawn(async move {
+            let account = scalers.context.reader.budget.account(&own.subject.namespace, &own.subject.name);
+            let scaler = account.compile(resolve).await;
+            // The lock is held to the end, so that no later version or deletion comes between the check and the change.
+            let mut compiling = scalers.compiling.lock();
+            if compiling.get(&own.uid).is_some_and(|latest| Arc::ptr_eq(&latest.draft, &own)) {
+                scalers.put_in_effect(own.with(scaler), status);
+                compiling.remove(&own.uid);
+            }
+        });
+        Self { draft, _task: task }
+    }
+}
