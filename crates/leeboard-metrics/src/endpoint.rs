@@ -87,7 +87,7 @@ impl Reader {
 
     /// Sends a call, or shares the reply to a recent one that was the same in every part.
     pub(crate) async fn ask<Q: Question>(&self, call: Call, question: Q, scope: &Scope<'_>) -> Result<Q::Answer, Note> {
-        self.ask_through(&self.outbound, Request::Url(call.clone()), call, question, scope).await
+        self.ask_through(&self.outbound, Request::Url(call.clone().into()), call, question, scope).await
     }
 
     /// `request` says which other calls may be given the reply.

@@ -52,5 +52,5 @@ async fn ask(reader: &Reader, spec: &PodEndpoint, scope: &Scope<'_>, pod: &Pod) 
     // `--allow-url` is for the URLs that objects name. A pod's address is the cluster's own.
     let call = reader.call_within(&UrlGuard::default(), &spec.at(address), scope.namespace, None).await?;
     let number = NumberAt(spec.json_pointer.clone().unwrap_or_default());
-    reader.ask_through(&reader.to_pods, Request::Url(call.clone()), call, number, scope).await
+    reader.ask_through(&reader.to_pods, Request::Url(call.clone().into()), call, number, scope).await
 }

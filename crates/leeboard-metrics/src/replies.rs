@@ -24,14 +24,14 @@ pub(crate) trait Question: Clone + Eq + Hash + Send + Sync + 'static {
 /// Equal requests may be given the same reply.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Request {
-    Url(Call),
+    Url(Arc<Call>),
     /// A GET of this path from the API server, with the controller's own credentials.
     Api(String),
     /// Any of one scaler's calls that differ only in their body.
     OfScaler {
         namespace: String,
         name: String,
-        call: Call,
+        call: Arc<Call>,
     },
 }
 

@@ -15,6 +15,8 @@ use crate::replies::{Question, Request};
 use crate::{Reader, Scope, scan};
 
 const VERSION: &str = "leeboard.dev/v1alpha1";
+/// A request for this many pods is written in under a millisecond.
+const FEW_PODS: usize = 100;
 
 /// `so_far` is the round's decision without any webhook. `has_interval` is whether the metric sets an `interval`.
 pub(crate) async fn count(
@@ -24,18 +26,7 @@ pub(crate) async fn count(
     so_far: &Decision,
     has_interval: bool,
 ) -> Result<Reading, Note> {
-    let read = so_far.metrics.iter().filter(|metric| !metric.proposals.is_empty());
-    let zones = so_far
-        .zones
-        .iter()
-        .map(|zone| (zone.name.clone(), json!({"currentReplicas": zone.current, "readyReplicas": zone.ready})));
-    let mut request = request("CountRequest", scope);
-    request["currentReplicas"] = so_far.current.into();
-    request["readyReplicas"] = scope.pods.iter().filter(|placed| placed.pod.is_ready()).count().into();
-    request["zones"] = zones.collect::<Map<_, _>>().into();
-    request["metrics"] = read.map(|metric| (metric.name.clone(), reading(metric))).collect::<Map<_, _>>().into();
-
-    let call = post(reader, endpoint, scope, request).await?;
+    let call = post(reader, endpoint, scope, || count_request(scope, so_far)).await?;
     let zones = scope.zones.iter().copied().chain(so_far.zones.iter().map(|zone| zone.name.as_str()));
     let count = Count { zones: zones.map(str::to_owned).collect() };
     if !has_interval {
@@ -43,12 +34,12 @@ pub(crate) async fn count(
     }
     // The request changes with every reading, so only a scaler's own last answer can stand in for a new one.
     let (namespace, name) = (scope.namespace.to_owned(), scope.scaler.to_owned());
-    let own = Request::OfScaler { namespace, name, call: Call { body: Vec::new(), ..call.clone() } };
+    let own = Request::OfScaler { namespace, name, call: Call { body: Vec::new(), ..call.clone() }.into() };
     reader.ask_through(&reader.outbound, own, call, count, scope).await
 }
 
 pub(crate) async fn ranks(reader: &Reader, endpoint: &Endpoint, scope: &Scope<'_>) -> Result<Reading, Note> {
-    let call = post(reader, endpoint, scope, request("RankRequest", scope)).await?;
+    let call = post(reader, endpoint, scope, || request("RankRequest", scope)).await?;
     let costs = reader.ask(call, Costs { pods: scope.pod_names() }, scope).await?;
     Ok(Reading::Pods(scope.pods.iter().map(|placed| costs.get(&*placed.pod.name).copied()).collect()))
 }
@@ -127,6 +118,20 @@ impl Question for Costs {
     }
 }
 
+fn count_request(scope: &Scope<'_>, so_far: &Decision) -> Value {
+    let read = so_far.metrics.iter().filter(|metric| !metric.proposals.is_empty());
+    let zones = so_far
+        .zones
+        .iter()
+        .map(|zone| (zone.name.clone(), json!({"currentReplicas": zone.current, "readyReplicas": zone.ready})));
+    let mut request = request("CountRequest", scope);
+    request["currentReplicas"] = so_far.current.into();
+    request["readyReplicas"] = scope.pods.iter().filter(|placed| placed.pod.is_ready()).count().into();
+    request["zones"] = zones.collect::<Map<_, _>>().into();
+    request["metrics"] = read.map(|metric| (metric.name.clone(), reading(metric))).collect::<Map<_, _>>().into();
+    request
+}
+
 fn request(kind: &str, scope: &Scope<'_>) -> Value {
     let pods = scope.pods.iter().filter(|placed| placed.pod.is_live()).map(|Placed { pod, zone }| {
         let labels: BTreeMap<_, _> = pod.labels.iter().collect();
@@ -143,8 +148,16 @@ fn reading(metric: &MetricRecord) -> Value {
     json!({"meaning": metric.meaning, "value": value(None), "zones": zones})
 }
 
-async fn post(reader: &Reader, endpoint: &Endpoint, scope: &Scope<'_>, request: Value) -> Result<Call, Note> {
+async fn post(
+    reader: &Reader,
+    endpoint: &Endpoint,
+    scope: &Scope<'_>,
+    request: impl FnOnce() -> Value,
+) -> Result<Call, Note> {
     let mut call = reader.call(endpoint, scope.namespace, None).await?;
     call.headers.push(("content-type".into(), "application/json".into()));
-    Ok(Call { method: Method::POST, body: request.to_string().into_bytes(), ..call })
+    let write = || request().to_string().into_bytes();
+    let body =
+        if scope.pods.len() <= FEW_PODS { write() } else { reader.account_of(scope).compute_in_place(write).await };
+    Ok(Call { method: Method::POST, body, ..call })
 }
