@@ -31,6 +31,7 @@ mod monitoring;
 mod move_back;
 mod move_back_faults;
 mod move_back_watch;
+mod odd_objects;
 mod operating;
 mod own_logic;
 mod pod_states;
