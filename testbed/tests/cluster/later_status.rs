@@ -30,7 +30,8 @@ fn a_decision_with_unknown_words_does_not_keep_a_workload_asleep() {
         let metric = json!({"name": "lag", "meaning": "Backlog", "proposals": [{"rule": "Drained"}]});
         let decision = json!({"metrics": [metric], "zones": [{"name": "a", "state": "Evacuated"}], "victims": {}});
         scaler.patch_status(json!({"decision": decision})).await?;
-        demand.set(2);
+        // Above a minimum of zero, only `scaledToZero` tells this zero from one that an operator set.
+        scaler.patch(json!({"spec": {"minReplicas": 2}})).await?;
         let _leeboard = bed.leeboard().await?;
         web.settles_at(2).await
     });
