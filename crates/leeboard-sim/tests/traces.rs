@@ -61,6 +61,7 @@ fn layouts_read_like_the_clean_file() {
         CLEAN.replace('\n', ",,\n\n,,\n"),
         format!("Load; by zone\nExported,2024-04-01 09:00\n\n{CLEAN}"),
         "a,time\n7,1711377060\n1234.5,1711377000\n".into(),
+        "Date,Time,a\n,UTC,[req/s]\n25.03.2024,14:30,1234.5\n25.03.2024,14:31,7\n".into(),
         "Date,Time,a\n25.03.2024,14:30,1234.5\n25.03.2024,14:31,7\n".into(),
         format!("Id,m1\nStatusCode,Complete\nMessages,\nFull label,AWS/ELB Count\n{}", CLEAN.replace("time", "Label")),
     ] {

@@ -103,7 +103,8 @@ impl<'a> Sheet<'a> {
     pub fn header(&self) -> Option<&Row> {
         let is_unit =
             |cell: &str| number::is_missing(cell) || (cell.starts_with(['(', '[']) && cell.ends_with([')', ']']));
-        let is_units = |row: &Row| (0..row.width()).all(|at| at == self.time || is_unit(row.cell(at)));
+        let is_time = |at: usize| at == self.time || Some(at) == self.clock;
+        let is_units = |row: &Row| (0..row.width()).all(|at| is_time(at) || is_unit(row.cell(at)));
         match &self.head[..] {
             [.., names, units] if names.width() > 1 && is_units(units) => Some(names),
             head => head.last().filter(|row| row.width() > 1),
