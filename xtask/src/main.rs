@@ -1,5 +1,6 @@
 //! The project's tasks, run as `cargo xtask TASK`.
 
+mod fuzz;
 mod image;
 mod install;
 mod process;
@@ -19,6 +20,7 @@ Usage: cargo xtask TASK
   bench [ARGS]    Measure Leeboard beside the stock HPA controller; see `bench --help`
   test [ARGS]     Run every test; ARGS go to `cargo test`
   test-install    Install the image and the chart on three real nodes; needs root and cgroup v1
+  fuzz TARGET     Fuzz the readers of `replies`, `manifests` or `traces`; more arguments go to libFuzzer
   lint            Check formatting and run the linters
   image           Build the container image into target/container/leeboard.tar
   crds            Rewrite charts/leeboard/files/crds.yaml from the code
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         ["test", args @ ..] => tasks::test(args),
         ["test-install"] => install::test(false),
         ["test-install", "--if-possible"] => install::test(true),
+        ["fuzz", target, args @ ..] => fuzz::fuzz(target, args),
         ["lint"] => tasks::lint(),
         ["image"] => image::image().map(drop),
         ["crds"] => tasks::crds(),

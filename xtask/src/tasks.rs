@@ -13,7 +13,8 @@ const DEMO_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM];
 const TEST_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM, MOTO, PROMETHEUS];
 const LINT_TOOLS: &[ToolSet] = &[SHELLCHECK];
 
-const SHELL_SCRIPTS: &[&str] = &[".ci/run", "testbed/install/cluster.sh", "testbed/install/test.sh"];
+const SHELL_SCRIPTS: &[&str] =
+    &[".ci/run", "fuzz/instrument.sh", "testbed/install/cluster.sh", "testbed/install/test.sh"];
 
 /// Cluster tests mostly wait, so even two cores keep this many going.
 const TEST_THREADS: &str = "4";

@@ -1,0 +1,1 @@
+<ErrorResponse><Error><Code>AccessDenied</Code><Message>bad key hunter2 &amp; more</Message></Error></ErrorResponse>

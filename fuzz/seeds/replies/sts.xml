@@ -1,0 +1,1 @@
+<AssumeRoleResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><AssumeRoleResult><Credentials><AccessKeyId>id</AccessKeyId><SecretAccessKey>key</SecretAccessKey><SessionToken><![CDATA[token]]></SessionToken><Expiration>2024-03-25T15:30:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>
