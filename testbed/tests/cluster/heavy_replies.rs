@@ -19,7 +19,7 @@ fn large_replies() -> Result<Web> {
 }
 
 fn depth(server: &Web, path: &str) -> Value {
-    http(&format!("{}/{path}", server.url), json!({"jsonPointer": "/depth"}))
+    http(&format!("{}/{path}", server.url), json!({"jsonPointer": "/depth", "timeout": "1m"}))
 }
 
 async fn with_64(bed: &Bed, name: &str, metric: impl Fn(usize) -> Value) -> Result<Workload> {
@@ -70,9 +70,11 @@ fn four_scalers_with_64_large_replies_each_hold_up_no_neighbour() {
     scenario(async |bed| {
         let (leeboard, server) = (bed.leeboard().await?, large_replies()?);
         for scaler in 0..4 {
-            with_64(bed, &format!("heavy{scaler}"), |index| depth(&server, &format!("{scaler}/{index}"))).await?;
+            // Half of a scaler's metrics have a reply each, and the rest share one.
+            let metric = |index: usize| depth(&server, &format!("{scaler}/{}", index.min(32)));
+            with_64(bed, &format!("heavy{scaler}"), metric).await?;
         }
-        server.receives(64).await?;
+        server.receives(4 * 33).await?;
         neighbour_is_scaled_and_probes_are_answered(bed, &leeboard).await
     });
 }

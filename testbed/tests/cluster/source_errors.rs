@@ -49,11 +49,15 @@ fn short_and_long_queries_pass_a_gateway_that_allows_one_method() {
 #[test]
 fn a_result_with_more_warnings_than_prometheus_lists_is_a_reading() {
     scenario(async |bed| {
-        let (prometheus, _leeboard) = (Prometheus::of(bed).await?, bed.leeboard().await?);
-        let remarks: Vec<_> = (2..16).map(|bad| format!("count(quantile({bad}, vector(1)))")).collect();
-        let query = format!("({}) / 7", remarks.join(" + "));
+        // The tests' Prometheus is from before these warnings, so a small server plays a later one.
+        let (server, _leeboard) = (Web::start()?, bed.leeboard().await?);
+        let remarks = (2..12).map(|bad| format!("PromQL warning: quantile value should be between 0 and 1, got {bad}"));
+        let warnings = Value::from_iter(remarks.chain(["4 more warning annotations omitted".into()]));
+        let data = json!({"resultType": "scalar", "result": [1, "2"]});
+        server.always(Answer::Json(json!({"status": "success", "warnings": warnings, "data": data})));
+        let source = json!({"url": server.url, "query": "up", "target": {"type": "AverageValue", "averageValue": 1}});
         let web = bed.deploy(bed.deployment("web", 1)).await?;
-        bed.autoscale(on(&web, prometheus.metric(&query, "1", json!({})))).await?;
+        bed.autoscale(on(&web, json!({"type": "Prometheus", "prometheus": source}))).await?;
         web.reaches(2).await
     });
 }
