@@ -10,13 +10,14 @@ use tokio::task::JoinSet;
 use super::{Entry, Scalers};
 
 /// This much CEL compiles in a few milliseconds at worst.
-const SHORT: usize = 256;
+pub(super) const SHORT: usize = 256;
 
-pub(super) fn is_slow(spec: &PodScalerSpec) -> bool {
+/// The bytes of CEL in a spec.
+pub(super) fn cel_length(spec: &PodScalerSpec) -> usize {
     let in_metrics = spec.metrics.iter().flatten().map(|metric| &metric.expression);
     let rankers = spec.scale_in.iter().flat_map(|scale_in| scale_in.rank_by.iter().flatten());
     let expressions = in_metrics.chain(rankers.map(|ranker| &ranker.expression)).flatten();
-    expressions.map(|expression| expression.cel.len()).sum::<usize>() > SHORT
+    expressions.map(|expression| expression.cel.len()).sum()
 }
 
 /// A version of a PodScaler that is not in effect yet. Dropping it gives that version up.
@@ -31,12 +32,13 @@ impl Compiling {
         scalers: Arc<Scalers>,
         draft: Arc<Entry>,
         status: Option<Box<RawValue>>,
+        cel_length: usize,
         resolve: impl FnOnce() -> Result<Scaler, Invalid> + Send + 'static,
     ) -> Self {
         let (mut task, own) = (JoinSet::new(), draft.clone());
         task.spawn(async move {
             let account = scalers.context.reader.budget.account(&own.subject.namespace, &own.subject.name);
-            let scaler = account.compile(resolve).await;
+            let scaler = account.compile(cel_length, resolve).await;
             // The lock is held to the end, so that no later version or deletion comes between the check and the change.
             let mut compiling = scalers.compiling.lock();
             if compiling.get(&own.uid).is_some_and(|latest| Arc::ptr_eq(&latest.draft, &own)) {

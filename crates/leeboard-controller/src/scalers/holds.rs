@@ -162,13 +162,13 @@ async fn held_by(
 /// `None` if the spec is invalid, or if its expressions take longer to compile than a tick waits.
 async fn resolve(context: &Context, object: &PodScaler, spec: Result<PodScalerSpec, Invalid>) -> Option<Scaler> {
     let (spec, interval) = (spec.ok()?, context.settings.interval);
-    let is_slow = compile::is_slow(&spec);
+    let cel_length = compile::cel_length(&spec);
     let resolve = move || spec.resolve(String::new(), &Default::default(), interval).ok();
-    if !is_slow {
+    if cel_length <= compile::SHORT {
         return resolve();
     }
     let account = context.reader.budget.account(object.namespace(), object.name());
-    timeout_at(Instant::now() + PATIENCE, account.compile(resolve)).await.ok()?
+    timeout_at(Instant::now() + PATIENCE, account.compile(cel_length, resolve)).await.ok()?
 }
 
 impl RankRead {

@@ -205,9 +205,9 @@ impl Sink for Scalers {
             claim,
             resized: in_effect.as_ref().map(|old| old.resized.clone()).unwrap_or_default(),
         };
-        let (is_slow, interval) = (spec.as_ref().is_ok_and(compile::is_slow), self.context.settings.interval);
+        let (cel_length, interval) = (spec.as_ref().map_or(0, compile::cel_length), self.context.settings.interval);
         let resolve = move || spec.and_then(|spec| spec.resolve(name, &annotations, interval));
-        let Some(this) = self.this.upgrade().filter(|_| is_slow) else {
+        let Some(this) = self.this.upgrade().filter(|_| cel_length > compile::SHORT) else {
             return self.put_in_effect(Entry { scaler: resolve(), ..draft }, object.status);
         };
         let draft = Arc::new(draft);
@@ -215,7 +215,7 @@ impl Sink for Scalers {
             // It has no worker yet, but younger PodScalers must already leave its target to it.
             self.entries.lock().put(&draft.subject.namespace, draft.target.clone(), uid, draft.clone());
         }
-        compiling.insert(uid, Compiling::start(this, draft, object.status, resolve));
+        compiling.insert(uid, Compiling::start(this, draft, object.status, cel_length, resolve));
     }
 
     fn remove(&self, uid: Uid) {

@@ -23,6 +23,11 @@ pub(crate) const SMALL: usize = 16 << 10;
 const ALLOWANCE: usize = 1 << 20;
 const LARGE_REPLIES_IN_A_NAMESPACE: usize = 6;
 const LARGE_REPLIES: usize = 8;
+/// A reply that has kept its turn waiting for this long moves to a queue of slow replies, and so holds up only those.
+const SLOW_AFTER: Duration = Duration::from_secs(1);
+const SLOW_REPLIES_IN_A_NAMESPACE: usize = 3;
+/// A spec with more CEL than this, in bytes, can take seconds to compile, and waits only with its like.
+const LONG_CEL: usize = 2 << 10;
 /// For replies that have been read, and are kept in case another scaler sends the same request.
 const CACHE: usize = 32 << 20;
 const MAX_WAIT: Duration = Duration::from_mins(1);
@@ -32,8 +37,10 @@ const THREADS: usize = 2;
 pub struct Budget {
     allowances: Semaphores<Owner>,
     receiving: Queue,
+    receiving_slowly: Queue,
     computing: Queue,
     compiling: Queue,
+    compiling_long: Queue,
     cache: Arc<Semaphore>,
 }
 
@@ -42,8 +49,10 @@ impl Default for Budget {
         Self {
             allowances: Semaphores::new(ALLOWANCE),
             receiving: Queue::new(LARGE_REPLIES_IN_A_NAMESPACE, LARGE_REPLIES),
+            receiving_slowly: Queue::new(SLOW_REPLIES_IN_A_NAMESPACE, LARGE_REPLIES),
             computing: Queue::new(1, THREADS),
             compiling: Queue::new(1, 1),
+            compiling_long: Queue::new(1, THREADS),
             cache: Arc::new(Semaphore::new(CACHE)),
         }
     }
@@ -74,13 +83,13 @@ pub struct Room {
 pub enum Unreceived<E> {
     TooLarge,
     TimedOut,
-    /// Other large replies took every turn for too long.
+    /// Other large replies took every turn for too long, or this one was slow while they waited.
     NoTurn,
     Broken(E),
 }
 
 pub(crate) fn no_turn() -> Note {
-    Reason::SourceTimedOut.note(format!("the reply waited {MAX_WAIT:?} behind other large replies; ask for less"))
+    Reason::SourceTimedOut.note("too many other large replies are being received to wait for this one; ask for less")
 }
 
 impl Account {
@@ -91,11 +100,25 @@ impl Account {
         limit: usize,
         mut deadline: Instant,
     ) -> Result<(Vec<u8>, Room), Unreceived<B::Error>> {
-        let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-        let (mut body, mut room) = (pin!(body), Room::default());
-        let (mut received, mut chunk) = (Vec::new(), Bytes::new());
+        if body.size_hint().lower() > limit as u64 {
+            return Err(Unreceived::TooLarge);
+        }
+        let (mut body, mut room, mut received) = (pin!(body), Room::default(), Vec::new());
+        // Present while the reply holds a turn that fast replies need.
+        let mut slow_at = None;
         loop {
-            let size = announced.max(received.len() + chunk.len());
+            let wait_until = slow_at.map_or(deadline, |at: Instant| at.min(deadline));
+            let chunk = match timeout_at(wait_until, body.frame()).await {
+                Ok(Some(frame)) => frame.map_err(Unreceived::Broken)?.into_data().unwrap_or_default(),
+                Ok(None) => break,
+                Err(_) if wait_until == deadline => return Err(Unreceived::TimedOut),
+                Err(_) => {
+                    slow_at = self.make_way(&mut room)?;
+                    continue;
+                }
+            };
+            // Only bytes that have come are charged. A server can announce any length, and then send nothing.
+            let size = received.len() + chunk.len();
             if size > limit {
                 return Err(Unreceived::TooLarge);
             }
@@ -104,15 +127,26 @@ impl Account {
                 let turn = timeout(MAX_WAIT, self.budget.receiving.turn(&self.owner)).await;
                 room = Room { bytes: None, turn: Some(turn.map_err(|_| Unreceived::NoTurn)?) };
                 deadline += began.elapsed();
+                slow_at = Some(Instant::now() + SLOW_AFTER);
+                received.reserve_exact(chunk.len() + (body.size_hint().lower() as usize).min(limit));
             }
-            received.reserve(size - received.len());
             received.extend_from_slice(&chunk);
-            let frame = timeout_at(deadline, body.frame()).await.map_err(|_| Unreceived::TimedOut)?;
-            let Some(frame) = frame else { break };
-            chunk = frame.map_err(Unreceived::Broken)?.into_data().unwrap_or_default();
         }
         received.shrink_to_fit();
         Ok((received, room))
+    }
+
+    /// Moves a slow reply out of the way of fast ones. If the slow queue is full, it keeps its turn only for as long as
+    /// others are free, and this returns when to look again.
+    fn make_way<E>(&self, room: &mut Room) -> Result<Option<Instant>, Unreceived<E>> {
+        let Budget { receiving, receiving_slowly, .. } = &*self.budget;
+        if room.turn.as_mut().is_some_and(|turn| receiving_slowly.take_over(&self.owner, turn)) {
+            Ok(None)
+        } else if receiving.has_free_turn(&self.owner) {
+            Ok(Some(Instant::now() + SLOW_AFTER))
+        } else {
+            Err(Unreceived::NoTurn)
+        }
     }
 
     /// Says whether `room` now holds `size` bytes, with no wait.
@@ -149,9 +183,10 @@ impl Account {
         on_a_thread(self.budget.computing.turn(&self.owner).await, work).await
     }
 
-    /// The same for a spec's expressions, which can take seconds. They have their own queue, so they delay no reading.
-    pub async fn compile<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
-        on_a_thread(self.budget.compiling.turn(&self.owner).await, work).await
+    /// The same for a spec with `length` bytes of CEL. Specs have their own queues, so they delay no reading.
+    pub async fn compile<T: Send + 'static>(&self, length: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let queue = if length > LONG_CEL { &self.budget.compiling_long } else { &self.budget.compiling };
+        on_a_thread(queue.turn(&self.owner).await, work).await
     }
 
     /// [`Self::compute`] for work that borrows. It needs the multi-threaded runtime, and holds up the rest of the calling task.

@@ -44,7 +44,9 @@ pub(super) struct Queue {
 
 /// The turn ends when this is dropped.
 pub(super) struct Turn {
-    _permits: [Option<OwnedSemaphorePermit>; 3],
+    /// Among all, and in the owner's namespace.
+    shared: [Option<OwnedSemaphorePermit>; 2],
+    _own: Option<OwnedSemaphorePermit>,
 }
 
 impl Queue {
@@ -60,7 +62,20 @@ impl Queue {
         let own = self.owners.of(owner).acquire_owned().await.ok();
         let namespace = self.namespaces.of(&owner.namespace).acquire_owned().await.ok();
         let shared = self.all.clone().acquire_owned().await.ok();
-        Turn { _permits: [shared, namespace, own] }
+        Turn { shared: [shared, namespace], _own: own }
+    }
+
+    /// Moves a turn here from another queue, if that takes no wait. Its owner's next job there still waits for it.
+    pub fn take_over(&self, owner: &Owner, turn: &mut Turn) -> bool {
+        let Ok(namespace) = self.namespaces.of(&owner.namespace).try_acquire_owned() else { return false };
+        let Ok(shared) = self.all.clone().try_acquire_owned() else { return false };
+        turn.shared = [Some(shared), Some(namespace)];
+        true
+    }
+
+    /// Whether a neighbour of this owner would get a turn at once.
+    pub fn has_free_turn(&self, owner: &Owner) -> bool {
+        self.all.available_permits() > 0 && self.namespaces.of(&owner.namespace).available_permits() > 0
     }
 }
 

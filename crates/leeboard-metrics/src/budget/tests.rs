@@ -70,3 +70,48 @@ async fn a_large_parse_leaves_the_runtime_free() {
     let (received, _) = tokio::join!(biased; parse, async { sender.send(()) });
     assert_eq!(received, Ok(()));
 }
+
+/// Sends `size` bytes, and the last one only after `pause`.
+async fn receive_with_pause(account: Account, size: usize, pause: Duration) -> Result<usize, Unreceived<Infallible>> {
+    let frames = stream::iter([(Duration::ZERO, size), (pause, 1)]).then(async |(pause, size)| {
+        tokio::time::sleep(pause).await;
+        Ok(Frame::data(Bytes::from(vec![0; size])))
+    });
+    Ok(account.receive(StreamBody::new(frames), LIMIT, Instant::now() + MAX_WAIT).await?.0.len())
+}
+
+#[tokio::test(start_paused = true)]
+async fn stalled_replies_hold_up_a_fast_one_for_seconds_and_not_for_their_timeout() {
+    let budget = Arc::<Budget>::default();
+    for (namespace, scaler) in ["shop", "bank", "mail"].into_iter().flat_map(|name| (0..8).map(move |n| (name, n))) {
+        tokio::spawn(receive_with_pause(budget.account(namespace, &scaler.to_string()), 2 << 20, Duration::MAX));
+    }
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    for namespace in ["shop", "elsewhere"] {
+        let began = Instant::now();
+        assert!(receive(&budget.account(namespace, "healthy"), 2 << 20).await.is_ok());
+        assert!(began.elapsed() <= 3 * SLOW_AFTER, "{namespace} waited {:?}", began.elapsed());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn slow_replies_that_hold_up_nobody_get_their_whole_timeout() {
+    let budget = Arc::<Budget>::default();
+    let slow = |scaler: usize| receive_with_pause(budget.account("shop", &scaler.to_string()), 2 << 20, MAX_WAIT / 2);
+    let sizes = futures::future::join_all((0..SLOW_REPLIES_IN_A_NAMESPACE + 2).map(slow)).await;
+    assert!(sizes.iter().all(|size| *size == Ok((2 << 20) + 1)), "{sizes:?}");
+}
+
+#[tokio::test]
+async fn a_long_compilation_holds_up_neither_a_short_one_nor_another_namespace() {
+    let (budget, (sender, receiver)) = (Arc::<Budget>::default(), std::sync::mpsc::channel());
+    let [busy, near, far] =
+        [("shop", "busy"), ("shop", "web"), ("bank", "web")].map(|(ns, name)| budget.account(ns, name));
+    let others = async {
+        near.compile(LONG_CEL, || ()).await;
+        far.compile(LONG_CEL + 1, move || sender.send(())).await
+    };
+    let (received, _) =
+        tokio::join!(biased; busy.compile(LONG_CEL + 1, move || receiver.recv_timeout(MAX_WAIT)), others);
+    assert_eq!(received, Ok(()));
+}
