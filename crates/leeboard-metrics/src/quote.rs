@@ -1,5 +1,7 @@
 //! Makes a server's own error message fit for status: one short line with no credential in it.
 
+use std::collections::HashSet;
+
 use crate::endpoint::url_escaped;
 
 const MAX_LENGTH: usize = 300;
@@ -7,10 +9,15 @@ const MAX_LENGTH: usize = 300;
 const FRAGMENT: usize = 8;
 /// No name has this many letters and digits in a row, but keys and signatures do.
 const KEY_LENGTH: usize = 40;
+/// Searching a message for more than this would hold up the runtime. Real credentials are far shorter.
+const MAX_SECRETS: usize = 16 << 10;
 const REDACTED: &str = "[redacted]";
 
 /// The text to put after "HTTP 400", or nothing. Words that hold a part of `secrets` are left out.
 pub(crate) fn quoted(message: Option<&str>, secrets: &[String]) -> String {
+    if secrets.iter().map(String::len).sum::<usize>() > MAX_SECRETS {
+        return String::new();
+    }
     // The margin is for a secret that begins just before the cut.
     let line = one_line(message.unwrap_or_default(), 2 * MAX_LENGTH);
     let forms = secrets.iter().flat_map(|secret| [one_line(secret, usize::MAX), url_escaped(secret)]);
@@ -44,10 +51,11 @@ fn one_line(text: &str, max_chars: usize) -> String {
 fn secret_bytes(line: &str, secrets: impl Iterator<Item = String>) -> Vec<bool> {
     let mut is_secret = vec![false; line.len()];
     for secret in secrets.filter(|secret| !secret.is_empty()) {
-        for (start, _) in line.char_indices() {
-            let end = start + secret.len().min(FRAGMENT);
-            if end <= line.len() && secret.contains(&line[start..line.ceil_char_boundary(end)]) {
-                is_secret[start..end].fill(true);
+        let width = secret.len().min(FRAGMENT);
+        let fragments: HashSet<&[u8]> = secret.as_bytes().windows(width).collect();
+        for (start, window) in line.as_bytes().windows(width).enumerate() {
+            if fragments.contains(window) {
+                is_secret[start..start + width].fill(true);
             }
         }
     }
@@ -81,6 +89,12 @@ mod tests {
             let shown = quote(&long);
             assert!(shown.ends_with("...)") && (290..=306).contains(&shown.len()), "{shown}");
         }
+    }
+
+    #[test]
+    fn nothing_is_quoted_beside_secrets_too_long_to_search_for() {
+        assert_eq!(quoted(Some("bad query"), &["x".repeat(MAX_SECRETS)]), " (bad query)");
+        assert_eq!(quoted(Some("bad query"), &["x".repeat(MAX_SECRETS), "y".into()]), "");
     }
 
     #[test]
