@@ -18,13 +18,33 @@ pub(super) struct Cost {
     pub memory: u64,
 }
 
+/// How many levels of nesting are bounded one by one. A pod has fewer.
+const DEPTH: usize = 8;
+
+/// Upper bounds on all the values at one level of nesting.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    size: u64,
+    /// For a list or a map.
+    items: u64,
+}
+
+impl Level {
+    /// Any value of up to this size.
+    fn any(size: u64) -> Self {
+        Self { size: size.max(1), items: size.saturating_sub(1) }
+    }
+
+    fn max(self, other: Self) -> Self {
+        Self { size: self.size.max(other.size), items: self.items.max(other.items) }
+    }
+}
+
 /// Upper bounds on a value.
 #[derive(Clone, Copy)]
 pub(super) struct Bound<'a> {
-    size: u64,
-    /// For a list or a map: how many items it has, and the size of the largest.
-    items: u64,
-    item_size: u64,
+    /// The value, its items, their items, and so on.
+    levels: [Level; DEPTH],
     /// The value itself, if it is a part of the data.
     known: Option<&'a Value>,
 }
@@ -33,15 +53,24 @@ impl<'a> Bound<'a> {
     pub const SCALAR: Self = Self::text(0);
 
     const fn text(bytes: usize) -> Self {
-        Self { size: 1 + (bytes / BYTES_IN_A_UNIT) as u64, items: 0, item_size: 0, known: None }
+        let mut levels = [Level { size: 1, items: 0 }; DEPTH];
+        levels[0].size += (bytes / BYTES_IN_A_UNIT) as u64;
+        Self { levels, known: None }
+    }
+
+    fn size(&self) -> u64 {
+        self.levels[0].size
     }
 
     pub fn of(value: &'a Value) -> Self {
+        let with_key = |(key, item): (&Key, &'a Value)| {
+            let mut entry = Self::of(item);
+            entry.levels[0].size += Self::key(key).size();
+            entry
+        };
         let bound = match value {
-            Value::List(items) => Self::holding(items.iter().map(|item| Self::of(item).size)),
-            Value::Map(map) => {
-                Self::holding(map.map.iter().map(|(key, item)| Self::key(key).size + Self::of(item).size))
-            }
+            Value::List(items) => Self::holding(items.iter().map(Self::of)),
+            Value::Map(map) => Self::holding(map.map.iter().map(with_key)),
             Value::String(text) => Self::text(text.len()),
             _ => Self::SCALAR,
         };
@@ -52,30 +81,40 @@ impl<'a> Bound<'a> {
         if let Key::String(text) = key { Self::text(text.len()) } else { Self::SCALAR }
     }
 
-    /// A list or a map with items of these sizes.
-    pub fn holding(sizes: impl IntoIterator<Item = u64>) -> Self {
-        let add = |so_far: Self, size: u64| Self {
-            size: so_far.size + size,
-            items: so_far.items + 1,
-            item_size: so_far.item_size.max(size),
-            known: None,
-        };
-        sizes.into_iter().fold(Self::SCALAR, add)
+    /// A list or a map with these items.
+    pub fn holding(items: impl IntoIterator<Item = Self>) -> Self {
+        let mut levels = Self::SCALAR.levels;
+        for item in items {
+            levels[0] = Level { size: levels[0].size + item.size(), items: levels[0].items + 1 };
+            for depth in 1..DEPTH {
+                levels[depth] = levels[depth].max(item.levels[depth - 1]);
+            }
+        }
+        Self { levels, known: None }
     }
 
     /// Any value of up to this size.
     fn any(size: u64) -> Self {
-        let size = size.max(1);
-        Self { size, items: size - 1, item_size: size - 1, known: None }
+        Self { levels: [Level::any(size); DEPTH], known: None }
     }
 
     fn either(self, other: Self) -> Self {
-        let (size, items) = (self.size.max(other.size), self.items.max(other.items));
-        Self { size, items, item_size: self.item_size.max(other.item_size), known: None }
+        Self { levels: std::array::from_fn(|depth| self.levels[depth].max(other.levels[depth])), known: None }
     }
 
     fn joined(self, other: Self) -> Self {
-        Self { size: self.size + other.size, items: self.items + other.items, ..self.either(other) }
+        let (mut both, [left, right]) = (self.either(other), [self.levels[0], other.levels[0]]);
+        both.levels[0] = Level { size: left.size + right.size, items: left.items + right.items };
+        both
+    }
+
+    /// Any one of its items. Nothing is known below the last level, but that it is no larger.
+    fn any_item(self) -> Self {
+        let deepest = Level::any(self.levels[DEPTH - 1].size);
+        Self {
+            levels: std::array::from_fn(|depth| self.levels.get(depth + 1).copied().unwrap_or(deepest)),
+            known: None,
+        }
     }
 
     /// One item, by its key if that is a literal.
@@ -85,7 +124,7 @@ impl<'a> Bound<'a> {
             (Some(Value::List(items)), Some(Key::Int(index))) => {
                 usize::try_from(index).ok().and_then(|at| items.get(at))
             }
-            _ => return Self::any(self.item_size),
+            _ => return self.any_item(),
         };
         found.map_or(Self::SCALAR, Self::of)
     }
@@ -95,7 +134,7 @@ impl<'a> Bound<'a> {
         match self.known {
             Some(Value::List(items)) => Box::new(items.iter().map(Self::of)),
             Some(Value::Map(map)) => Box::new(map.map.keys().map(Self::key)),
-            _ => Box::new((0..self.items).map(move |_| Self::any(self.item_size))),
+            _ => Box::new((0..self.levels[0].items).map(move |_| self.any_item())),
         }
     }
 }
@@ -104,7 +143,7 @@ impl<'a> Bound<'a> {
 pub(super) fn estimate<'a>(tree: &'a IdedExpr, variables: Vec<(&'a str, Bound<'a>)>, limit: Cost) -> Option<Cost> {
     let mut estimator = Estimator { variables, spent: Cost::default(), limit };
     let result = estimator.bound(tree)?;
-    estimator.copy(result.size)?;
+    estimator.copy(result.size())?;
     Some(estimator.spent)
 }
 
@@ -146,28 +185,28 @@ impl<'a> Estimator<'a> {
                 _ if select.test => Bound::SCALAR,
                 map => map.item(Some(select.field.clone().into())),
             },
-            Expr::List(list) => Bound::holding(self.bounds(&list.elements)?.iter().map(|item| item.size)),
+            Expr::List(list) => Bound::holding(self.bounds(&list.elements)?),
             Expr::Map(map) => {
                 let pairs = map.entries.iter().filter_map(|entry| match &entry.expr {
                     EntryExpr::MapEntry(pair) => Some([&pair.key, &pair.value]),
                     EntryExpr::StructField(_) => None,
                 });
-                Bound::holding(self.bounds(pairs.flatten())?.iter().map(|item| item.size))
+                Bound::holding(self.bounds(pairs.flatten())?)
             }
             Expr::Call(call) => return self.call(call),
             Expr::Comprehension(each) => self.comprehension(each)?,
         };
-        self.copy(built.size).map(|()| built)
+        self.copy(built.size()).map(|()| built)
     }
 
     fn call(&mut self, call: &'a CallExpr) -> Option<Bound<'a>> {
         let arguments = self.bounds(call.target.as_deref().into_iter().chain(&call.args))?;
-        let (last, total) = (call.args.last().map(|last| &last.expr), arguments.iter().map(|one| one.size).sum());
+        let (last, total) = (call.args.last().map(|last| &last.expr), arguments.iter().map(|one| one.size()).sum());
         let result = match (call.func_name.as_str(), arguments.as_slice()) {
             (operators::CONDITIONAL, [_, then, otherwise]) => return Some(then.either(*otherwise)),
             (operators::INDEX, [container, key]) => {
                 let item = container.item(last.and_then(literal_key));
-                return self.copy(item.size + key.size).map(|()| item);
+                return self.copy(item.size() + key.size()).map(|()| item);
             }
             (operators::ADD, [left, right]) => left.joined(*right),
             ("matches", _) => {
@@ -194,7 +233,7 @@ impl<'a> Estimator<'a> {
             let grown = self.bound(&each.loop_step)?;
             self.variables.truncate(self.variables.len() - 2);
             result = if matches!(each.accu_init.expr, Expr::List(_)) { grown } else { Bound::SCALAR };
-            self.copy(item.size + result.size)?;
+            self.copy(item.size() + result.size())?;
             most = most.max(self.spent.memory);
         }
         self.spent.memory = most;

@@ -51,7 +51,7 @@ impl Expression {
     /// An expression for a count, which sees `metrics` and `replicas`.
     pub fn for_count(text: &str) -> Result<Self, String> {
         let expression = Self::compile(text, &["metrics", "replicas"])?;
-        let variables = vec![("metrics", Bound::holding([1])), ("replicas", Bound::SCALAR)];
+        let variables = vec![("metrics", Bound::holding([Bound::SCALAR])), ("replicas", Bound::SCALAR)];
         let cost = estimate(&expression.tree, variables, MAX_FOR_COUNT)
             .ok_or_else(|| format!("may take over {} steps; simplify it, or use a Webhook", MAX_FOR_COUNT.work))?;
         Ok(Self { steps: cost.work, ..expression })

@@ -118,6 +118,7 @@ fn a_rank_may_walk_a_large_pod_but_not_multiply_it() {
         ("size(ENV.filter(e, e.name == 'VAR_7'))", 1),
         ("ENV.exists(e, e.name == 'VAR_499' && e.value.startsWith('x'))", 1),
         ("size((pod.spec.containers + pod.spec.initContainers).map(c, c.name))", 2),
+        ("size(pod.spec.containers[size(pod.spec.containers) - 1].env.filter(e, e.name == 'VAR_7'))", 1),
     ] {
         assert_eq!(rank(cel), Ok(Quantity::whole(expected)), "{cel}");
     }
@@ -126,6 +127,12 @@ fn a_rank_may_walk_a_large_pod_but_not_multiply_it() {
         let note = rank(&cel).unwrap_err();
         assert!(note.reason == Reason::ExpressionFailed && note.message.contains("too much"), "{cel}: {note}");
     }
+}
+
+#[test]
+fn a_table_may_be_chosen_by_a_condition() {
+    let cel = format!("size([{0}, {0}][replicas > 5 ? 1 : 0].filter(step, metrics.q > double(step) - 1.0))", list(30));
+    assert_eq!(Expression::for_count(&cel).unwrap().count([("q".into(), 100.0)].into(), 3), Ok(30));
 }
 
 #[test]
