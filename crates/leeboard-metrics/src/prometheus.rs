@@ -53,6 +53,9 @@ pub async fn of_pods(
     Ok(names.map(|pod| samples.remove(pod).unwrap_or_else(|| absent(pod))).collect())
 }
 
+/// How a server refuses a long URL. Go's counts it toward the headers.
+const TOO_LONG: [StatusCode; 2] = [StatusCode::URI_TOO_LONG, StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE];
+
 /// Sends a short query with GET and a long one with POST. A gateway may allow only one of them, and says so in many
 /// ways, so a query that is turned away is tried once more with the other.
 async fn ask<S: Selection>(
@@ -80,7 +83,7 @@ async fn ask<S: Selection>(
     };
     match reader.ask(second, question, scope).await? {
         Ok(samples) => Ok(samples),
-        Err(again) if again.status == StatusCode::URI_TOO_LONG => Err(refusal.note.reason.note(format!(
+        Err(again) if TOO_LONG.contains(&again.status) => Err(refusal.note.reason.note(format!(
             "the server answered HTTP {} to POST, and the query is too long for GET; allow POST, or use a recording rule",
             refusal.status.as_u16()
         ))),

@@ -189,6 +189,7 @@ fn prometheus_series_are_zones() {
     );
     refused(&matrix(&[("a", &[(0, "1"), (1, "NaN"), (2, "1")])]), "has a gap");
     refused(&format!("HTTP/1.1 200 OK\n\n{}", matrix(&[("a", &whole)])), "line 1: there is text above the JSON");
+    assert_eq!(names(&plain("# from {\"resultType\":\"matrix\"}\ntime,a\n1711377000,1\n1711377060,2\n")), ["a"]);
     refused(&matrix(&[]), "matched no series");
     refused(r#"{"status":"error","error":"bad step"}"#, "bad step");
     refused(r#"{"data":{"result":[{"metric":{},"value":[1711377000,"1"]}]}}"#, "query_range");

@@ -105,7 +105,7 @@ pub fn read(file: &str, bytes: &[u8], zone: Option<&str>, options: &Options) -> 
     let mut notes = Vec::new();
     let columns = if text.trim_start().starts_with('{') {
         prometheus::read(&source, &text, &mut notes)?
-    } else if text.contains(r#""resultType""#) {
+    } else if text.lines().any(|line| line.starts_with('{')) && text.contains(r#""resultType""#) {
         return Err(source.error(Some(1), "there is text above the JSON, such as a comment or HTTP headers; remove it"));
     } else {
         table::read(&source, &text, &mut notes)?

@@ -98,11 +98,15 @@ impl Document {
         }
     }
 
+    fn first_item_is_object(&self) -> bool {
+        ["apiVersion", "kind"].iter().all(|field| self.has(&["items", "0", field]))
+    }
+
     /// The items, if this is a list of objects. kubectl goes by `items` alone, so a slip in the kind hides none.
     fn items(&self) -> Option<impl DoubleEndedIterator<Item = Self> + ExactSizeIterator> {
         let items = self.tree.child(self.root.node, "items")?.node;
         let item_kind = self.tree.str(self.kind).strip_suffix("List");
-        let item_kind = item_kind.or_else(|| self.has(&["items", "0", "kind"]).then_some(""))?;
+        let item_kind = item_kind.or_else(|| self.first_item_is_object().then_some(""))?;
         let kind = Span { len: item_kind.len() as u32, ..self.kind };
         let api_version = if item_kind.is_empty() { Span::default() } else { self.api_version };
         let item = move |&root: &Entry| Self { tree: self.tree.clone(), root, api_version, kind };

@@ -112,7 +112,9 @@ fn parts(text: &str) -> impl Iterator<Item = (u32, &str)> {
             if is_separator(line) && !follows_directive {
                 return Some((first_line, &text[start..end - line.len()]));
             }
-            follows_directive = line.starts_with("%YAML ") || line.starts_with("%TAG ");
+            let is_blank = line.trim().is_empty() || line.starts_with('#');
+            follows_directive =
+                line.starts_with("%YAML ") || line.starts_with("%TAG ") || (follows_directive && is_blank);
         }
         Some((first_line, &text[start..end]))
     })

@@ -79,6 +79,12 @@ fn all_findings_of_all_files_are_reported() {
 fn a_slip_in_the_type_is_not_skipped() {
     finds(&[&SCALER.replace("PodScaler", "Podscaler")], 1, &["did you mean PodScaler?"]);
     finds(&[&SCALER.replace("leeboard.dev/v1alpha1", "autoscaling/v2")], 1, &["write leeboard.dev/v1alpha1"]);
+    finds(&[&format!("{SCALER}items: [{{kind: X}}]\n")], 1, &["items: unknown field"]);
+}
+
+#[test]
+fn a_directive_may_be_followed_by_a_comment() {
+    finds(&[&format!("%YAML 1.1\n# the web tier\n\n---\n{SCALER}")], 0, &[]);
 }
 
 #[test]
