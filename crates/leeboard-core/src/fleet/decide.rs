@@ -75,7 +75,8 @@ pub fn decide(policy: &Policy, sights: &[Sight], last: &Decision, now: Timestamp
 
     let cooling = last.round_at.filter(|at| *at <= now).map(|at| after(at, policy.cooldown)).filter(|end| now < *end);
     decision.next_round = cooling;
-    if policy.mode == Mode::Observe || (policy.mode == Mode::Active && cooling.is_none()) {
+    let is_due = cooling.is_none() && !awaits_last_step(policy, &decision.members);
+    if policy.mode == Mode::Observe || (policy.mode == Mode::Active && is_due) {
         start_round(policy, &mut decision);
     }
     let mut writes = Vec::new();
@@ -93,6 +94,14 @@ pub fn decide(policy: &Policy, sights: &[Sight], last: &Decision, now: Timestamp
     let is_moving = |account: &Account| account.may_move() && account.grant.is_some() && !account.is_settled(now);
     let in_progress = policy.mode == Mode::Active && decision.members.iter().any(is_moving);
     Plan { decision, writes, in_progress }
+}
+
+/// A round steps on from the grants. If one has yet to reach its member, the next write there would make two steps at once.
+fn awaits_last_step(policy: &Policy, accounts: &[Account]) -> bool {
+    let is_limited = policy.step != Bounds { min: u32::MAX, max: u32::MAX };
+    let is_on_its_way =
+        |account: &Account| account.may_move() && account.grant.is_some() && account.confirmed_at.is_none();
+    is_limited && accounts.iter().any(is_on_its_way)
 }
 
 fn start_round(policy: &Policy, decision: &mut Decision) {

@@ -82,6 +82,22 @@ fn no_bound_moves_further_than_its_step_in_a_round() {
 }
 
 #[test]
+fn writes_that_are_lost_for_several_rounds_do_not_add_up_to_a_longer_step() {
+    let mut fleet = Fleet::settled(15, 40, &[2, 1, 1], &[5, 5, 5]);
+    fleet.policy.step = Bounds { min: 1, max: 2 };
+    let (mins, maxes) = (fleet.mins(), fleet.maxes());
+    fleet.load(&[1, 30, 1]);
+    for _ in 0..4 * ROUND {
+        fleet.plan();
+        fleet.scale();
+    }
+    fleet.run(1);
+    assert!(mins.iter().zip(fleet.mins()).all(|(old, new)| old.abs_diff(new) <= 1), "{mins:?} {:?}", fleet.mins());
+    assert!(maxes.iter().zip(fleet.maxes()).all(|(old, new)| old.abs_diff(new) <= 2), "{maxes:?} {:?}", fleet.maxes());
+    assert_eq!(fleet.run(12 * ROUND).mins(), [1, 13, 1]);
+}
+
+#[test]
 fn a_raised_fleet_minimum_outranks_both_steps() {
     let mut fleet = idle();
     (fleet.policy.bounds, fleet.policy.step) = (Bounds { min: 80, max: 100 }, Bounds { min: 1, max: 1 });
