@@ -41,7 +41,9 @@ fn a_shared_volume_is_an_obstacle_unless_a_node_in_each_zone_can_mount_it() {
         labels: Labels::from_iter([(ZONE, zone), ("disk.example.com/zone", zone), ("region", "north")]),
         ..node(true, false)
     };
-    let (nodes, policy, pods) = (["a", "b"].map(in_zone), ZonePolicy::default(), Constraints::default());
+    // Zone c has no node yet.
+    let policy = ZonePolicy { overrides: [("c".into(), ZonePolicy::default().each)].into(), ..ZonePolicy::default() };
+    let (nodes, pods) = (["a", "b"].map(in_zone), Constraints::default());
     let zones = survey(&policy, &pods, &nodes);
     let obstacle = |volume: ClaimedVolume| volume.obstacle("uploads", &policy, &pods, &zones, &nodes);
     let bound = |labels: &[(&str, &str)]| {
@@ -51,12 +53,13 @@ fn a_shared_volume_is_an_obstacle_unless_a_node_in_each_zone_can_mount_it() {
         };
         ClaimedVolume::Bound { name: "disk".into(), node_affinity: labels.iter().map(term).collect() }
     };
-    for volume in [bound(&[]), bound(&[("region", "north")]), bound(&[(ZONE, "a"), (ZONE, "b")])] {
+    for volume in [bound(&[]), bound(&[("region", "north")]), bound(&[(ZONE, "a"), (ZONE, "b"), (ZONE, "c")])] {
         assert_eq!(obstacle(volume), None);
     }
     for (volume, named) in [
         (bound(&[(ZONE, "a")]), "no node in b"),
         (bound(&[("disk.example.com/zone", "b")]), "no node in a"),
+        (bound(&[("disk.example.com/zone", "a"), ("disk.example.com/zone", "b")]), "no node in c"),
         (ClaimedVolume::Unknown("does not exist".into()), "uploads, which does not exist"),
     ] {
         let note = obstacle(volume).expect(named);
