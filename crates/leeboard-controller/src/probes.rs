@@ -14,7 +14,7 @@ use http::StatusCode;
 
 use crate::{Context, Error};
 
-/// How long a connection may stay silent before its first request, and on this port between requests too.
+/// How long a connection may stay silent on this port, and during a handshake or a request's body on the webhook's.
 pub const IDLE: Duration = Duration::from_secs(10);
 
 pub async fn serve(context: Arc<Context>, listener: TcpListener) -> Error {

@@ -24,6 +24,9 @@ const MAX_REQUEST: usize = 6 << 20;
 /// The limit of 10 s, and room for a loaded machine.
 const CLOSED_WITHIN: Duration = Duration::from_secs(20);
 
+/// How long the API server keeps an idle connection for its next request.
+const API_SERVER_KEEPS: Duration = Duration::from_secs(90);
+
 /// The name of both the configuration and the ClusterRole.
 fn name(bed: &Bed) -> String {
     format!("leeboard-{}", bed.launch().namespace)
@@ -61,16 +64,9 @@ async fn post(bed: &Bed, leeboard: &Controller, body: String) -> Result<u16> {
 }
 
 /// Sends `text` over TLS, or with none starts no handshake. Returns all that comes before the server hangs up.
-fn falls_silent(address: &str, certificate: &str, text: Option<String>) -> Result<String> {
-    let (reply, is_open) = reply_and_openness(address, certificate, text)?;
-    ensure!(!is_open, "the connection is still open after {reply:?}");
-    Ok(reply)
-}
-
-/// As [`falls_silent`], and says whether the connection outlasts [`CLOSED_WITHIN`].
-fn reply_and_openness(address: &str, certificate: &str, text: Option<String>) -> Result<(String, bool)> {
+fn falls_silent(address: &str, certificate: &str, text: Option<String>, limit: Duration) -> Result<String> {
     let mut socket = TcpStream::connect(address)?;
-    socket.set_read_timeout(Some(CLOSED_WITHIN))?;
+    socket.set_read_timeout(Some(limit))?;
     let mut reply = Vec::new();
     let end = match text {
         None => socket.read_to_end(&mut reply),
@@ -92,7 +88,8 @@ fn reply_and_openness(address: &str, certificate: &str, text: Option<String>) ->
     };
     let reply = String::from_utf8_lossy(&reply).into_owned();
     let is_open = end.is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut));
-    Ok((reply, is_open))
+    ensure!(!is_open, "the connection is still open after {reply:?}");
+    Ok(reply)
 }
 
 #[test]
@@ -173,14 +170,12 @@ fn oversized_malformed_and_idle_callers_are_refused_and_harm_no_admission() {
             format!("POST /{path} HTTP/1.1\r\nhost: a\r\ncontent-type: application/json\r\ncontent-length: 2\r\n");
         let silences = [
             (None, ""),
-            (Some(String::new()), ""),
-            (Some(head.clone()), ""),
             (Some(format!("{head}\r\n{{")), "HTTP/1.1 408"),
             (Some(format!("{head}\r\n{{}}")), "HTTP/1.1 422"),
         ];
         let silences = silences.map(|(text, status)| {
             let (address, certificate) = (leeboard.webhook_url().replace("https://", ""), certificate.clone());
-            (tokio::task::spawn_blocking(move || falls_silent(&address, &certificate, text)), status)
+            (tokio::task::spawn_blocking(move || falls_silent(&address, &certificate, text, CLOSED_WITHIN)), status)
         });
 
         for (body, status) in [(" ".repeat(MAX_REQUEST + 1), 413), ("{\"request\":".into(), 400), ("[]".into(), 422)] {
@@ -197,17 +192,27 @@ fn oversized_malformed_and_idle_callers_are_refused_and_harm_no_admission() {
 }
 
 #[test]
-fn a_connection_that_has_carried_an_admission_is_left_for_the_api_server_to_close() {
+fn a_spare_or_used_connection_is_closed_only_after_the_api_server_would_have_dropped_it() {
     scenario(async |bed| {
         let leeboard = bed.leeboard().await?;
         let (certificate, path) = (stored(bed, "tls.crt").await?, stored(bed, "path").await?);
         let body = json!({"request": {"uid": "1", "namespace": bed.namespace, "object": {"metadata": {}}}}).to_string();
         let head = format!("POST /{path} HTTP/1.1\r\nhost: a\r\ncontent-type: application/json");
         let request = format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
-        let address = leeboard.webhook_url().replace("https://", "");
-        let exchange = tokio::task::spawn_blocking(move || reply_and_openness(&address, &certificate, Some(request)));
-        let (reply, is_open) = exchange.await??;
-        assert!(reply.starts_with("HTTP/1.1 200") && is_open, "{reply}");
+        let silences = [(String::new(), ""), (head, ""), (request, "HTTP/1.1 200")].map(|(text, status)| {
+            let (address, certificate) = (leeboard.webhook_url().replace("https://", ""), certificate.clone());
+            let (began, limit) = (Instant::now(), API_SERVER_KEEPS + 2 * CLOSED_WITHIN);
+            let silence =
+                move || falls_silent(&address, &certificate, Some(text), limit).map(|reply| (reply, began.elapsed()));
+            (tokio::task::spawn_blocking(silence), status)
+        });
+        for (silence, status) in silences {
+            let (reply, open_for) = silence.await??;
+            assert!(
+                reply.starts_with(status) && open_for > API_SERVER_KEEPS,
+                "closed after {open_for:?} and {reply:?}"
+            );
+        }
         Ok(())
     });
 }

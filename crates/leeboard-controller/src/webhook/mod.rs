@@ -31,9 +31,9 @@ use crate::{Context, Error, Tasks, listen};
 /// Twice the largest object that the API server accepts.
 const MAX_REQUEST: usize = 6 << 20;
 
-/// The API server drops a connection after 90 idle seconds. If the webhook closed it sooner, a request could cross
-/// the close and fail, and that pod would go unpinned.
-const KEEP_ALIVE: Duration = Duration::from_mins(5);
+/// The API server drops a connection after 90 idle seconds, be it a spare one that has carried no request. If the
+/// webhook closed it sooner, a request could cross the close and fail, and that pod would go unpinned.
+const KEEP_ALIVE: Duration = Duration::from_secs(100);
 
 /// A ReplicaSet replaces an evicted pod at once.
 const LANDING_LASTS: Duration = Duration::from_secs(30);
@@ -155,16 +155,16 @@ pub async fn start(context: &Arc<Context>, tasks: &mut Tasks) -> Result<(), Erro
         let served = async {
             let server = axum_server::from_tcp_rustls(listener, tls)?.map(|tls| tls.handshake_timeout(IDLE));
             let mut server = server.http1_only();
-            // This is the timer that runs between requests.
+            // This also runs between requests.
             server.http_builder().http1().header_read_timeout(KEEP_ALIVE);
-            server.first_request_timeout(IDLE).serve(routes.into_make_service()).await
+            server.first_request_timeout(KEEP_ALIVE).serve(routes.into_make_service()).await
         };
         Error::during("serve the webhook")(served.await.err().map_or("it stopped".into(), |error| error.to_string()))
     });
     Ok(())
 }
 
-/// Only a caller that knows the secret path, and sends what the API server would, may keep its connection.
+/// A caller that lacks the secret path, or sends what the API server would not, loses its connection.
 async fn close_unless_admitted(mut response: Response) -> Response {
     if !response.status().is_success() {
         response.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));

@@ -13,7 +13,7 @@ use super::{Covered, configuration, route};
 use crate::gate::{CallError, Verb};
 use crate::{Context, Error};
 
-/// A deleted or edited Secret or configuration is repaired within this time.
+/// A deleted or edited Secret or configuration is repaired within this time, but for added namespace selectors.
 const CHECK_EVERY: Duration = Duration::from_secs(10);
 /// The API server reads webhook configurations through a cache of its own, and does not say when that has caught up.
 const SETTLING: Duration = Duration::from_millis(250);
