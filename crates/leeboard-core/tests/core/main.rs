@@ -33,6 +33,7 @@ mod servers;
 mod servers_simulation;
 mod servers_world;
 mod spill;
+mod stored;
 mod totals;
 mod victims;
 mod workload;

@@ -41,7 +41,10 @@ fn keeps_in_every_release(file: &str, offered: &Facts) -> Result<()> {
 
 /// A state is tried with the releases that have it, since it may have been added after some were recorded.
 fn carries_on(state: &State) -> Result<()> {
-    for folder in releases()?.iter().map(|release| release.join(state.name)).filter(|folder| folder.is_dir()) {
+    let folders: Vec<_> =
+        releases()?.iter().map(|release| release.join(state.name)).filter(|one| one.is_dir()).collect();
+    ensure!(!folders.is_empty(), "no release has the state {}; record it with the latest one", state.name);
+    for folder in folders {
         let shown = (state.carry_on)(&folder);
         keeps(&folder.join(shown::SERIES), &shown.series)?;
         keeps(&folder.join(shown::EXPLAIN), &shown.explain)?;
