@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use testbed::{Bed, Controller, Launch, Options, eventually, scenario, scenario_on};
+use testbed::{Bed, Controller, DEADLINE, Launch, Options, eventually, eventually_within, scenario, scenario_on};
 
 use crate::A_WHILE;
 use crate::hetzner_setup::{hetzner, workers};
-use crate::move_back_watch::{SYSTEM, roaming};
+use crate::move_back_watch::{SYSTEM, decides, roaming};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
@@ -65,6 +65,38 @@ fn a_namespace_that_loses_its_role_binding_stops_alone_and_resumes_when_that_is_
         other.objects.apply(&binding).await?;
         api.settles_at(3).await?;
         nodes.says("Ready", true, "Ready").await.map(drop)
+    });
+}
+
+#[test]
+fn a_pod_that_was_waiting_when_its_namespace_was_lost_holds_up_no_move_back() {
+    scenario_on(Options::default(), async |bed| {
+        let (other, cloud) = (Bed::with_nodes(&bed.cluster, "other", Vec::new()).await?, hetzner(bed).await?);
+        let launch = Launch::new(SYSTEM).watching(&bed.namespace).watching(SYSTEM).watching(&other.namespace);
+        let leeboard = bed.spawn_leeboard(&launch.flags(&["--controllers", "pods,nodes"])).await?;
+        leeboard.ready().await?;
+        cloud.set_sold_out(&["nbg1", "fsn1"]);
+        let nodes = bed.autoscale(workers(&cloud)).await?;
+        let web = bed.deploy(roaming(bed, "web", 1, 1)).await?;
+        let stuck = other.apply_workload(&other.deployment("stuck", 1)).await?;
+        eventually("the pod to be unschedulable", || async {
+            ensure!(json!(stuck.pods()).to_string().contains("Unschedulable"));
+            Ok(())
+        })
+        .await?;
+        cloud.set_sold_out(&["fsn1"]);
+        nodes.patch(json!({"spec": {"moveBack": {"interval": "1s", "minNodeAge": "0s"}}})).await?;
+        decides(&nodes, "the pod to come first", |decision| decision["waiting"].to_string().contains("other/stuck"))
+            .await?;
+
+        other.objects.delete(RBAC, "RoleBinding", &format!("leeboard-{SYSTEM}-workloads")).await?;
+        bed.cluster.plane.start_apiserver().await?;
+        is_ready_and_says(&leeboard, "Pod objects in namespace other: the controller lacks the right").await?;
+        let pods = other.objects.api("v1", "Pod").await?;
+        stuck.patch(json!({"spec": {"replicas": 0}})).await?;
+        pods.delete_collection(&Default::default(), &Default::default()).await?;
+        // After an outage, Kubernetes' own controllers back off for up to a minute.
+        eventually_within(3 * DEADLINE, "the move back", || web.settles_as(&[1, 0, 0])).await
     });
 }
 

@@ -1,19 +1,17 @@
 //! Puts marks on nodes and takes them off. Each is recorded on its node in the same write, so only our own are undone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use leeboard_api::marks::{NODE_MARKS, SCALE_DOWN_DISABLED};
+use leeboard_core::Note;
 use leeboard_core::nodes::{Machine, Marks, STATUS_TAINT};
-use leeboard_core::pod::amount;
-use leeboard_core::{Note, Quantity};
 use serde_json::{Value, json};
 
+use super::cached_pods::Requested;
 use crate::Context;
 use crate::gate::{CallError, Gate, Verb};
 use crate::watch::{Object, Unread};
-
-const GAUGED: [&str; 2] = ["cpu", "memory"];
 
 /// Reads `NODESCALER:cordon,taint,protect`.
 fn parse(record: &str) -> (&str, Marks) {
@@ -45,21 +43,10 @@ fn standing(machine: &Machine, made: Marks) -> Marks {
 
 /// Every node, with what its pods request and the marks that one NodeScaler has on it.
 pub(super) fn machines(context: &Context, owner: &str) -> Vec<Machine> {
-    let mut requested: HashMap<Arc<str>, [Quantity; 2]> = HashMap::new();
-    for (_, pod) in context.cache.pods.state.lock().table.all().filter(|(_, pod)| pod.is_live()) {
-        let Some(node) = &pod.node else { continue };
-        for (sum, resource) in requested.entry(node.clone()).or_default().iter_mut().zip(GAUGED) {
-            let of_containers = || pod.requests.containers.iter().filter_map(|(_, own)| amount(own, resource)).sum();
-            *sum = [*sum, amount(&pod.requests.pod, resource).unwrap_or_else(of_containers)].into_iter().sum();
-        }
-    }
+    let requested = Requested::add_up(context);
     let machine = |record: crate::cache::Record| Machine {
         marks: standing(&record.machine, recorded(record.marked.as_deref(), owner)),
-        requested: GAUGED
-            .map(Box::from)
-            .into_iter()
-            .zip(requested.remove(&record.machine.node.name).unwrap_or_default())
-            .collect(),
+        requested: requested.on(&record.machine.node.name),
         ..record.machine
     };
     context.cache.nodes.records().into_iter().map(machine).collect()

@@ -1,6 +1,7 @@
 //! Runs the NodeScalers. They share the nodes and one ConfigMap, so one task takes them all through each tick.
 
 mod autoscaler;
+mod cached_pods;
 mod census;
 pub(crate) mod hetzner;
 mod marking;
@@ -23,6 +24,7 @@ use leeboard_core::{Mode, Note, Reason};
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use self::turn::Turn;
 use crate::events::Subject;
@@ -59,6 +61,7 @@ struct Supply {
 pub struct NodeScalers {
     entries: Mutex<BTreeMap<Uid, Arc<Entry>>>,
     changed: Notify,
+    ranked: Notify,
     budget: hetzner::Budget,
     /// For each NodeScaler, the pods that it has a node on its way for, and until when.
     awaited: Mutex<HashMap<Uid, Vec<(String, Timestamp)>>>,
@@ -67,9 +70,9 @@ pub struct NodeScalers {
 }
 
 impl NodeScalers {
-    /// Has the next tick come at once.
-    pub fn wake(&self) {
-        self.changed.notify_one();
+    /// Gives an extra tick to the NodeScalers for which a slow ranker has answered.
+    pub fn ranker_answered(&self) {
+        self.ranked.notify_one();
     }
 
     /// The names of a namespace's pods that should wait for a node rather than spill, and until when.
@@ -102,6 +105,8 @@ struct Desk {
 enum Occasion {
     Round {
         warning: Option<Note>,
+        /// It comes between two others, for the NodeScalers whose slow ranker has answered.
+        is_extra: bool,
     },
     /// A watch that it needs fails, so it only says that.
     Outage(Note),
@@ -119,20 +124,29 @@ async fn run(context: Arc<Context>) -> Error {
     // A NodeScaler that has not been listed yet would pass for deleted, and its marks would be lifted.
     context.watches.settled().await;
     *context.nodes.desk.lock().await = Some(Desk { turns: HashMap::new(), has_placeholders: true });
+    let (mut next_round, mut is_extra) = (Instant::now(), false);
     loop {
         let occasion = match lost_namespace(&context).await {
-            Ok(cause) => Occasion::Round { warning: cause.map(|cause| Reason::ApiError.note(cause)) },
+            Ok(cause) => Occasion::Round { warning: cause.map(|cause| Reason::ApiError.note(cause)), is_extra },
             Err(cause) => Occasion::Outage(Reason::ApiError.note(cause)),
         };
         if let Some(desk) = &mut *context.nodes.desk.lock().await {
             desk.tick(&context, &occasion).await;
         }
-        drop(tokio::time::timeout(context.settings.interval.unsigned_abs(), context.nodes.changed.notified()).await);
+        if !is_extra {
+            next_round = Instant::now() + context.settings.interval.unsigned_abs();
+        }
+        is_extra = tokio::select! {
+            biased;
+            () = tokio::time::sleep_until(next_round) => false,
+            () = context.nodes.changed.notified() => false,
+            () = context.nodes.ranked.notified() => true,
+        };
     }
 }
 
-/// Waits for the caches that a tick reads. `Ok` says why one namespace's pods are not in them, which stops nothing:
-/// those pods order no node, but a drain lists every pod afresh.
+/// Waits for the caches that a tick reads. `Ok` says why one namespace's pods cannot be watched, which stops
+/// nothing: those pods order no node, but a drain lists every pod afresh.
 async fn lost_namespace(context: &Context) -> Result<Option<String>, String> {
     context.watches.current_somewhere(Kind::NODE_SCALER).await?;
     context.watches.current_somewhere(Kind::NODE).await?;

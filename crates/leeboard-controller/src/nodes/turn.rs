@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use leeboard_api::marks;
 use leeboard_api::node_scaler::{NodeScalerStatus, Pools, Provider};
 use leeboard_core::Note;
 use leeboard_core::nodes::{Decision, Eviction, Plan, Role, Snapshot, decide};
@@ -13,7 +12,7 @@ use serde_json::value::RawValue;
 use tokio::time::Instant;
 
 use super::census::Census;
-use super::{Entry, Occasion, Supply, autoscaler, hetzner, marking, placeholders};
+use super::{Entry, Occasion, Supply, autoscaler, cached_pods, hetzner, marking, placeholders};
 use crate::Context;
 use crate::events::Problems;
 use crate::gate::{CallError, Verb};
@@ -78,16 +77,21 @@ impl Turn {
     }
 
     pub async fn take(&mut self, context: &Arc<Context>, entry: &Entry, all: &[Arc<Entry>], occasion: &Occasion) {
+        match occasion {
+            Occasion::Round { is_extra: true, .. } if !self.slow_rankers.has_new_answer() => return,
+            Occasion::Round { is_extra: false, .. } => self.slow_rankers.forget_spent(),
+            _ => {}
+        }
         if let Some(halt) = &mut self.halt {
             let Some(status) = halt.report(context, entry.uid, &entry.subject, entry.observes()).await else { return };
             *self = Self::new(status);
         }
-        // Only the very next tick may use their answers, so that none grows old.
+        // A tick that does not read the holds drops these, so that no answer waits to be used when it is old.
         let slow_rankers = std::mem::take(&mut self.slow_rankers);
         let outcome = match (occasion, &entry.pools) {
             (Occasion::Stop, _) => self.stand_down(context, entry, self.last().blocked).await,
             (Occasion::Outage(cause), _) => Err(cause.clone()),
-            (Occasion::Round { warning }, Ok(pools)) => {
+            (Occasion::Round { warning, .. }, Ok(pools)) => {
                 self.act(context, entry, pools, all, warning, slow_rankers).await
             }
             (Occasion::Round { .. }, Err(invalid)) => {
@@ -137,7 +141,7 @@ impl Turn {
             return self.stand_down(context, entry, refusal).await;
         }
         let findings = self.failure.iter().cloned().chain(findings).chain(warning.clone()).collect();
-        let waiting_pod = waiting_pod(context);
+        let waiting_pod = cached_pods::first_waiting(context);
         let snapshot = Snapshot {
             machines: &machines,
             stocks: &stocks,
@@ -170,6 +174,9 @@ impl Turn {
         }
 
         let Plan { decision, marks, reserve, eviction, news, .. } = plan;
+        if decision.moving.is_some() {
+            self.slow_rankers.spend_answers();
+        }
         self.store(context, entry, decision, &news).await?;
         self.marked = marks.keys().cloned().collect();
         marking::set(context, &policy.name, &marks).await?;
@@ -204,14 +211,6 @@ impl Turn {
         }
         Ok(())
     }
-}
-
-/// The first, by name, of the pods that the scheduler has no node for.
-fn waiting_pod(context: &Context) -> Option<String> {
-    let pods = context.cache.pods.state.lock();
-    let waiting = pods.table.all().filter(|(_, pod)| pod.is_waiting());
-    let real = waiting.filter(|(_, pod)| pod.labels.get(marks::PLACEHOLDER).is_none());
-    real.map(|(namespace, pod)| (namespace, &pod.name)).min().map(|(namespace, name)| format!("{namespace}/{name}"))
 }
 
 async fn evict(context: &Context, census: &Census, eviction: &Eviction) -> Result<(), Note> {

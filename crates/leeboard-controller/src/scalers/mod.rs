@@ -5,6 +5,7 @@ mod compile;
 mod execute;
 mod holds;
 mod pace;
+mod rank_reads;
 mod reorder;
 mod report;
 mod series;
@@ -12,7 +13,8 @@ mod sight;
 mod target;
 mod worker;
 
-pub use holds::{Holds, RankReads};
+pub use holds::Holds;
+pub use rank_reads::RankReads;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};

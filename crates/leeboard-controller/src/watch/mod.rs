@@ -143,6 +143,13 @@ impl Watches {
         }
     }
 
+    /// The namespaces in which the watch of this kind fails, so that what its sink holds of them is out of date.
+    pub fn lost_namespaces(&self, kind: Kind) -> Vec<String> {
+        let all = self.all.lock();
+        let failing = all.iter().filter(|watch| watch.kind == kind && watch.health.lock().is_failing());
+        failing.filter_map(|watch| watch.namespace.clone()).collect()
+    }
+
     /// Why each failing watch fails.
     pub fn failures(&self) -> Vec<String> {
         failures(&self.states(|_| true)).collect()

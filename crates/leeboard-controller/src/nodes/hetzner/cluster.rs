@@ -41,10 +41,6 @@ pub(super) async fn rival(context: &Context) -> Result<Option<Note>, Note> {
     listed.map_err(|error| error.note("look for Cluster Autoscaler's status")).map(|()| found)
 }
 
-pub(super) fn any_waiting(context: &Context) -> bool {
-    context.cache.pods.state.lock().table.all().any(|(_, pod)| pod.is_waiting())
-}
-
 pub(super) fn nodes_by_server(context: &Context) -> HashMap<u64, Arc<str>> {
     let records = context.cache.nodes.records().into_iter();
     records

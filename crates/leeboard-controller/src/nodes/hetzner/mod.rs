@@ -21,7 +21,7 @@ use self::client::{Client, Failure};
 use self::servers::{Project, ServerType};
 use super::census::Census;
 use super::turn::Turn;
-use super::{Entry, Supply};
+use super::{Entry, Supply, cached_pods};
 use crate::Context;
 
 const TYPES_LAST: Duration = Duration::from_mins(30);
@@ -146,7 +146,7 @@ impl Round<'_> {
             listing: known.listing.as_ref().ok_or_else(|| known.problem()),
             offers: &offers,
             barred,
-            any_waiting: cluster::any_waiting(self.context),
+            any_waiting: cached_pods::any_waiting(self.context),
             tenants: census.map(|census| &census.tenants[..]),
             placeholders: census.map(|census| &census.placeholder_pods[..]).unwrap_or_default(),
             nodes: &last,
