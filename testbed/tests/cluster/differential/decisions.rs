@@ -1,15 +1,16 @@
 //! Putting the scenarios to one autoscaler, and recording its first decision on each.
 
 use std::collections::HashMap;
-use std::pin::pin;
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use futures::TryStreamExt;
+use anyhow::{Context, Result, bail, ensure};
+use futures::{StreamExt, TryStreamExt};
 use kube::ResourceExt;
 use kube::api::{Api, DynamicObject, ListParams, WatchEvent, WatchParams};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
-use testbed::DEADLINE;
-use tokio::time::timeout;
+use testbed::eventually;
+use tokio::task::JoinSet;
 
 use super::scenario::Scenario;
 use super::world::{TARGET_API, TARGET_KIND, World};
@@ -41,12 +42,15 @@ impl Side {
     /// Returns the decisions in the scenarios' order.
     ///
     /// Once a count is written the pods no longer match it, so later decisions mean nothing. Watches that start
-    /// from before the scalers existed give the first one, however late they are read.
+    /// from before the scalers existed give the first one.
     pub async fn decide(&self, world: &World<'_>, scenarios: &[Scenario]) -> Result<Vec<Decision>> {
         let objects = &world.bed.objects;
         let scalers = objects.api(self.api_version, self.kind).await?;
         let targets = objects.api(TARGET_API, TARGET_KIND).await?;
-        let (scalers_from, targets_from) = (version(&scalers).await?, version(&targets).await?);
+        let has_status = |scaler: &DynamicObject| conditions(&scaler.data["status"]).next().is_some();
+        let is_scaled = |target: &DynamicObject| target.metadata.generation > Some(1);
+        let statuses = FirstVersions::record(scalers, has_status).await?;
+        let writes = FirstVersions::record(targets.clone(), is_scaled).await?;
 
         let names: Vec<_> = scenarios.iter().map(|scenario| format!("{}-{}", scenario.name, self.name)).collect();
         for (name, scenario) in names.iter().zip(scenarios) {
@@ -57,15 +61,13 @@ impl Side {
                 .await?;
         }
 
-        let has_status = |scaler: &DynamicObject| conditions(&scaler.data["status"]).next().is_some();
-        let statuses = first(&scalers, &scalers_from, &names, has_status).await.context("waiting for statuses")?;
+        let statuses = statuses.of(&names).await.context("waiting for statuses")?;
 
         // Both sides write the count before the status, so by now every first write has been made.
-        let is_scaled = |target: &DynamicObject| target.metadata.generation > Some(1);
         let listed = targets.list(&ListParams::default()).await?;
         let scaled = listed.iter().filter(|target| is_scaled(target)).map(ResourceExt::name_any);
         let scaled: Vec<_> = scaled.filter(|name| names.contains(name)).collect();
-        let writes = first(&targets, &targets_from, &scaled, is_scaled).await.context("replaying writes")?;
+        let writes = writes.of(&scaled).await.context("waiting for writes")?;
 
         let decisions = names.iter().zip(scenarios).map(|(name, scenario)| {
             let replicas = match writes.get(name) {
@@ -82,33 +84,48 @@ fn conditions(status: &Value) -> impl Iterator<Item = &Value> {
     status["conditions"].as_array().into_iter().flatten()
 }
 
-async fn version(api: &Api<DynamicObject>) -> Result<String> {
-    api.list(&ListParams::default()).await?.metadata.resource_version.context("a list has no version")
+/// The first version of each object that is wanted. It is read as it comes, since the API server keeps little history.
+struct FirstVersions {
+    by_name: Arc<Mutex<HashMap<String, Value>>>,
+    task: JoinSet<Result<()>>,
 }
 
-/// For each name, the first version of the object after `from` that is `wanted`.
-async fn first(
-    api: &Api<DynamicObject>,
-    from: &str,
-    names: &[String],
-    wanted: impl Fn(&DynamicObject) -> bool,
-) -> Result<HashMap<String, Value>> {
-    let mut events = pin!(api.watch(&WatchParams::default(), from).await?);
-    let mut found = HashMap::new();
-    let search = async {
-        while found.len() < names.len() {
-            match events.try_next().await?.context("the watch ended")? {
-                WatchEvent::Modified(object) if names.contains(&object.name_any()) && wanted(&object) => {
-                    found.entry(object.name_any()).or_insert(object.data);
+impl FirstVersions {
+    async fn record(api: Api<DynamicObject>, wanted: fn(&DynamicObject) -> bool) -> Result<Self> {
+        let listed = api.list(&ListParams::default()).await?;
+        let mut version = listed.metadata.resource_version.context("a list has no version")?;
+        let (by_name, mut task) = (Arc::<Mutex<HashMap<_, _>>>::default(), JoinSet::new());
+        let found = by_name.clone();
+        task.spawn(async move {
+            loop {
+                let mut events = api.watch(&WatchParams::default(), &version).await?.boxed();
+                while let Some(event) = events.try_next().await? {
+                    match event {
+                        WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                            version = object.resource_version().unwrap_or_default();
+                            if wanted(&object) {
+                                found.lock().entry(object.name_any()).or_insert(object.data);
+                            }
+                        }
+                        WatchEvent::Error(error) => bail!("the watch failed: {error:?}"),
+                        _ => {}
+                    }
                 }
-                WatchEvent::Error(error) => anyhow::bail!("the watch failed: {error:?}"),
-                _ => {}
             }
-        }
-        Ok(())
-    };
-    let outcome = timeout(DEADLINE, search).await;
-    let absent: Vec<_> = names.iter().filter(|name| !found.contains_key(*name)).collect();
-    outcome.with_context(|| format!("nothing came for {absent:?}"))??;
-    Ok(found)
+        });
+        Ok(Self { by_name, task })
+    }
+
+    /// Waits until it has one for each name.
+    async fn of(mut self, names: &[String]) -> Result<HashMap<String, Value>> {
+        let all = eventually("a version of each object", || async {
+            let found = self.by_name.lock();
+            let absent: Vec<_> = names.iter().filter(|name| !found.contains_key(*name)).collect();
+            ensure!(absent.is_empty(), "nothing came for {absent:?}");
+            Ok(found.clone())
+        });
+        let all = all.await;
+        self.task.try_join_next().transpose()?.transpose()?;
+        all
+    }
 }
