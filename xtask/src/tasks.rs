@@ -55,7 +55,9 @@ pub fn lint() -> Result {
     let bin = tools::install(LINT_TOOLS)?;
     run(&mut cargo("fmt --all --check"))?;
     run(Command::new(bin.join("shellcheck")).current_dir(root()).args(SHELL_SCRIPTS))?;
-    run(&mut cargo("clippy --workspace --all-targets -- --deny warnings"))?;
+    // Clippy links nothing, so any file will do in place of libFuzzer, which would take a C++ compiler to build.
+    let mut clippy = cargo("clippy --workspace --all-targets --all-features -- --deny warnings");
+    run(clippy.env("CUSTOM_LIBFUZZER_PATH", root().join("Cargo.toml")))?;
     // With all targets, a dev-dependency can switch on a feature that the product needs and does not ask for.
     run(&mut cargo("check --workspace"))
 }
