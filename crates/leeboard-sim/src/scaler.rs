@@ -189,6 +189,7 @@ impl Autoscaler for Leeboard {
             ranks: None,
             order: Order::ByCost,
             ordered: &[],
+            draining: &[],
             rivals: &[],
             reset_by: None,
         };

@@ -65,6 +65,8 @@ pub struct NodeScalers {
     budget: hetzner::Budget,
     /// For each NodeScaler, the pods that it has a node on its way for, and until when.
     awaited: Mutex<HashMap<Uid, Vec<(String, Timestamp)>>>,
+    /// The nodes whose pods are being evicted.
+    draining: Mutex<Vec<String>>,
     /// Held through each tick. `None` while this replica does not lead.
     desk: tokio::sync::Mutex<Option<Desk>>,
 }
@@ -73,6 +75,14 @@ impl NodeScalers {
     /// Gives an extra tick to the NodeScalers for which a slow ranker has answered.
     pub fn ranker_answered(&self) {
         self.ranked.notify_one();
+    }
+
+    pub fn draining(&self) -> Vec<String> {
+        self.draining.lock().clone()
+    }
+
+    fn announce_drains(&self, turns: &[Turn]) {
+        *self.draining.lock() = turns.iter().filter_map(Turn::draining).map(str::to_owned).collect();
     }
 
     /// The names of a namespace's pods that should wait for a node rather than spill, and until when.
@@ -180,9 +190,12 @@ impl Desk {
         let mut turns: Vec<Turn> =
             entries.iter().map(|entry| before.remove(&entry.uid).unwrap_or_else(|| resume(entry))).collect();
         before.into_keys().for_each(|deleted| context.telemetry.forget(deleted));
+        // A drain that resumes may evict in this very tick.
+        context.nodes.announce_drains(&turns);
         let takes: Vec<_> =
             turns.iter_mut().zip(&entries).map(|(turn, entry)| turn.take(context, entry, &entries, occasion)).collect();
         join_all(takes).await;
+        context.nodes.announce_drains(&turns);
 
         if !matches!(occasion, Occasion::Outage(_)) {
             self.sweep(context, &entries, &turns).await;

@@ -72,6 +72,12 @@ impl Turn {
         moving.flat_map(|step| &step.passengers).map(|passenger| passenger.placeholder.as_str())
     }
 
+    /// The node whose pods it is evicting.
+    pub fn draining(&self) -> Option<&str> {
+        let step = self.status.decision.as_ref()?.moving.as_ref()?;
+        step.draining.then_some(&step.node)
+    }
+
     pub fn last(&self) -> Decision {
         self.status.decision.clone().unwrap_or_default()
     }

@@ -236,6 +236,7 @@ impl Worker {
             ranks: None,
             order: target.order,
             ordered: &context.nodes.awaited_in(namespace),
+            draining: &context.nodes.draining(),
             rivals: &self.scalers.rivals(entry, scaler),
             reset_by: reset_by.as_deref(),
         };

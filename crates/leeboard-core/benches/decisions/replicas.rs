@@ -73,6 +73,7 @@ fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores:
         ranks: Some(&read(&|index| (scatter(index) % 20).into())),
         order: Order::ByCost,
         ordered: &[],
+        draining: &[],
         rivals: &[],
         reset_by: None,
     };

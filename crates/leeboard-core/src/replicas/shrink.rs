@@ -98,7 +98,15 @@ impl<'a> Stepper<'a> {
             return self.say_held(&field, "a move");
         };
         let others_down = field.candidates.iter().any(|other| !other.pod.is_ready() && other.pod.name != victim.name);
-        if others_down || (field.candidates.len() as u32) < self.snapshot.replicas {
+        let mut nodes = field.candidates.iter().filter_map(|one| one.pod.node.as_deref());
+        if let Some(node) = nodes.find(|node| self.snapshot.draining.iter().any(|draining| draining == node)) {
+            // The drain too evicts when it sees every pod ready, so together they would take two down at once.
+            self.wait(
+                Reason::WaitingForPods,
+                format!("a move at maxReplicas waits for the drain of node {node}"),
+                None,
+            );
+        } else if others_down || (field.candidates.len() as u32) < self.snapshot.replicas {
             self.wait(Reason::WaitingForPods, "a move at maxReplicas goes on once every pod is ready".into(), None);
             self.plan.decision.victims = vec![victim.name.to_string()];
         } else {

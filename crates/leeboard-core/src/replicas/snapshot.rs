@@ -28,6 +28,8 @@ pub struct Snapshot<'a> {
     pub order: Order,
     /// The pods for which a node is on its way, by name, and until when that is waited for.
     pub ordered: &'a [(String, Timestamp)],
+    /// The nodes whose pods a NodeScaler is evicting.
+    pub draining: &'a [String],
     /// Other autoscalers of the same target that came first.
     pub rivals: &'a [Rival],
     /// The field manager that lowered `replicas`, where [`super::Memory::was_reset`] says that one did.

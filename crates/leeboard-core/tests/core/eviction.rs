@@ -25,6 +25,18 @@ fn a_move_has_at_most_one_pod_down_and_evicts_no_more_than_it_must() {
 }
 
 #[test]
+fn a_move_evicts_nothing_while_a_drain_evicts_pods_of_the_same_workload() {
+    let mut world = at_the_maximum(&[16.0, 4.0, 4.0]);
+    world.draining = vec![world.workload.pods[0].pod.node.as_deref().unwrap().to_owned()];
+    world.run(mins(20));
+    assert_eq!(world.seen.evictions, []);
+
+    world.draining = vec!["a node with none of its pods".into()];
+    world.run(mins(60));
+    assert_eq!(world.split(), [20, 5, 5]);
+}
+
+#[test]
 fn evictions_obey_the_rate_limit_of_either_direction() {
     for up in [true, false] {
         let mut world = at_the_maximum(&[16.0, 4.0, 4.0]);

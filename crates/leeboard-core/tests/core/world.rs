@@ -52,6 +52,7 @@ pub struct World {
     pub sample_age: SignedDuration,
     /// The pods for which a node is on its way.
     pub ordered: Vec<(String, Timestamp)>,
+    pub draining: Vec<String>,
     pub rivals: Vec<Rival>,
     pub unpinnable: Option<Note>,
     pub reset_by: Option<&'static str>,
@@ -136,6 +137,7 @@ impl World {
             order: Order::ByCost,
             sample_age: secs(0),
             ordered: Vec::new(),
+            draining: Vec::new(),
             rivals: Vec::new(),
             unpinnable: None,
             reset_by: None,
@@ -209,6 +211,7 @@ impl World {
             ranks: None,
             order: self.order,
             ordered: &self.ordered,
+            draining: &self.draining,
             rivals: &self.rivals,
             reset_by: self.reset_by,
         };
