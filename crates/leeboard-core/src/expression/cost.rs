@@ -86,8 +86,8 @@ impl<'a> Bound<'a> {
         let mut levels = Self::SCALAR.levels;
         for item in items {
             levels[0] = Level { size: levels[0].size + item.size(), items: levels[0].items + 1 };
-            for depth in 1..DEPTH {
-                levels[depth] = levels[depth].max(item.levels[depth - 1]);
+            for (level, of_item) in levels[1..].iter_mut().zip(item.levels) {
+                *level = level.max(of_item);
             }
         }
         Self { levels, known: None }
