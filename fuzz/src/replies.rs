@@ -128,7 +128,7 @@ fn pod_ranks(reply: &Reply) -> bool {
         Expression::for_rank(cel).expect("the expression is valid")
     });
     match readers::pod_ranks(reply, NAMES, &RANK) {
-        Ok(ranks) => ranks.into_iter().fold(true, |all, rank| took(rank) && all),
+        Ok(ranks) => ranks.into_iter().map(took).filter(|was_taken| !was_taken).count() == 0,
         failure => took(failure),
     }
 }
