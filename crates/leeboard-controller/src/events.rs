@@ -46,8 +46,13 @@ impl Subject {
         Self { kind, namespace: text(&meta.namespace), name: text(&meta.name), uid: text(&meta.uid) }
     }
 
-    pub fn pod(tenant: &leeboard_core::nodes::Tenant) -> Self {
-        Self { kind: "Pod", namespace: tenant.namespace.clone(), name: tenant.name.clone(), uid: tenant.uid.clone() }
+    pub fn pod(node_pod: &leeboard_core::nodes::NodePod) -> Self {
+        Self {
+            kind: "Pod",
+            namespace: node_pod.namespace.clone(),
+            name: node_pod.name.clone(),
+            uid: node_pod.uid.clone(),
+        }
     }
 
     pub fn as_owner(&self) -> serde_json::Value {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use leeboard_api::marks;
 use leeboard_core::Quantity;
 use leeboard_core::labels::Selector;
-use leeboard_core::nodes::Machine;
+use leeboard_core::nodes::ClusterNode;
 use leeboard_core::placement::{Node, Taint};
 use leeboard_core::pod::Pod;
 use parking_lot::Mutex;
@@ -30,7 +30,7 @@ struct State {
 #[derive(Clone)]
 pub struct Record {
     /// Without marks, which depend on who asks.
-    pub machine: Machine,
+    pub cluster_node: ClusterNode,
     /// The value of [`marks::NODE_MARKS`].
     pub marked: Option<Box<str>>,
     pub provider_id: Option<Box<str>>,
@@ -60,7 +60,7 @@ impl Nodes {
         if let Some(known) = state.topologies.get(key) {
             return known.clone();
         }
-        let classed = |Record { machine: Machine { node, .. }, .. }: &Record| match state
+        let classed = |Record { cluster_node: ClusterNode { node, .. }, .. }: &Record| match state
             .fallbacks
             .iter()
             .any(|pool| pool.matches(&node.labels))
@@ -86,7 +86,7 @@ impl Nodes {
     /// In order of name.
     pub fn records(&self) -> Vec<Record> {
         let mut records: Vec<Record> = self.0.lock().nodes.values().cloned().collect();
-        records.sort_by(|a, b| a.machine.node.name.cmp(&b.machine.node.name));
+        records.sort_by(|a, b| a.cluster_node.node.name.cmp(&b.cluster_node.node.name));
         records
     }
 }
@@ -125,21 +125,21 @@ impl Sink for Nodes {
             fallback: false,
         });
         let created = object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default();
-        let machine = Machine {
+        let cluster_node = ClusterNode {
             node: node.clone(),
             created,
             ready_since: ready.and_then(|ready| ready.last_transition_time).unwrap_or(created),
             allocatable: status.allocatable.into_iter().collect(),
             protected: object.annotation(marks::SCALE_DOWN_DISABLED) == Some("true"),
-            ..Machine::default()
+            ..ClusterNode::default()
         };
         let record = Record {
-            machine,
+            cluster_node,
             provider_id: spec.provider_id,
             marked: object.annotation(marks::NODE_MARKS).map(Box::from),
         };
         let mut state = self.0.lock();
-        if state.nodes.insert(Uid::of(&object.metadata), record).is_none_or(|old| old.machine.node != node) {
+        if state.nodes.insert(Uid::of(&object.metadata), record).is_none_or(|old| old.cluster_node.node != node) {
             state.topologies.clear();
         }
     }

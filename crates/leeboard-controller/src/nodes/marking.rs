@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use leeboard_api::marks::{NODE_MARKS, SCALE_DOWN_DISABLED};
 use leeboard_core::Note;
-use leeboard_core::nodes::{Machine, Marks, STATUS_TAINT};
+use leeboard_core::nodes::{ClusterNode, Marks, STATUS_TAINT};
 use serde_json::{Value, json};
 
 use super::cached_pods::Requested;
@@ -32,24 +32,24 @@ fn recorded(record: Option<&str>, owner: &str) -> Marks {
 }
 
 /// Those of them that nobody has taken off.
-fn standing(machine: &Machine, made: Marks) -> Marks {
-    let tainted = machine.node.taints.iter().any(|taint| taint.key == STATUS_TAINT);
+fn standing(cluster_node: &ClusterNode, made: Marks) -> Marks {
+    let tainted = cluster_node.node.taints.iter().any(|taint| taint.key == STATUS_TAINT);
     Marks {
-        cordon: made.cordon && machine.node.cordoned,
+        cordon: made.cordon && cluster_node.node.cordoned,
         taint: made.taint && tainted,
-        protect: made.protect && machine.protected,
+        protect: made.protect && cluster_node.protected,
     }
 }
 
 /// Every node, with what its pods request and the marks that one NodeScaler has on it.
-pub(super) fn machines(context: &Context, owner: &str) -> Vec<Machine> {
+pub(super) fn cluster_nodes(context: &Context, owner: &str) -> Vec<ClusterNode> {
     let requested = Requested::add_up(context);
-    let machine = |record: crate::cache::Record| Machine {
-        marks: standing(&record.machine, recorded(record.marked.as_deref(), owner)),
-        requested: requested.on(&record.machine.node.name),
-        ..record.machine
+    let cluster_node = |record: crate::cache::Record| ClusterNode {
+        marks: standing(&record.cluster_node, recorded(record.marked.as_deref(), owner)),
+        requested: requested.on(&record.cluster_node.node.name),
+        ..record.cluster_node
     };
-    context.cache.nodes.records().into_iter().map(machine).collect()
+    context.cache.nodes.records().into_iter().map(cluster_node).collect()
 }
 
 /// Makes `wanted` the only marks of one NodeScaler. One node's failure does not stop the others.
@@ -57,10 +57,10 @@ pub(super) fn machines(context: &Context, owner: &str) -> Vec<Machine> {
 pub(super) async fn set(context: &Context, owner: &str, wanted: &BTreeMap<Arc<str>, Marks>) -> Result<(), Note> {
     let mut outcome = Ok(());
     for record in context.cache.nodes.records() {
-        let (name, made) = (&record.machine.node.name, recorded(record.marked.as_deref(), owner));
+        let (name, made) = (&record.cluster_node.node.name, recorded(record.marked.as_deref(), owner));
         let is_doubted = wanted.get(name) == Some(&Marks::default());
         let wanted = wanted.get(name).copied().unwrap_or_default();
-        if is_doubted || made != wanted || standing(&record.machine, made) != wanted {
+        if is_doubted || made != wanted || standing(&record.cluster_node, made) != wanted {
             outcome = outcome.and(
                 mark(&context.gate, owner, name, wanted).await.map_err(|error| error.note(format!("mark node {name}"))),
             );
@@ -75,8 +75,8 @@ pub(super) async fn sweep(context: &Context, exists: impl Fn(&str) -> bool) {
         let Some((owner, _)) = record.marked.as_deref().map(parse).filter(|(owner, _)| !exists(owner)) else {
             continue;
         };
-        if let Err(error) = mark(&context.gate, owner, &record.machine.node.name, Marks::default()).await {
-            tracing::warn!(node = &*record.machine.node.name, %error, "cannot lift the marks of a deleted NodeScaler");
+        if let Err(error) = mark(&context.gate, owner, &record.cluster_node.node.name, Marks::default()).await {
+            tracing::warn!(node = &*record.cluster_node.node.name, %error, "cannot lift the marks of a deleted NodeScaler");
         }
     }
 }

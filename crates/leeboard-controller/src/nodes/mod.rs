@@ -1,13 +1,13 @@
-//! Runs the NodeScalers. They share the nodes and one ConfigMap, so one task takes them all through each tick.
+//! Runs the NodeScalers. They share the nodes and one ConfigMap, so one task takes them all through each round.
 
 mod autoscaler;
 mod cached_pods;
-mod census;
 pub(crate) mod hetzner;
+mod inventory;
 mod marking;
+mod node_pod;
 mod placeholders;
-mod tenant;
-mod turn;
+mod state;
 
 pub use marking::lift_all;
 
@@ -19,23 +19,23 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use leeboard_api::Invalid;
 use leeboard_api::node_scaler::{NodeScalerSpec, Pools};
-use leeboard_core::nodes::Stock;
+use leeboard_core::nodes::PoolStock;
 use leeboard_core::{Mode, Note, Reason};
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use self::turn::Turn;
+use self::state::NodeScalerState;
 use crate::events::Subject;
 use crate::watch::{Kind, Object, Sink, Uid};
 use crate::{Context, Error, Tasks};
 
 /// How long a stopping controller may take to lift its marks.
-const FAREWELL: Duration = Duration::from_secs(10);
+const STOP_DEADLINE: Duration = Duration::from_secs(10);
 
 /// One version of a NodeScaler's spec and annotations.
-struct Entry {
+struct NodeScalerVersion {
     uid: Uid,
     subject: Arc<Subject>,
     created: Timestamp,
@@ -48,9 +48,9 @@ struct Entry {
 
 /// What a provider says of one NodeScaler's pools.
 #[derive(Default)]
-struct Supply {
+struct ProviderReport {
     /// One for each pool.
-    stocks: Vec<Stock>,
+    stocks: Vec<PoolStock>,
     outage: Option<Note>,
     findings: Vec<Note>,
     /// Why this NodeScaler must not act at all, such as a pool that an older one has.
@@ -59,7 +59,7 @@ struct Supply {
 
 #[derive(Default)]
 pub struct NodeScalers {
-    entries: Mutex<BTreeMap<Uid, Arc<Entry>>>,
+    entries: Mutex<BTreeMap<Uid, Arc<NodeScalerVersion>>>,
     changed: Notify,
     ranked: Notify,
     budget: hetzner::Budget,
@@ -67,12 +67,12 @@ pub struct NodeScalers {
     awaited: Mutex<HashMap<Uid, Vec<(String, Timestamp)>>>,
     /// The nodes whose pods are being evicted.
     draining: Mutex<Vec<String>>,
-    /// Held through each tick. `None` while this replica does not lead.
-    desk: tokio::sync::Mutex<Option<Desk>>,
+    /// Held through each round. `None` while this replica does not lead.
+    node_loop: tokio::sync::Mutex<Option<NodeLoop>>,
 }
 
 impl NodeScalers {
-    /// Gives an extra tick to the NodeScalers for which a slow ranker has answered.
+    /// Gives an extra round to the NodeScalers for which a slow ranker has answered.
     pub fn ranker_answered(&self) {
         self.ranked.notify_one();
     }
@@ -81,8 +81,8 @@ impl NodeScalers {
         self.draining.lock().clone()
     }
 
-    fn announce_drains(&self, turns: &[Turn]) {
-        *self.draining.lock() = turns.iter().filter_map(Turn::draining).map(str::to_owned).collect();
+    fn announce_drains(&self, states: &[NodeScalerState]) {
+        *self.draining.lock() = states.iter().filter_map(NodeScalerState::draining).map(str::to_owned).collect();
     }
 
     /// The names of a namespace's pods that should wait for a node rather than spill, and until when.
@@ -94,7 +94,7 @@ impl NodeScalers {
     }
 }
 
-impl Entry {
+impl NodeScalerVersion {
     fn observes(&self) -> bool {
         self.pools.as_ref().is_ok_and(|pools| pools.policy.mode == Mode::Observe)
     }
@@ -105,14 +105,14 @@ impl Entry {
     }
 }
 
-struct Desk {
-    turns: HashMap<Uid, Turn>,
+struct NodeLoop {
+    states: HashMap<Uid, NodeScalerState>,
     /// Placeholders may exist, so they are listed.
     has_placeholders: bool,
 }
 
-/// What a tick is for.
-enum Occasion {
+/// What a round is for.
+enum RoundKind {
     Round {
         warning: Option<Note>,
         /// It comes between two others, for the NodeScalers whose slow ranker has answered.
@@ -123,25 +123,25 @@ enum Occasion {
     Stop,
 }
 
-struct Watcher(Arc<Context>);
+struct NodeScalerSink(Arc<Context>);
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
-    context.watches.cluster_wide(Kind::NODE_SCALER, Arc::new(Watcher(context.clone())), tasks);
+    context.watches.cluster_wide(Kind::NODE_SCALER, Arc::new(NodeScalerSink(context.clone())), tasks);
     tasks.spawn(run(context.clone()));
 }
 
 async fn run(context: Arc<Context>) -> Error {
     // A NodeScaler that has not been listed yet would pass for deleted, and its marks would be lifted.
     context.watches.settled().await;
-    *context.nodes.desk.lock().await = Some(Desk { turns: HashMap::new(), has_placeholders: true });
+    *context.nodes.node_loop.lock().await = Some(NodeLoop { states: HashMap::new(), has_placeholders: true });
     let (mut next_round, mut is_extra) = (Instant::now(), false);
     loop {
-        let occasion = match lost_namespace(&context).await {
-            Ok(cause) => Occasion::Round { warning: cause.map(|cause| Reason::ApiError.note(cause)), is_extra },
-            Err(cause) => Occasion::Outage(Reason::ApiError.note(cause)),
+        let kind = match lost_namespace(&context).await {
+            Ok(cause) => RoundKind::Round { warning: cause.map(|cause| Reason::ApiError.note(cause)), is_extra },
+            Err(cause) => RoundKind::Outage(Reason::ApiError.note(cause)),
         };
-        if let Some(desk) = &mut *context.nodes.desk.lock().await {
-            desk.tick(&context, &occasion).await;
+        if let Some(node_loop) = &mut *context.nodes.node_loop.lock().await {
+            node_loop.round(&context, &kind).await;
         }
         if !is_extra {
             next_round = Instant::now() + context.settings.interval.unsigned_abs();
@@ -155,7 +155,7 @@ async fn run(context: Arc<Context>) -> Error {
     }
 }
 
-/// Waits for the caches that a tick reads. `Ok` says why one namespace's pods cannot be watched, which stops
+/// Waits for the caches that a round reads. `Ok` says why one namespace's pods cannot be watched, which stops
 /// nothing: those pods order no node, but a drain lists every pod afresh.
 async fn lost_namespace(context: &Context) -> Result<Option<String>, String> {
     context.watches.current_somewhere(Kind::NODE_SCALER).await?;
@@ -165,19 +165,19 @@ async fn lost_namespace(context: &Context) -> Result<Option<String>, String> {
 
 /// Gives up every move and lifts its marks, since the process that follows may never come.
 pub async fn stop(context: &Arc<Context>) {
-    let farewell = async {
-        if let Some(mut desk) = context.nodes.desk.lock().await.take() {
-            desk.tick(context, &Occasion::Stop).await;
+    let stopping = async {
+        if let Some(mut node_loop) = context.nodes.node_loop.lock().await.take() {
+            node_loop.round(context, &RoundKind::Stop).await;
         }
     };
-    if tokio::time::timeout(FAREWELL, farewell).await.is_err() {
+    if tokio::time::timeout(STOP_DEADLINE, stopping).await.is_err() {
         tracing::warn!("could not lift every mark from the nodes in time; the next leader will");
     }
 }
 
-impl Desk {
-    async fn tick(&mut self, context: &Arc<Context>, occasion: &Occasion) {
-        let mut entries: Vec<Arc<Entry>> = context.nodes.entries.lock().values().cloned().collect();
+impl NodeLoop {
+    async fn round(&mut self, context: &Arc<Context>, kind: &RoundKind) {
+        let mut entries: Vec<Arc<NodeScalerVersion>> = context.nodes.entries.lock().values().cloned().collect();
         entries.sort_by(|a, b| (a.created, &a.subject.name).cmp(&(b.created, &b.subject.name)));
         let policies = entries.iter().filter_map(|entry| Some(&entry.pools.as_ref().ok()?.policy));
         let moving_back = policies.filter(|policy| policy.mode != Mode::Observe && policy.move_back.is_some());
@@ -185,30 +185,30 @@ impl Desk {
             moving_back.flat_map(|policy| policy.fallbacks()).map(|pool| pool.selector.clone()).collect(),
         );
 
-        let mut before = std::mem::take(&mut self.turns);
-        let resume = |entry: &Entry| Turn::resume(entry.status.as_deref());
-        let mut turns: Vec<Turn> =
+        let mut before = std::mem::take(&mut self.states);
+        let resume = |entry: &NodeScalerVersion| NodeScalerState::resume(entry.status.as_deref());
+        let mut states: Vec<NodeScalerState> =
             entries.iter().map(|entry| before.remove(&entry.uid).unwrap_or_else(|| resume(entry))).collect();
         before.into_keys().for_each(|deleted| context.telemetry.forget(deleted));
-        // A drain that resumes may evict in this very tick.
-        context.nodes.announce_drains(&turns);
+        // A drain that resumes may evict in this very round.
+        context.nodes.announce_drains(&states);
         let takes: Vec<_> =
-            turns.iter_mut().zip(&entries).map(|(turn, entry)| turn.take(context, entry, &entries, occasion)).collect();
+            states.iter_mut().zip(&entries).map(|(state, entry)| state.take(context, entry, &entries, kind)).collect();
         join_all(takes).await;
-        context.nodes.announce_drains(&turns);
+        context.nodes.announce_drains(&states);
 
-        if !matches!(occasion, Occasion::Outage(_)) {
-            self.sweep(context, &entries, &turns).await;
+        if !matches!(kind, RoundKind::Outage(_)) {
+            self.sweep(context, &entries, &states).await;
         }
-        self.turns = entries.iter().map(|entry| entry.uid).zip(turns).collect();
+        self.states = entries.iter().map(|entry| entry.uid).zip(states).collect();
     }
 
     /// Removes the marks and the placeholders that no NodeScaler has a use for.
-    async fn sweep(&mut self, context: &Context, entries: &[Arc<Entry>], turns: &[Turn]) {
+    async fn sweep(&mut self, context: &Context, entries: &[Arc<NodeScalerVersion>], states: &[NodeScalerState]) {
         marking::sweep(context, |name| entries.iter().any(|entry| entry.subject.name == name)).await;
 
-        let wanted: Vec<&str> = turns.iter().flat_map(Turn::placeholders).collect();
-        let halted = entries.iter().zip(turns).filter(|(_, turn)| turn.is_halted());
+        let wanted: Vec<&str> = states.iter().flat_map(NodeScalerState::placeholders).collect();
+        let halted = entries.iter().zip(states).filter(|(_, state)| state.is_halted());
         let halted: Vec<&str> = halted.map(|(entry, _)| entry.subject.name.as_str()).collect();
         let some_stay = !wanted.is_empty() || !halted.is_empty();
         if self.has_placeholders || some_stay {
@@ -217,7 +217,7 @@ impl Desk {
     }
 }
 
-impl Sink for Watcher {
+impl Sink for NodeScalerSink {
     type Spec = Box<RawValue>;
     type Status = Box<RawValue>;
 
@@ -230,7 +230,7 @@ impl Sink for Watcher {
             return;
         }
         let spec = Invalid::parse::<NodeScalerSpec>("spec", object.spec.as_ref().map_or("{}", |spec| spec.get()));
-        let entry = Entry {
+        let entry = NodeScalerVersion {
             uid,
             subject: Arc::new(Subject::new("NodeScaler", &object.metadata)),
             created: object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),

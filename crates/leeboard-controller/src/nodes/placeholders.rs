@@ -5,11 +5,11 @@ use jiff::Timestamp;
 use leeboard_api::marks;
 use leeboard_api::node_scaler::Pools;
 use leeboard_core::Note;
-use leeboard_core::nodes::{Placeholder, Reservation, Tenant};
+use leeboard_core::nodes::{NodePod, Placeholder, Reservation};
 use serde_json::{Map, Value, json};
 
-use super::Entry;
-use super::census::Census;
+use super::NodeScalerVersion;
+use super::inventory::PodInventory;
 use crate::Context;
 use crate::gate::{CallError, Verb};
 use crate::watch::{Object, Unread};
@@ -25,7 +25,7 @@ fn jobs(context: &Context) -> String {
 }
 
 /// One NodeScaler's placeholders, given their pods.
-pub(super) async fn read(context: &Context, owner: &str, pods: &[Tenant]) -> Result<Vec<Placeholder>, CallError> {
+pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Result<Vec<Placeholder>, CallError> {
     let mut declined = Vec::new();
     if pods.iter().any(|pod| pod.unschedulable_since.is_some()) {
         let path = format!(
@@ -60,9 +60,9 @@ pub(super) async fn read(context: &Context, owner: &str, pods: &[Tenant]) -> Res
 
 pub(super) async fn create(
     context: &Context,
-    entry: &Entry,
+    entry: &NodeScalerVersion,
     pools: &Pools,
-    census: &Census,
+    inventory: &PodInventory,
     wanted: &[Reservation],
 ) -> Result<(), Note> {
     let made = |outcome: Result<String, CallError>| {
@@ -79,8 +79,10 @@ pub(super) async fn create(
             .map_err(|error| error.note(format!("create the PriorityClass {CLASS}")))?;
     }
     for reservation in wanted {
-        let Some(tenant) = census.tenants.iter().find(|tenant| tenant.uid == reservation.pod) else { continue };
-        let job = job(entry, pools, reservation, tenant, census.anti_affinity.get(&tenant.uid));
+        let Some(node_pod) = inventory.node_pods.iter().find(|node_pod| node_pod.uid == reservation.pod) else {
+            continue;
+        };
+        let job = job(entry, pools, reservation, node_pod, inventory.anti_affinity.get(&node_pod.uid));
         made(context.gate.write(Verb::Create, &jobs(context), &job).await)
             .map_err(|error| error.note("create a placeholder Job"))?;
     }
@@ -89,17 +91,17 @@ pub(super) async fn create(
 
 /// It copies what the scheduler reads of the pod, but not its labels: no Service or budget may take it for one.
 fn job(
-    entry: &Entry,
+    entry: &NodeScalerVersion,
     pools: &Pools,
     reservation: &Reservation,
-    tenant: &Tenant,
+    node_pod: &NodePod,
     anti_affinity: Option<&Value>,
 ) -> Value {
-    let amounts = tenant.requests.iter().filter(|(name, _)| &**name != "pods");
+    let amounts = node_pod.requests.iter().filter(|(name, _)| &**name != "pods");
     let requests: Map<_, _> = amounts.map(|(name, amount)| (name.to_string(), amount.with_suffix().into())).collect();
     let mut apart = anti_affinity.and_then(Value::as_array).cloned().unwrap_or_default();
     for term in apart.iter_mut().filter(|term| term["namespaces"].is_null() && term["namespaceSelector"].is_null()) {
-        term["namespaces"] = json!([tenant.namespace]);
+        term["namespaces"] = json!([node_pod.namespace]);
     }
     let (constraints, required) = (&reservation.constraints, "requiredDuringSchedulingIgnoredDuringExecution");
     let selector = constraints.node_selector.0.iter().map(|one| (one.key.clone(), json!(one.values.first())));

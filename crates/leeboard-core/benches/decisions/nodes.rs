@@ -2,7 +2,7 @@
 
 use divan::{Bencher, black_box};
 use leeboard_core::labels::Selector;
-use leeboard_core::nodes::servers::{self, Cloud, Listing, Offer, Server, ServerPlan, ServerPolicy};
+use leeboard_core::nodes::servers::{self, CloudSnapshot, Listing, Offer, Server, ServerPlan, ServerPolicy};
 use leeboard_core::nodes::*;
 use leeboard_core::placement::{Constraints, Node};
 use leeboard_core::pod::Amounts;
@@ -46,7 +46,7 @@ fn scale_in(bencher: Bencher, nodes: usize) {
 #[divan::bench(args = NODES, max_time = 2)]
 fn scale_in_refused(bencher: Bencher, nodes: usize) {
     let mut cluster = Cluster::underused(nodes);
-    for pod in cluster.tenants.iter_mut().skip(PODS_PER_NODE / 2).step_by(PODS_PER_NODE) {
+    for pod in cluster.node_pods.iter_mut().skip(PODS_PER_NODE / 2).step_by(PODS_PER_NODE) {
         (pod.namespace, pod.labels) = ("shop".into(), [("app", "cache")].into_iter().collect());
         pod.avoids = vec![selector("app=cache")];
     }
@@ -60,9 +60,9 @@ fn scale_in_refused(bencher: Bencher, nodes: usize) {
 #[divan::bench(args = NODES, max_time = 2)]
 fn buy(bencher: Bencher, nodes: usize) {
     let mut cluster = Cluster::new(nodes, BUSY);
-    let waiting = |index| Tenant { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
-    let running = cluster.tenants.len();
-    cluster.tenants.extend((running..running + running / 10).map(waiting));
+    let waiting = |index| NodePod { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
+    let running = cluster.node_pods.len();
+    cluster.node_pods.extend((running..running + running / 10).map(waiting));
     let plan = cluster.plan_servers();
     assert!(plan.order.is_some_and(|order| order.cause.starts_with("the pods")));
     assert!(plan.awaited.is_empty() && plan.unserved.is_empty());
@@ -71,8 +71,8 @@ fn buy(bencher: Bencher, nodes: usize) {
 
 struct Cluster {
     policy: Policy,
-    machines: Vec<Machine>,
-    tenants: Vec<Tenant>,
+    cluster_nodes: Vec<ClusterNode>,
+    node_pods: Vec<NodePod>,
     budgets: Vec<Budget>,
     listing: Listing,
     offers: [Result<Offer, Note>; 3],
@@ -89,54 +89,56 @@ impl Cluster {
         };
         let pools = ZONES.into_iter().zip([50, 50, 30]).map(pool).collect();
         let allocatable = amounts(BUSY * PODS_PER_NODE as i64, 110);
-        let machine = |index| Machine {
+        let cluster_node = |index| ClusterNode {
             node: node(index).into(),
             allocatable: allocatable.clone(),
             requested: amounts(millicores * PODS_PER_NODE as i64, PODS_PER_NODE as i64),
             created: LONG_AGO,
             ready_since: LONG_AGO,
-            ..Machine::default()
+            ..ClusterNode::default()
         };
-        let machines: Vec<Machine> = (0..nodes).map(machine).collect();
+        let cluster_nodes: Vec<ClusterNode> = (0..nodes).map(cluster_node).collect();
         let apps = nodes * PODS_PER_NODE / REPLICAS;
-        let tenant = |index: usize| {
+        let node_pod = |index: usize| {
             let (pod, slot) = (replica(index % apps, index, millicores), index % PODS_PER_NODE);
             let role = if slot < DAEMONS { Role::Daemon(format!("daemon-{slot}")) } else { pod.role };
-            Tenant { role, ready: true, node: Some(machines[index / PODS_PER_NODE].node.name.clone()), ..pod }
+            NodePod { role, ready: true, node: Some(cluster_nodes[index / PODS_PER_NODE].node.name.clone()), ..pod }
         };
-        let tenants: Vec<Tenant> = (0..nodes * PODS_PER_NODE).map(tenant).collect();
-        let budget = |pod: &Tenant| {
+        let node_pods: Vec<NodePod> = (0..nodes * PODS_PER_NODE).map(node_pod).collect();
+        let budget = |pod: &NodePod| {
             let app = pod.labels.get("app").unwrap();
             let selector = selector(&format!("app={app}"));
             Budget { namespace: pod.namespace.clone(), name: app.into(), selector, allowed: 1 }
         };
         let server = |index: usize| Server {
-            name: machines[index].node.name.to_string(),
+            name: cluster_nodes[index].node.name.to_string(),
             pool: ZONES[index % ZONES.len()].into(),
             joined: true,
             ..Server::default()
         };
         let offer = |pool: usize| {
             let labels = [("pool", ZONES[pool]), ("topology.kubernetes.io/region", ZONES[pool])].into_iter().collect();
-            let shape = Shape { node: Node { labels, ..Node::default() }, allocatable: Some(allocatable.clone()) };
+            let shape =
+                NodeTemplate { node: Node { labels, ..Node::default() }, allocatable: Some(allocatable.clone()) };
             Ok(Offer { shape, in_stock: true })
         };
         let (name, mode) = ("pools".into(), Mode::Active);
         Self {
             policy: Policy { name, mode, pools, move_back: None, scale_in: None, grace: mins(1) },
-            budgets: tenants[..apps].iter().map(budget).collect(),
+            budgets: node_pods[..apps].iter().map(budget).collect(),
             listing: Listing { at: NOW, servers: (0..nodes).map(server).collect() },
             offers: [0, 1, 2].map(offer),
             last: Decision::default(),
-            machines,
-            tenants,
+            cluster_nodes,
+            node_pods,
         }
     }
 
     fn underused(nodes: usize) -> Self {
         let mut cluster = Self::new(nodes, IDLE);
         cluster.policy.scale_in = Some(ScaleIn { below_percent: 50, after: mins(10) });
-        cluster.last.underused = cluster.machines.iter().map(|one| (one.node.name.to_string(), LONG_AGO)).collect();
+        cluster.last.underused =
+            cluster.cluster_nodes.iter().map(|one| (one.node.name.to_string(), LONG_AGO)).collect();
         cluster
     }
 
@@ -144,14 +146,14 @@ impl Cluster {
         self.plan_nodes(&self.plan_servers().stocks)
     }
 
-    fn plan_nodes(&self, stocks: &[Stock]) -> Plan {
+    fn plan_nodes(&self, stocks: &[PoolStock]) -> Plan {
         let snapshot = Snapshot {
-            machines: &self.machines,
+            cluster_nodes: &self.cluster_nodes,
             stocks,
             outage: None,
             findings: Vec::new(),
             waiting_pod: None,
-            tenants: Some(&self.tenants),
+            node_pods: Some(&self.node_pods),
             budgets: &self.budgets,
             placeholders: &[],
         };
@@ -160,14 +162,14 @@ impl Cluster {
 
     fn plan_servers(&self) -> ServerPlan {
         let rules = ServerPolicy { join_timeout: mins(10), retry_after: mins(2), sizes: vec![(0, 1_000); 3] };
-        let cloud = Cloud {
+        let cloud = CloudSnapshot {
             cluster: "ours",
-            machines: &self.machines,
+            cluster_nodes: &self.cluster_nodes,
             listing: Ok(&self.listing),
             offers: &self.offers,
             barred: None,
-            any_waiting: self.tenants.last().is_some_and(|pod| pod.node.is_none()),
-            tenants: Some(&self.tenants),
+            any_waiting: self.node_pods.last().is_some_and(|pod| pod.node.is_none()),
+            node_pods: Some(&self.node_pods),
             placeholders: &[],
             nodes: &self.last,
         };
@@ -176,9 +178,9 @@ impl Cluster {
 }
 
 /// A pod without a node. Each app has a disruption budget, and each namespace 20 apps.
-fn replica(app: usize, index: usize, millicores: i64) -> Tenant {
+fn replica(app: usize, index: usize, millicores: i64) -> NodePod {
     let (app, namespace) = (format!("app-{app}"), format!("team-{}", app / 20));
-    Tenant {
+    NodePod {
         namespace,
         name: format!("{app}-{index}"),
         uid: format!("{index:036}"),
@@ -186,7 +188,7 @@ fn replica(app: usize, index: usize, millicores: i64) -> Tenant {
         role: Role::Replica(app),
         requests: amounts(millicores, 1),
         constraints: Constraints { node_selector: selector("kubernetes.io/os=linux"), ..Constraints::default() },
-        ..Tenant::default()
+        ..NodePod::default()
     }
 }
 

@@ -1,20 +1,20 @@
 //! What keeps a pod on its node. These are Cluster Autoscaler's rules, and the cases in which the planner cannot tell.
 
-use super::{Budget, Machine, Role, STATUS_TAINT, Tenant};
+use super::{Budget, ClusterNode, NodePod, Role, STATUS_TAINT};
 use crate::placement::Taint;
 
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 /// Why the node must not be emptied, whatever runs on it.
-pub(super) fn of_node(machine: &Machine) -> Option<&'static str> {
-    let (node, ours) = (&machine.node, machine.marks);
+pub(super) fn of_node(cluster_node: &ClusterNode) -> Option<&'static str> {
+    let (node, ours) = (&cluster_node.node, cluster_node.marks);
     if node.labels.get("node-role.kubernetes.io/control-plane").is_some() {
         Some("it is a control plane node")
     } else if !node.ready {
         Some("it is not Ready")
     } else if node.cordoned && !ours.cordon {
         Some("someone else has cordoned it")
-    } else if machine.protected && !ours.protect {
+    } else if cluster_node.protected && !ours.protect {
         Some("it has the annotation scale-down-disabled")
     } else {
         node.taints.iter().any(|taint| taint.key == "ToBeDeletedByClusterAutoscaler").then_some("it is being removed")
@@ -22,8 +22,8 @@ pub(super) fn of_node(machine: &Machine) -> Option<&'static str> {
 }
 
 /// Why the pod may not be evicted just now, given the budgets that select it.
-pub(super) fn for_now(tenant: &Tenant, budgets: &[&Budget]) -> Option<String> {
-    if tenant.held {
+pub(super) fn for_now(node_pod: &NodePod, budgets: &[&Budget]) -> Option<String> {
+    if node_pod.held {
         return Some("it is above its PodScaler's holdAbove, or unreadable".into());
     }
     let exhausted = budgets.iter().find(|budget| budget.allowed == 0);
@@ -31,22 +31,23 @@ pub(super) fn for_now(tenant: &Tenant, budgets: &[&Budget]) -> Option<String> {
 }
 
 /// Why the pod may not be evicted at all, as it is, given the budgets that select it.
-pub(super) fn for_good(tenant: &Tenant, budgets: &[&Budget]) -> Option<String> {
-    let allowed = tenant.safe_to_evict == Some(true);
+pub(super) fn for_good(node_pod: &NodePod, budgets: &[&Budget]) -> Option<String> {
+    let allowed = node_pod.safe_to_evict == Some(true);
     let allow = format!("annotate it {SAFE_TO_EVICT}=true to allow that");
     let tolerates = |key: &str| {
         let taint = Taint { key: key.into(), value: String::new(), effect: "NoSchedule".into() };
-        tenant.constraints.tolerations.iter().any(|toleration| toleration.covers(&taint))
+        node_pod.constraints.tolerations.iter().any(|toleration| toleration.covers(&taint))
     };
     // A pin makes the spread over its own key harmless. Any other counts the cordoned node as an empty domain.
-    let spread = tenant.hard_spreads.iter().find(|key| tenant.pin.as_ref().is_none_or(|(pinned, _)| pinned != *key));
-    Some(if tenant.safe_to_evict == Some(false) {
+    let spread =
+        node_pod.hard_spreads.iter().find(|key| node_pod.pin.as_ref().is_none_or(|(pinned, _)| pinned != *key));
+    Some(if node_pod.safe_to_evict == Some(false) {
         format!("it has the annotation {SAFE_TO_EVICT} and that is not true")
-    } else if tenant.role == Role::Bare && !allowed {
+    } else if node_pod.role == Role::Bare && !allowed {
         format!("it has no controller, so nothing would replace it; {allow}")
-    } else if let Some(volume) = tenant.local_volume.as_ref().filter(|_| !allowed) {
+    } else if let Some(volume) = node_pod.local_volume.as_ref().filter(|_| !allowed) {
         format!("its local storage {volume} would be lost; {allow}")
-    } else if tenant.namespace == "kube-system" && !allowed && budgets.is_empty() {
+    } else if node_pod.namespace == "kube-system" && !allowed && budgets.is_empty() {
         "it is in kube-system and has no PodDisruptionBudget".into()
     } else if budgets.len() > 1 {
         "several PodDisruptionBudgets select it, so Kubernetes refuses to evict it".into()
@@ -54,9 +55,9 @@ pub(super) fn for_good(tenant: &Tenant, budgets: &[&Budget]) -> Option<String> {
         "it tolerates the cordon, so its replacement could come back".into()
     } else if let Some(key) = spread {
         format!("it has a DoNotSchedule spread over {key}, so its replacement might not be scheduled")
-    } else if !tenant.host_ports.is_empty() {
+    } else if !node_pod.host_ports.is_empty() {
         "it has a host port, which a placeholder cannot hold".into()
     } else {
-        format!("it has {}, so Leeboard cannot tell where it could run", tenant.unmodelled.as_ref()?)
+        format!("it has {}, so Leeboard cannot tell where it could run", node_pod.unmodelled.as_ref()?)
     })
 }

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::decide::Tick;
-use super::fit::{Room, Shape, misfit};
-use super::{Decision, Kept, Machine, Move, MoveBack, Passenger, Tenant, blockers};
+use super::decide::NodeRound;
+use super::fit::{FreeResources, NodeTemplate, misfit};
+use super::{ClusterNode, Decision, KeptNode, Move, MoveBack, NodePod, PodToMove, blockers};
 use crate::apportion::tie;
 use crate::{Note, Reason, after, some_of};
 
@@ -13,22 +13,23 @@ const MAX_KEPT: usize = 20;
 
 /// A pool that pods could go to.
 #[derive(Clone)]
-pub(super) struct Berth {
+pub(super) struct DestinationPool {
     pub pool: usize,
-    shape: Shape,
-    room: Option<Room>,
+    shape: NodeTemplate,
+    room: Option<FreeResources>,
 }
 
-impl Berth {
-    pub fn misfit(&self, tenant: &Tenant) -> Option<String> {
-        misfit(tenant, &self.shape.node, self.room.as_ref())
+impl DestinationPool {
+    pub fn misfit(&self, node_pod: &NodePod) -> Option<String> {
+        misfit(node_pod, &self.shape.node, self.room.as_ref())
     }
 }
 
-impl<'a> Tick<'a> {
+impl<'a> NodeRound<'a> {
     /// Whether pods could go to the pool: to a new node, or to one that it has.
     fn takes_pods(&self, pool: usize) -> bool {
-        self.can_grow(pool) || self.machines_of(pool).any(|machine| machine.node.ready && !machine.node.cordoned)
+        self.can_grow(pool)
+            || self.nodes_in_pool(pool).any(|cluster_node| cluster_node.node.ready && !cluster_node.node.cordoned)
     }
 
     fn better_than(&self, pool: usize) -> impl Iterator<Item = usize> + use<'_, 'a> {
@@ -36,20 +37,26 @@ impl<'a> Tick<'a> {
         (0..pools.len()).filter(move |other| pools[*other].priority > pools[pool].priority)
     }
 
-    pub fn berths(&self, pools: impl Iterator<Item = usize>, source: &Machine, tenants: &[Tenant]) -> Vec<Berth> {
-        let berth = |pool: usize| {
-            let of = |shape: Shape| Berth { pool, room: shape.room(tenants), shape };
-            let learned = self.learned[pool].get_or_init(|| Shape::learned(self.machines_of(pool)).map(of));
-            learned.clone().unwrap_or_else(|| of(Shape::guessed(&self.policy.pools[pool], &source.node.labels)))
+    pub fn destination_pools(
+        &self,
+        pools: impl Iterator<Item = usize>,
+        source: &ClusterNode,
+        node_pods: &[NodePod],
+    ) -> Vec<DestinationPool> {
+        let destination = |pool: usize| {
+            let of = |shape: NodeTemplate| DestinationPool { pool, room: shape.room(node_pods), shape };
+            let learned = self.learned[pool].get_or_init(|| NodeTemplate::learned(self.nodes_in_pool(pool)).map(of));
+            learned.clone().unwrap_or_else(|| of(NodeTemplate::guessed(&self.policy.pools[pool], &source.node.labels)))
         };
-        pools.map(berth).collect()
+        pools.map(destination).collect()
     }
 
     /// Starts a move back if one is due and possible.
     pub fn try_move_back(&mut self, rules: &MoveBack) {
-        let on_fallback =
-            |(machine, pool): &(&Machine, usize)| self.better_than(*pool).next().is_some() && !self.is_emptied(machine);
-        let mut sources: Vec<(&Machine, usize)> = self.pooled().filter(on_fallback).collect();
+        let on_fallback = |(cluster_node, pool): &(&ClusterNode, usize)| {
+            self.better_than(*pool).next().is_some() && !self.is_emptied(cluster_node)
+        };
+        let mut sources: Vec<(&ClusterNode, usize)> = self.pooled().filter(on_fallback).collect();
         let Decision { kept, underused, .. } = &mut self.plan.decision;
         kept.retain(|kept| {
             underused.contains_key(&kept.node) || sources.iter().any(|(one, _)| *one.node.name == kept.node)
@@ -61,26 +68,31 @@ impl<'a> Tick<'a> {
         if let Some((reason, why, until)) = self.hindrance(rules, &sources) {
             return self.wait(reason, why, until);
         }
-        self.plan.needs_tenants = true;
-        let Some(tenants) = self.snapshot.tenants else { return };
+        self.plan.needs_pods = true;
+        let Some(node_pods) = self.snapshot.node_pods else { return };
 
-        sources.retain(|(machine, _)| self.now >= after(machine.created, rules.min_node_age));
-        sources.sort_by_key(|(machine, pool)| (self.policy.pools[*pool].priority, machine.created, &machine.node.name));
+        sources.retain(|(cluster_node, _)| self.now >= after(cluster_node.created, rules.min_node_age));
+        sources.sort_by_key(|(cluster_node, pool)| {
+            (self.policy.pools[*pool].priority, cluster_node.created, &cluster_node.node.name)
+        });
         // After a failure another node goes first, so that one that cannot move holds up no other.
         let first = self.plan.decision.failures as usize % sources.len().max(1);
         sources.rotate_left(first);
         self.plan.decision.kept.retain(|kept| sources.iter().all(|(one, _)| *one.node.name != kept.node));
         self.plan.decision.outcome.take_if(|outcome| outcome.reason == Reason::Observing);
-        for (machine, pool) in sources {
-            let berths =
-                self.berths(self.better_than(pool).filter(|better| self.takes_pods(*better)), machine, tenants);
-            match self.passengers(machine, pool, Some(&berths), tenants) {
-                Ok(passengers) if self.plan.decision.moving.is_none() => {
-                    let to = berths.iter().map(|berth| berth.pool).collect();
-                    self.start(machine, to, passengers, after(self.now, rules.timeout), None);
+        for (cluster_node, pool) in sources {
+            let destination_pools = self.destination_pools(
+                self.better_than(pool).filter(|better| self.takes_pods(*better)),
+                cluster_node,
+                node_pods,
+            );
+            match self.pods_to_move(cluster_node, pool, Some(&destination_pools), node_pods) {
+                Ok(pods_to_move) if self.plan.decision.moving.is_none() => {
+                    let to = destination_pools.iter().map(|destination| destination.pool).collect();
+                    self.start(cluster_node, to, pods_to_move, after(self.now, rules.timeout), None);
                 }
                 Ok(_) => {}
-                Err(why) => self.keep(Kept { node: machine.node.name.to_string(), why }),
+                Err(why) => self.keep(KeptNode { node: cluster_node.node.name.to_string(), why }),
             }
         }
         if self.plan.decision.moving.is_none() {
@@ -93,7 +105,7 @@ impl<'a> Tick<'a> {
     fn until_next_try(&self) -> (Reason, String, Option<Timestamp>) {
         let decision = &self.plan.decision;
         let kept: Vec<String> =
-            decision.kept.iter().take(3).map(|Kept { node, why }| format!("node {node} stays: {why}")).collect();
+            decision.kept.iter().take(3).map(|KeptNode { node, why }| format!("node {node} stays: {why}")).collect();
         match &decision.outcome {
             _ if !kept.is_empty() => (Reason::NodesKept, kept.join("; "), decision.next_try),
             Some(failure) if decision.failures > 0 => (failure.reason, failure.message.clone(), decision.next_try),
@@ -105,10 +117,10 @@ impl<'a> Tick<'a> {
     fn hindrance(
         &self,
         rules: &MoveBack,
-        sources: &[(&Machine, usize)],
+        sources: &[(&ClusterNode, usize)],
     ) -> Option<(Reason, String, Option<Timestamp>)> {
         let waits = |why: String, until| Some((Reason::WaitingToMove, why, until));
-        let of_age = sources.iter().map(|(machine, _)| after(machine.created, rules.min_node_age)).min();
+        let of_age = sources.iter().map(|(cluster_node, _)| after(cluster_node.created, rules.min_node_age)).min();
         if self.plan.decision.next_try.is_some_and(|due| self.now < due) {
             Some(self.until_next_try())
         } else if let Some(outage) = &self.snapshot.outage {
@@ -126,36 +138,36 @@ impl<'a> Tick<'a> {
         }
     }
 
-    /// The pods that would have to leave the node, or why it stays. Each must fit one of the `berths`, if given.
-    pub fn passengers(
+    /// The pods that would have to leave the node, or why it stays. Each must fit one of the `destination_pools`, if given.
+    pub fn pods_to_move(
         &self,
-        machine: &Machine,
+        cluster_node: &ClusterNode,
         pool: usize,
-        berths: Option<&[Berth]>,
-        tenants: &'a [Tenant],
-    ) -> Result<Vec<&'a Tenant>, String> {
-        blockers::of_node(machine).map_or(Ok(()), Err)?;
-        let staying = self.machines_of(pool).filter(|other| !self.is_emptied(other)).count() as u32;
+        destination_pools: Option<&[DestinationPool]>,
+        node_pods: &'a [NodePod],
+    ) -> Result<Vec<&'a NodePod>, String> {
+        blockers::of_node(cluster_node).map_or(Ok(()), Err)?;
+        let staying = self.nodes_in_pool(pool).filter(|other| !self.is_emptied(other)).count() as u32;
         if staying <= self.snapshot.stocks[pool].min {
             return Err(format!("pool {} is at its minimum", self.policy.pools[pool].name));
         }
-        let passengers: Vec<&Tenant> =
-            self.tenants_on(&machine.node.name, tenants).filter(|one| one.must_move()).collect();
-        for tenant in &passengers {
+        let pods_to_move: Vec<&NodePod> =
+            self.pods_on(&cluster_node.node.name, node_pods).filter(|one| one.must_move()).collect();
+        for node_pod in &pods_to_move {
             let misfits: Option<Vec<String>> =
-                berths.and_then(|all| all.iter().map(|berth| berth.misfit(tenant)).collect());
+                destination_pools.and_then(|all| all.iter().map(|destination| destination.misfit(node_pod)).collect());
             let misfit = misfits.map(|all| all.into_iter().next().unwrap_or("no other pool can take it now".into()));
-            let budgets = &self.budgets_of(tenant);
+            let budgets = &self.budgets_of(node_pod);
             if let Some(why) =
-                blockers::for_good(tenant, budgets).or(misfit).or_else(|| blockers::for_now(tenant, budgets))
+                blockers::for_good(node_pod, budgets).or(misfit).or_else(|| blockers::for_now(node_pod, budgets))
             {
-                return Err(format!("pod {}: {why}", tenant.path()));
+                return Err(format!("pod {}: {why}", node_pod.path()));
             }
         }
-        Ok(passengers)
+        Ok(pods_to_move)
     }
 
-    pub fn keep(&mut self, kept: Kept) {
+    pub fn keep(&mut self, kept: KeptNode) {
         let all = &mut self.plan.decision.kept;
         all.extend((all.len() < MAX_KEPT).then_some(kept));
     }
@@ -163,24 +175,24 @@ impl<'a> Tick<'a> {
     /// A scale-in comes with its own note.
     pub fn start(
         &mut self,
-        machine: &Machine,
+        cluster_node: &ClusterNode,
         to: Vec<usize>,
-        passengers: Vec<&Tenant>,
+        pods_to_move: Vec<&NodePod>,
         deadline: Timestamp,
         scale_in: Option<Note>,
     ) {
         let to: Vec<String> = to.into_iter().map(|pool| self.policy.pools[pool].name.clone()).collect();
         let shrinking = scale_in.is_some();
-        let passenger = |tenant: &Tenant| Passenger {
-            pod: tenant.path(),
-            uid: tenant.uid.clone(),
-            placeholder: format!("leeboard-placeholder-{:016x}", tie(&tenant.uid, &self.now.to_string())),
+        let pod_to_move = |node_pod: &NodePod| PodToMove {
+            pod: node_pod.path(),
+            uid: node_pod.uid.clone(),
+            placeholder: format!("leeboard-placeholder-{:016x}", tie(&node_pod.uid, &self.now.to_string())),
         };
-        let node = machine.node.name.to_string();
-        let message = format!("moving {} pods from node {node} to {}", passengers.len(), some_of(&to));
-        let passengers = passengers.into_iter().map(passenger).collect();
+        let node = cluster_node.node.name.to_string();
+        let message = format!("moving {} pods from node {node} to {}", pods_to_move.len(), some_of(&to));
+        let pods_to_move = pods_to_move.into_iter().map(pod_to_move).collect();
         self.plan.news.push(scale_in.unwrap_or_else(|| Reason::MoveStarted.note(message)));
         self.plan.decision.moving =
-            Some(Move { node, to, shrinking, started: self.now, deadline, passengers, ..Move::default() });
+            Some(Move { node, to, shrinking, started: self.now, deadline, pods_to_move, ..Move::default() });
     }
 }

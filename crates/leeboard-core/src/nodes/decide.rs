@@ -1,4 +1,4 @@
-//! One tick of a NodeScaler, from snapshot to plan.
+//! One round of a NodeScaler, from snapshot to plan.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::choice::Berth;
-use super::{Budget, Decision, Machine, Move, Policy, PoolRecord, Snapshot, Tenant};
+use super::choice::DestinationPool;
+use super::{Budget, ClusterNode, Decision, Move, NodePod, Policy, PoolRecord, Snapshot};
 use crate::placement::{Constraints, Node};
 use crate::replicas::Wait;
 use crate::{Mode, Note, Reason, after};
@@ -28,15 +28,15 @@ pub struct Marks {
     pub protect: bool,
 }
 
-/// The decision is stored first, and is the next tick's `last` only once it is. The rest follows in this order.
+/// The decision is stored first, and is the next round's `last` only once it is. The rest follows in this order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     pub decision: Decision,
-    /// The tick is not complete without the snapshot's tenants. Without them, carry nothing out.
-    pub needs_tenants: bool,
+    /// The round is not complete without the snapshot's pods. Without them, carry nothing out.
+    pub needs_pods: bool,
     /// All the marks that this NodeScaler should have on nodes. Any other of its own is taken off.
     pub marks: BTreeMap<Arc<str>, Marks>,
-    /// Placeholders to create. Any that no passenger of the decision's move names is deleted.
+    /// Placeholders to create. Any that no pod to move of the decision's move names is deleted.
     pub reserve: Vec<Reservation>,
     pub eviction: Option<Eviction>,
     /// For Events.
@@ -44,8 +44,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The nodes whose pods this tick might evict, and so whose holds it must know.
-    pub fn nodes_at_stake<'a>(&self, policy: &Policy, machines: &'a [Machine]) -> BTreeSet<&'a str> {
+    /// The nodes whose pods this round might evict, and so whose holds it must know.
+    pub fn nodes_at_stake<'a>(&self, policy: &Policy, cluster_nodes: &'a [ClusterNode]) -> BTreeSet<&'a str> {
         let is_at_stake = |node: &Node| match &self.decision.moving {
             Some(step) => *node.name == step.node,
             None => {
@@ -53,7 +53,11 @@ impl Plan {
                 is_fallback || (policy.scale_in.is_some() && policy.pool_of(node).is_some())
             }
         };
-        machines.iter().filter(|machine| is_at_stake(&machine.node)).map(|machine| &*machine.node.name).collect()
+        cluster_nodes
+            .iter()
+            .filter(|cluster_node| is_at_stake(&cluster_node.node))
+            .map(|cluster_node| &*cluster_node.node.name)
+            .collect()
     }
 
     /// Whether to drop this plan while a ranker has yet to answer. Its pods count as held meanwhile, which is safe for
@@ -83,76 +87,77 @@ pub struct Eviction {
     pub landing: Arc<str>,
 }
 
-pub(super) struct Tick<'a> {
+pub(super) struct NodeRound<'a> {
     pub policy: &'a Policy,
     pub snapshot: &'a Snapshot<'a>,
     pub last: &'a Decision,
     pub plan: Plan,
     pub now: Timestamp,
-    by_pool: Vec<Vec<&'a Machine>>,
-    /// Indexes into the snapshot's tenants.
+    by_pool: Vec<Vec<&'a ClusterNode>>,
+    /// Indexes into the snapshot's pods.
     by_node: HashMap<&'a str, Vec<usize>>,
     by_namespace: HashMap<&'a str, Vec<&'a Budget>>,
     /// What each pool's own nodes show of it. Finding that reads all of them, and every pod.
-    pub learned: Vec<OnceCell<Option<Berth>>>,
+    pub learned: Vec<OnceCell<Option<DestinationPool>>>,
 }
 
 pub fn decide(policy: &Policy, snapshot: &Snapshot, last: &Decision, now: Timestamp) -> Plan {
-    let mut tick = Tick::new(policy, snapshot, last, now);
+    let mut round = NodeRound::new(policy, snapshot, last, now);
     let blocked = policy.mode.blocked();
     let is_off = |step: &Move| !step.shrinking && policy.move_back.is_none();
     let has_no_rules = policy.move_back.is_none() && policy.scale_in.is_none();
     if blocked.is_some() || has_no_rules || last.moving.as_ref().is_some_and(is_off) {
-        tick.stand_down();
+        round.stand_down();
     }
     if policy.mode != Mode::Paused {
-        if let Some(rules) = policy.move_back.as_ref().filter(|_| tick.plan.decision.moving.is_none()) {
-            tick.try_move_back(rules);
+        if let Some(rules) = policy.move_back.as_ref().filter(|_| round.plan.decision.moving.is_none()) {
+            round.try_move_back(rules);
         }
         if let Some(rules) = &policy.scale_in {
-            tick.try_scale_in(rules);
+            round.try_scale_in(rules);
         }
         let interval = policy.move_back.as_ref().map(|rules| rules.interval).unwrap_or_default();
         if blocked.is_some() {
-            tick.only_report(interval);
+            round.only_report(interval);
         }
-        tick.go_on(interval);
+        round.go_on(interval);
     }
-    tick.plan.decision.blocked = blocked;
-    tick.mark();
-    tick.plan
+    round.plan.decision.blocked = blocked;
+    round.mark();
+    round.plan
 }
 
-impl<'a> Tick<'a> {
+impl<'a> NodeRound<'a> {
     fn new(policy: &'a Policy, snapshot: &'a Snapshot<'a>, last: &'a Decision, now: Timestamp) -> Self {
         let mut by_pool = vec![Vec::new(); policy.pools.len()];
-        for machine in snapshot.machines {
-            policy.pool_of(&machine.node).into_iter().for_each(|pool| by_pool[pool].push(machine));
+        for cluster_node in snapshot.cluster_nodes {
+            policy.pool_of(&cluster_node.node).into_iter().for_each(|pool| by_pool[pool].push(cluster_node));
         }
         let mut by_node: HashMap<&str, Vec<usize>> = HashMap::new();
-        for (index, tenant) in snapshot.tenants.unwrap_or_default().iter().enumerate() {
-            tenant.node.iter().for_each(|node| by_node.entry(node).or_default().push(index));
+        for (index, node_pod) in snapshot.node_pods.unwrap_or_default().iter().enumerate() {
+            node_pod.node.iter().for_each(|node| by_node.entry(node).or_default().push(index));
         }
         let mut by_namespace: HashMap<&str, Vec<&Budget>> = HashMap::new();
         for budget in snapshot.budgets {
             by_namespace.entry(&budget.namespace).or_default().push(budget);
         }
         let pools =
-            policy.pools.iter().zip(&by_pool).zip(snapshot.stocks).map(|((pool, machines), stock)| PoolRecord {
+            policy.pools.iter().zip(&by_pool).zip(snapshot.stocks).map(|((pool, cluster_nodes), stock)| PoolRecord {
                 name: pool.name.clone(),
                 priority: pool.priority,
-                nodes: machines.len() as u32,
+                nodes: cluster_nodes.len() as u32,
                 unavailable: stock.unavailable.clone(),
             });
         let findings = snapshot.outage.iter().chain(&snapshot.findings).cloned().collect();
         let mut decision = Decision { time: now, pools: pools.collect(), findings, waiting: None, ..last.clone() };
 
         // A node that someone has reopened is no longer ours to wait for.
-        let is_reopened = |machine: &Machine, since| !machine.node.cordoned && now >= after(since, policy.grace);
-        let find = |name: &str| snapshot.machines.iter().find(|machine| *machine.node.name == *name);
-        decision
-            .emptied
-            .retain(|emptied| find(&emptied.node).is_some_and(|machine| !is_reopened(machine, emptied.since)));
+        let is_reopened =
+            |cluster_node: &ClusterNode, since| !cluster_node.node.cordoned && now >= after(since, policy.grace);
+        let find = |name: &str| snapshot.cluster_nodes.iter().find(|cluster_node| *cluster_node.node.name == *name);
+        decision.emptied.retain(|emptied| {
+            find(&emptied.node).is_some_and(|cluster_node| !is_reopened(cluster_node, emptied.since))
+        });
         decision.destinations.retain(|node| find(node).is_some());
         decision.kept.retain(|kept| find(&kept.node).is_some());
         for lingering in decision.emptied.iter().filter(|emptied| now >= after(emptied.since, REMOVAL_TAKES)) {
@@ -166,26 +171,26 @@ impl<'a> Tick<'a> {
         Self { policy, snapshot, last, plan, now, by_pool, by_node, by_namespace, learned }
     }
 
-    pub fn machines_of(&self, pool: usize) -> impl Iterator<Item = &'a Machine> + use<'_, 'a> {
+    pub fn nodes_in_pool(&self, pool: usize) -> impl Iterator<Item = &'a ClusterNode> + use<'_, 'a> {
         self.by_pool[pool].iter().copied()
     }
 
     /// Each node that is in a pool, with that pool.
-    pub fn pooled(&self) -> impl Iterator<Item = (&'a Machine, usize)> + use<'_, 'a> {
-        (0..self.by_pool.len()).flat_map(|pool| self.machines_of(pool).map(move |machine| (machine, pool)))
+    pub fn pooled(&self) -> impl Iterator<Item = (&'a ClusterNode, usize)> + use<'_, 'a> {
+        (0..self.by_pool.len()).flat_map(|pool| self.nodes_in_pool(pool).map(move |cluster_node| (cluster_node, pool)))
     }
 
-    pub fn tenants_on<'t>(
+    pub fn pods_on<'t>(
         &self,
         node: &str,
-        tenants: &'t [Tenant],
-    ) -> impl Iterator<Item = &'t Tenant> + use<'_, 'a, 't> {
-        self.by_node.get(node).into_iter().flatten().map(|index| &tenants[*index])
+        node_pods: &'t [NodePod],
+    ) -> impl Iterator<Item = &'t NodePod> + use<'_, 'a, 't> {
+        self.by_node.get(node).into_iter().flatten().map(|index| &node_pods[*index])
     }
 
-    pub fn budgets_of(&self, tenant: &Tenant) -> Vec<&'a Budget> {
-        let near = self.by_namespace.get(&*tenant.namespace).into_iter().flatten().copied();
-        near.filter(|budget| budget.selector.matches(&tenant.labels)).collect()
+    pub fn budgets_of(&self, node_pod: &NodePod) -> Vec<&'a Budget> {
+        let near = self.by_namespace.get(&*node_pod.namespace).into_iter().flatten().copied();
+        near.filter(|budget| budget.selector.matches(&node_pod.labels)).collect()
     }
 
     pub fn can_grow(&self, pool: usize) -> bool {
@@ -193,14 +198,16 @@ impl<'a> Tick<'a> {
         stock.unavailable.is_none() && stock.size < stock.max
     }
 
-    pub fn is_emptied(&self, machine: &Machine) -> bool {
-        self.plan.decision.emptied.iter().any(|emptied| emptied.node == *machine.node.name)
+    pub fn is_emptied(&self, cluster_node: &ClusterNode) -> bool {
+        self.plan.decision.emptied.iter().any(|emptied| emptied.node == *cluster_node.node.name)
     }
 
     /// The nodes that the pods of a move must not go to.
-    pub fn fenced<'s>(&'s self, step: &'s Move) -> impl Iterator<Item = &'a Machine> + use<'s, 'a> {
+    pub fn fenced<'s>(&'s self, step: &'s Move) -> impl Iterator<Item = &'a ClusterNode> + use<'s, 'a> {
         let outside = self.pooled().filter(|(_, pool)| !step.to.contains(&self.policy.pools[*pool].name));
-        outside.map(|(machine, _)| machine).filter(|machine| *machine.node.name != step.node && !machine.node.cordoned)
+        outside
+            .map(|(cluster_node, _)| cluster_node)
+            .filter(|cluster_node| *cluster_node.node.name != step.node && !cluster_node.node.cordoned)
     }
 
     pub fn wait(&mut self, reason: Reason, message: impl Into<String>, until: Option<Timestamp>) {
@@ -230,7 +237,7 @@ impl<'a> Tick<'a> {
     fn was_free_probe(&self, step: &Move) -> bool {
         let bought_nothing = |pool: usize| {
             let stock = &self.snapshot.stocks[pool];
-            let older = self.machines_of(pool).filter(|machine| machine.created < step.started).count();
+            let older = self.nodes_in_pool(pool).filter(|cluster_node| cluster_node.created < step.started).count();
             let is_sold_out = stock.unavailable.as_ref().is_some_and(|note| note.reason == Reason::SoldOut);
             stock.size as usize <= older && (is_sold_out || stock.size >= stock.max)
         };
@@ -240,11 +247,11 @@ impl<'a> Tick<'a> {
 
     fn go_on(&mut self, interval: SignedDuration) {
         let Some(step) = self.plan.decision.moving.clone() else { return };
-        self.plan.needs_tenants = true;
-        let Some(tenants) = self.snapshot.tenants else { return };
+        self.plan.needs_pods = true;
+        let Some(node_pods) = self.snapshot.node_pods else { return };
         let (node, shrinking) = (step.node.clone(), step.shrinking);
         let doublings = if self.was_free_probe(&step) { 0 } else { MAX_DOUBLINGS };
-        let (outcome, failures, pause) = match self.advance(step, tenants) {
+        let (outcome, failures, pause) = match self.advance(step, node_pods) {
             Ok(Some(step)) => return self.plan.decision.moving = Some(step),
             Ok(None) => (Reason::NodeEmptied.note(format!("node {node} is empty")), 0, SignedDuration::ZERO),
             Err(Note { reason, message }) => {
@@ -267,7 +274,7 @@ impl<'a> Tick<'a> {
 
     fn mark(&mut self) {
         let priority = |pool: usize| self.policy.pools[pool].priority;
-        let in_use = self.pooled().filter(|(machine, _)| !self.is_emptied(machine));
+        let in_use = self.pooled().filter(|(cluster_node, _)| !self.is_emptied(cluster_node));
         let lowest = in_use.map(|(_, pool)| priority(pool)).min().unwrap_or(0);
         // While a worse node is left, Cluster Autoscaler could drain a half-used destination back onto it.
         let exposed: Vec<_> = self
@@ -275,19 +282,24 @@ impl<'a> Tick<'a> {
             .filter(|(one, pool)| priority(*pool) > lowest && !self.is_emptied(one))
             .map(|(one, _)| one)
             .collect();
-        self.plan.decision.destinations.retain(|node| exposed.iter().any(|machine| *machine.node.name == *node));
+        self.plan
+            .decision
+            .destinations
+            .retain(|node| exposed.iter().any(|cluster_node| *cluster_node.node.name == *node));
 
         let (decision, mut marks) = (&self.plan.decision, BTreeMap::<Arc<str>, Marks>::new());
         let draining = decision.moving.as_ref().filter(|step| step.draining);
         for node in decision.emptied.iter().map(|emptied| &emptied.node).chain(draining.map(|step| &step.node)) {
             marks.entry(node.as_str().into()).or_default().cordon = true;
         }
-        for machine in draining.into_iter().flat_map(|step| self.fenced(step)) {
-            marks.entry(machine.node.name.clone()).or_default().taint = true;
+        for cluster_node in draining.into_iter().flat_map(|step| self.fenced(step)) {
+            marks.entry(cluster_node.node.name.clone()).or_default().taint = true;
         }
-        for machine in exposed.into_iter().filter(|machine| machine.marks.protect || !machine.protected) {
-            if decision.destinations.iter().any(|node| *node == *machine.node.name) {
-                marks.entry(machine.node.name.clone()).or_default().protect = true;
+        for cluster_node in
+            exposed.into_iter().filter(|cluster_node| cluster_node.marks.protect || !cluster_node.protected)
+        {
+            if decision.destinations.iter().any(|node| *node == *cluster_node.node.name) {
+                marks.entry(cluster_node.node.name.clone()).or_default().protect = true;
             }
         }
         self.plan.marks = marks;

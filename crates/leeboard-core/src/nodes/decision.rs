@@ -1,4 +1,4 @@
-//! The record of a NodeScaler's last tick. It is stored in status, where a move resumes from, so fields are only added.
+//! The record of a NodeScaler's last round. It is stored in status, where a move resumes from, so fields are only added.
 
 use std::collections::BTreeMap;
 
@@ -28,10 +28,10 @@ pub struct Decision {
     pub waiting: Option<Wait>,
     /// The first few of the nodes that the last try had to leave alone.
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
-    pub kept: Vec<Kept>,
+    pub kept: Vec<KeptNode>,
     /// Nodes that were drained, and stay cordoned until the provider removes them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub emptied: Vec<Emptied>,
+    pub emptied: Vec<EmptiedNode>,
     /// Nodes that took moved pods, and must not be drained back onto a fallback.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<String>,
@@ -62,13 +62,13 @@ pub struct PoolRecord {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Kept {
+pub struct KeptNode {
     pub node: String,
     pub why: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Emptied {
+pub struct EmptiedNode {
     pub node: String,
     pub since: Timestamp,
 }
@@ -87,15 +87,16 @@ pub struct Move {
     pub deadline: Timestamp,
     /// Every placeholder has run, so the node is cordoned and its pods are evicted.
     pub draining: bool,
-    pub passengers: Vec<Passenger>,
+    #[serde(rename = "passengers")]
+    pub pods_to_move: Vec<PodToMove>,
     /// The last eviction, until its replacement is ready.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub awaited: Option<Awaited>,
+    pub awaited: Option<AwaitedReplacement>,
 }
 
 /// A pod that has yet to leave.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Passenger {
+pub struct PodToMove {
     /// Namespace and name.
     pub pod: String,
     pub uid: String,
@@ -103,7 +104,7 @@ pub struct Passenger {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Awaited {
+pub struct AwaitedReplacement {
     pub pod: String,
     pub uid: String,
     /// The UID of its controller, and how many ready pods that had before.
@@ -147,7 +148,7 @@ impl Decision {
         conditions
     }
 
-    /// The one reason that says most about this tick.
+    /// The one reason that says most about this round.
     pub fn headline(&self) -> Reason {
         let fault = self.findings.iter().find(|note| note.reason.is_warning());
         let first = self.blocked.as_ref().or(fault).or(self.waiting.as_ref().map(|wait| &wait.note));

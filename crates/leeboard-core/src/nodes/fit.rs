@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Machine, Pool, Role, STATUS_TAINT, Tenant};
+use super::{ClusterNode, NodePod, Pool, Role, STATUS_TAINT};
 use crate::Quantity;
 use crate::labels::Labels;
 use crate::placement::{Node, Taint};
@@ -13,24 +13,27 @@ const USUAL_LABELS: [&str; 2] = ["kubernetes.io/os", "kubernetes.io/arch"];
 
 /// What a new node of a pool would be like.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Shape {
+pub struct NodeTemplate {
     pub node: Node,
     /// `None` if that is unknown.
     pub allocatable: Option<Amounts>,
 }
 
-impl Shape {
+impl NodeTemplate {
     /// What the Ready nodes of a pool have in common.
-    pub(super) fn learned<'a>(machines: impl IntoIterator<Item = &'a Machine>) -> Option<Self> {
-        let ready: Vec<&Machine> = machines.into_iter().filter(|machine| machine.node.ready).collect();
+    pub(super) fn learned<'a>(cluster_nodes: impl IntoIterator<Item = &'a ClusterNode>) -> Option<Self> {
+        let ready: Vec<&ClusterNode> =
+            cluster_nodes.into_iter().filter(|cluster_node| cluster_node.node.ready).collect();
         let first = ready.first()?;
         let is_shared = |(key, value): &(&str, &str)| {
-            *key != "kubernetes.io/hostname" && ready.iter().all(|machine| machine.node.labels.get(key) == Some(value))
+            *key != "kubernetes.io/hostname"
+                && ready.iter().all(|cluster_node| cluster_node.node.labels.get(key) == Some(value))
         };
-        let is_lasting =
-            |taint: &&Taint| !is_passing(taint) && ready.iter().all(|machine| machine.node.taints.contains(taint));
+        let is_lasting = |taint: &&Taint| {
+            !is_passing(taint) && ready.iter().all(|cluster_node| cluster_node.node.taints.contains(taint))
+        };
         let least = |(name, _): &(Box<str>, Quantity)| {
-            let amounts = ready.iter().map(|machine| amount(&machine.allocatable, name).unwrap_or_default());
+            let amounts = ready.iter().map(|cluster_node| amount(&cluster_node.allocatable, name).unwrap_or_default());
             (name.clone(), amounts.min().unwrap_or_default())
         };
         let labels = first.node.labels.iter().filter(is_shared).collect();
@@ -47,15 +50,15 @@ impl Shape {
     }
 
     /// What is left of it beside the DaemonSets that would run on it.
-    pub(super) fn room(&self, tenants: &[Tenant]) -> Option<Room> {
-        let mut room = Room::new(self.allocatable.as_ref()?);
+    pub(super) fn room(&self, node_pods: &[NodePod]) -> Option<FreeResources> {
+        let mut room = FreeResources::new(self.allocatable.as_ref()?);
         let mut counted = BTreeSet::new();
-        for tenant in tenants {
-            if let Role::Daemon(set) = &tenant.role
+        for node_pod in node_pods {
+            if let Role::Daemon(set) = &node_pod.role
                 && counted.insert(set)
-                && tenant.constraints.admit(&self.node)
+                && node_pod.constraints.admit(&self.node)
             {
-                room.take(&tenant.requests);
+                room.take(&node_pod.requests);
             }
         }
         Some(room)
@@ -72,9 +75,9 @@ fn is_passing(Taint { key, .. }: &Taint) -> bool {
 
 /// The resources that a node has left, in billionths.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Room(Vec<(Box<str>, i128)>);
+pub(super) struct FreeResources(Vec<(Box<str>, i128)>);
 
-impl Room {
+impl FreeResources {
     pub fn new(allocatable: &Amounts) -> Self {
         Self(allocatable.iter().map(|(name, amount)| (name.clone(), amount.nanos())).collect())
     }
@@ -95,18 +98,18 @@ impl Room {
 }
 
 /// Why the pod, or its replacement, could not run on such a node, if it could not. Its zone pin plays no part.
-pub(super) fn misfit(tenant: &Tenant, node: &Node, room: Option<&Room>) -> Option<String> {
+pub(super) fn misfit(node_pod: &NodePod, node: &Node, room: Option<&FreeResources>) -> Option<String> {
     let is_elsewhere =
         |(_, terms): &&(String, Vec<_>)| !terms.iter().any(|term: &crate::placement::Term| term.matches(node));
-    if let Some((volume, _)) = tenant.volumes.iter().find(is_elsewhere) {
+    if let Some((volume, _)) = node_pod.volumes.iter().find(is_elsewhere) {
         Some(format!("its volume {volume} is tied to where it is"))
-    } else if !tenant.constraints.admit(node) {
+    } else if !node_pod.constraints.admit(node) {
         Some(
             "its nodeSelector, affinity or tolerations rule out the other pools, as far as their labels are known"
                 .into(),
         )
     } else {
-        room.filter(|room| !room.holds(&tenant.requests))
+        room.filter(|room| !room.holds(&node_pod.requests))
             .map(|_| "it requests more than such a node has beside its DaemonSets".into())
     }
 }

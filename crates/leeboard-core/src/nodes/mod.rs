@@ -16,9 +16,9 @@ mod shrinking;
 mod snapshot;
 
 pub use decide::{Eviction, Marks, Plan, Reservation, STATUS_TAINT, decide};
-pub use decision::{Awaited, Decision, Emptied, Kept, Move, Passenger, PoolRecord};
-pub use fit::Shape;
-pub use snapshot::{Budget, Machine, Placeholder, Role, Snapshot, Stock, Tenant};
+pub use decision::{AwaitedReplacement, Decision, EmptiedNode, KeptNode, Move, PodToMove, PoolRecord};
+pub use fit::NodeTemplate;
+pub use snapshot::{Budget, ClusterNode, NodePod, Placeholder, PoolStock, Role, Snapshot};
 
 use jiff::SignedDuration;
 

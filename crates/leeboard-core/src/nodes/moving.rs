@@ -2,11 +2,11 @@
 
 use jiff::SignedDuration;
 
-use super::choice::Berth;
-use super::decide::Tick;
-use super::decision::Awaited;
-use super::fit::{Room, misfit};
-use super::{Emptied, Eviction, Machine, Move, Passenger, Placeholder, Reservation, Role, Tenant, blockers};
+use super::choice::DestinationPool;
+use super::decide::NodeRound;
+use super::decision::AwaitedReplacement;
+use super::fit::{FreeResources, misfit};
+use super::{ClusterNode, EmptiedNode, Eviction, Move, NodePod, Placeholder, PodToMove, Reservation, Role, blockers};
 use crate::labels::{Operator, Requirement};
 use crate::placement::{Constraints, Node, Term};
 use crate::{Note, Reason, after};
@@ -18,71 +18,79 @@ fn give_up(why: impl Into<String>) -> Note {
     Reason::MoveAbandoned.note(why)
 }
 
-impl<'a> Tick<'a> {
+impl<'a> NodeRound<'a> {
     /// Returns the move as it goes on, or `None` once it is done. The error is why it is given up.
-    pub fn advance(&mut self, mut step: Move, tenants: &'a [Tenant]) -> Result<Option<Move>, Note> {
-        let source = self.snapshot.machines.iter().find(|machine| *machine.node.name == step.node);
+    pub fn advance(&mut self, mut step: Move, node_pods: &'a [NodePod]) -> Result<Option<Move>, Note> {
+        let source = self.snapshot.cluster_nodes.iter().find(|cluster_node| *cluster_node.node.name == step.node);
         let source = source.ok_or_else(|| give_up("the node is gone"))?;
         blockers::of_node(source).map_or(Ok(()), |why| Err(give_up(why)))?;
         if self.now >= step.deadline {
             let waited = self.last.waiting.as_ref().map(|wait| format!(", while {}", wait.note.message));
             return Err(give_up(format!("the time ran out{}", waited.unwrap_or_default())));
         }
-        let aboard: Vec<&Tenant> = self.tenants_on(&step.node, tenants).filter(|tenant| tenant.must_move()).collect();
-        step.passengers.retain(|passenger| aboard.iter().any(|tenant| tenant.uid == passenger.uid));
-        let mut seats = Vec::new();
-        for tenant in aboard {
-            let passenger = step.passengers.iter().find(|passenger| passenger.uid == tenant.uid);
-            let passenger =
-                passenger.ok_or_else(|| give_up(format!("pod {} came to the node meanwhile", tenant.path())))?;
-            let placeholder = self.snapshot.placeholders.iter().find(|one| one.name == passenger.placeholder);
+        let on_node: Vec<&NodePod> =
+            self.pods_on(&step.node, node_pods).filter(|node_pod| node_pod.must_move()).collect();
+        step.pods_to_move.retain(|pod_to_move| on_node.iter().any(|node_pod| node_pod.uid == pod_to_move.uid));
+        let mut moving_pods = Vec::new();
+        for node_pod in on_node {
+            let pod_to_move = step.pods_to_move.iter().find(|pod_to_move| pod_to_move.uid == node_pod.uid);
+            let pod_to_move =
+                pod_to_move.ok_or_else(|| give_up(format!("pod {} came to the node meanwhile", node_pod.path())))?;
+            let placeholder = self.snapshot.placeholders.iter().find(|one| one.name == pod_to_move.placeholder);
             // Room on a node that takes no new pod is of no use to the replacement.
             let is_open = |name| {
                 self.snapshot
-                    .machines
+                    .cluster_nodes
                     .iter()
-                    .any(|Machine { node, .. }| node.name == name && node.ready && !node.cordoned)
+                    .any(|ClusterNode { node, .. }| node.name == name && node.ready && !node.cordoned)
             };
             let runs = placeholder.and_then(|placeholder| placeholder.running_on.clone()).is_some_and(is_open);
             if placeholder.is_some_and(|placeholder| placeholder.failed) || (step.draining && !runs) {
-                return Err(give_up(format!("the placeholder for pod {} was lost", tenant.path())));
+                return Err(give_up(format!("the placeholder for pod {} was lost", node_pod.path())));
             }
-            if let Some(why) = blockers::for_good(tenant, &self.budgets_of(tenant)) {
-                return Err(give_up(format!("pod {}: {why}", tenant.path())));
+            if let Some(why) = blockers::for_good(node_pod, &self.budgets_of(node_pod)) {
+                return Err(give_up(format!("pod {}: {why}", node_pod.path())));
             }
-            seats.push(Seat { tenant, passenger: passenger.clone(), placeholder });
+            moving_pods.push(PodWithPlaceholder { node_pod, pod_to_move: pod_to_move.clone(), placeholder });
         }
-        let overdue = |tenant: &&Tenant| {
-            tenant.unschedulable_since.is_some_and(|since| self.now >= after(since, self.policy.grace))
+        let overdue = |node_pod: &&NodePod| {
+            node_pod.unschedulable_since.is_some_and(|since| self.now >= after(since, self.policy.grace))
         };
         let mut reopened = Node::clone(&source.node);
         reopened.taints.retain(|taint| taint.key != "node.kubernetes.io/unschedulable");
         // A pod that this node is of no use to must not keep every idle server running.
-        let could_use_it = |tenant: &&Tenant| {
-            !self.last.ledger.refused.contains(&tenant.uid)
-                && misfit(tenant, &reopened, Some(&Room::new(&source.allocatable))).is_none()
+        let could_use_it = |node_pod: &&NodePod| {
+            !self.last.ledger.refused.contains(&node_pod.uid)
+                && misfit(node_pod, &reopened, Some(&FreeResources::new(&source.allocatable))).is_none()
         };
-        let mut waiting = tenants.iter().filter(|tenant| tenant.node.is_none() && !tenant.terminating).filter(overdue);
-        if let Some(pod) = waiting.find(|tenant| !step.shrinking || could_use_it(tenant)) {
+        let mut waiting =
+            node_pods.iter().filter(|node_pod| node_pod.node.is_none() && !node_pod.terminating).filter(overdue);
+        if let Some(pod) = waiting.find(|node_pod| !step.shrinking || could_use_it(node_pod)) {
             return Err(give_up(format!("pod {} is waiting for a node", pod.path())));
         }
 
-        if !step.draining && !seats.iter().all(|seat| seat.landing().is_some()) {
-            self.prove(&step, source, &seats, tenants)?;
+        if !step.draining && !moving_pods.iter().all(|moving_pod| moving_pod.landing().is_some()) {
+            self.prove(&step, source, &moving_pods, node_pods)?;
             return Ok(Some(step));
         }
         step.draining = true;
-        for node in seats.iter().filter_map(Seat::landing) {
+        for node in moving_pods.iter().filter_map(PodWithPlaceholder::landing) {
             if !self.plan.decision.destinations.iter().any(|known| known == node) {
                 self.plan.decision.destinations.push(node.to_owned());
             }
         }
-        Ok(self.drain(step, source, &seats, tenants))
+        Ok(self.drain(step, source, &moving_pods, node_pods))
     }
 
-    fn prove(&mut self, step: &Move, source: &Machine, seats: &[Seat], tenants: &[Tenant]) -> Result<(), Note> {
+    fn prove(
+        &mut self,
+        step: &Move,
+        source: &ClusterNode,
+        moving_pods: &[PodWithPlaceholder],
+        node_pods: &[NodePod],
+    ) -> Result<(), Note> {
         let pools = || (0..self.policy.pools.len()).filter(|pool| step.to.contains(&self.policy.pools[*pool].name));
-        let placeholders = || seats.iter().filter_map(|seat| seat.placeholder);
+        let placeholders = || moving_pods.iter().filter_map(|moving_pod| moving_pod.placeholder);
         if placeholders().any(|placeholder| placeholder.unschedulable) {
             if step.shrinking {
                 return Err(give_up("the scheduler finds no room for its pods on the other nodes"));
@@ -90,7 +98,7 @@ impl<'a> Tick<'a> {
             self.snapshot.outage.as_ref().map_or(Ok(()), |outage| Err(give_up(&*outage.message)))?;
             // A placeholder that went on waiting would go on ordering, and each failure lengthens the pool's backoff.
             let is_coming = |pool: usize| {
-                self.snapshot.stocks[pool].size as usize > self.machines_of(pool).filter(|one| one.node.ready).count()
+                self.snapshot.stocks[pool].size as usize > self.nodes_in_pool(pool).filter(|one| one.node.ready).count()
             };
             if !pools().any(|pool| {
                 self.can_grow(pool) || (is_coming(pool) && self.snapshot.stocks[pool].unavailable.is_none())
@@ -101,37 +109,37 @@ impl<'a> Tick<'a> {
                 let fix = "check that each pool's nodeSelector names labels that its template has";
                 return Err(Reason::NoScaleUp.note(format!("the placeholders trigger no scale-up; {fix}")));
             }
-            let is_useless = |machine: &&Machine| {
-                let is_new =
-                    machine.created >= after(step.started, -SignedDuration::from_secs(1)) && machine.node.ready;
-                let hosts_one = placeholders().any(|one| one.running_on.as_ref() == Some(&machine.node.name));
-                is_new && self.now >= after(machine.ready_since, self.policy.grace) && !hosts_one
+            let is_useless = |cluster_node: &&ClusterNode| {
+                let is_new = cluster_node.created >= after(step.started, -SignedDuration::from_secs(1))
+                    && cluster_node.node.ready;
+                let hosts_one = placeholders().any(|one| one.running_on.as_ref() == Some(&cluster_node.node.name));
+                is_new && self.now >= after(cluster_node.ready_since, self.policy.grace) && !hosts_one
             };
-            if let Some(Machine { node, .. }) = pools().flat_map(|pool| self.machines_of(pool)).find(is_useless) {
+            if let Some(ClusterNode { node, .. }) = pools().flat_map(|pool| self.nodes_in_pool(pool)).find(is_useless) {
                 return Err(give_up(format!("the new node {} is Ready, but no placeholder runs on it", node.name)));
             }
         }
-        let berths = self.berths(pools(), source, tenants);
-        for seat in seats.iter().filter(|seat| seat.placeholder.is_none()) {
-            let constraints = self.reserved(step, seat.tenant, &berths);
-            let (name, pod) = (seat.passenger.placeholder.clone(), seat.tenant.uid.clone());
+        let destination_pools = self.destination_pools(pools(), source, node_pods);
+        for moving_pod in moving_pods.iter().filter(|moving_pod| moving_pod.placeholder.is_none()) {
+            let constraints = self.reserved(step, moving_pod.node_pod, &destination_pools);
+            let (name, pod) = (moving_pod.pod_to_move.placeholder.clone(), moving_pod.node_pod.uid.clone());
             self.plan.reserve.push(Reservation { name, pod, constraints, until: step.deadline });
         }
-        let missing = seats.iter().filter(|seat| seat.landing().is_none()).count();
-        let message = format!("{missing} of {} placeholders for node {} do not run yet", seats.len(), step.node);
+        let missing = moving_pods.iter().filter(|moving_pod| moving_pod.landing().is_none()).count();
+        let message = format!("{missing} of {} placeholders for node {} do not run yet", moving_pods.len(), step.node);
         self.wait(Reason::ProvingCapacity, message, Some(step.deadline));
         Ok(())
     }
 
     /// What the pod asks of a node, narrowed to the pools that it fits.
-    fn reserved(&self, step: &Move, tenant: &Tenant, berths: &[Berth]) -> Constraints {
+    fn reserved(&self, step: &Move, node_pod: &NodePod, destination_pools: &[DestinationPool]) -> Constraints {
         let both = |a: &Term, b: &Term| Term {
             match_expressions: [&a.match_expressions[..], &b.match_expressions].concat(),
             match_fields: [&a.match_fields[..], &b.match_fields].concat(),
         };
-        let fitting = berths.iter().filter(|berth| berth.misfit(tenant).is_none());
-        let in_pool = |berth: &Berth| Term {
-            match_expressions: self.policy.pools[berth.pool].selector.0.clone(),
+        let fitting = destination_pools.iter().filter(|destination| destination.misfit(node_pod).is_none());
+        let in_pool = |destination: &DestinationPool| Term {
+            match_expressions: self.policy.pools[destination.pool].selector.0.clone(),
             ..Term::default()
         };
         let avoid = |name: &str| Requirement {
@@ -139,20 +147,20 @@ impl<'a> Tick<'a> {
             operator: Operator::NotIn,
             values: vec![name.into()],
         };
-        let closed = self.fenced(step).map(|machine| &*machine.node.name).chain([step.node.as_str()]);
+        let closed = self.fenced(step).map(|cluster_node| &*cluster_node.node.name).chain([step.node.as_str()]);
         let mut terms: Vec<Term> = match step.shrinking {
             // A scale-in may also use the nodes that are in no pool.
             true => vec![Term {
-                match_expressions: tenant.pin.iter().map(|(key, zone)| Requirement::equal(key, zone)).collect(),
+                match_expressions: node_pod.pin.iter().map(|(key, zone)| Requirement::equal(key, zone)).collect(),
                 match_fields: closed.map(avoid).collect(),
             }],
             false => fitting.map(in_pool).collect(),
         };
-        for own in tenant
+        for own in node_pod
             .volumes
             .iter()
             .map(|(_, terms)| terms)
-            .chain([&tenant.constraints.terms])
+            .chain([&node_pod.constraints.terms])
             .filter(|own| !own.is_empty())
         {
             terms = terms
@@ -162,33 +170,40 @@ impl<'a> Tick<'a> {
         }
         // No term at all would admit every node.
         terms.extend(terms.is_empty().then(Term::default));
-        Constraints { terms, ..tenant.constraints.clone() }
+        Constraints { terms, ..node_pod.constraints.clone() }
     }
 
-    fn drain(&mut self, mut step: Move, source: &Machine, seats: &[Seat], tenants: &[Tenant]) -> Option<Move> {
+    fn drain(
+        &mut self,
+        mut step: Move,
+        source: &ClusterNode,
+        moving_pods: &[PodWithPlaceholder],
+        node_pods: &[NodePod],
+    ) -> Option<Move> {
         let (node, until) = (step.node.clone(), Some(step.deadline));
         // A replacement could go sideways, or be pinned to this zone, until the marks show.
-        let is_fenced =
-            source.marks.cordon && source.node.cordoned && self.fenced(&step).all(|machine| machine.marks.taint);
+        let is_fenced = source.marks.cordon
+            && source.node.cordoned
+            && self.fenced(&step).all(|cluster_node| cluster_node.marks.taint);
         if !is_fenced {
             self.wait(Reason::Draining, format!("node {node} is being cordoned"), until);
             return Some(step);
         }
         let siblings = |owner: &str| {
             let role = Role::Replica(owner.to_owned());
-            tenants.iter().filter(move |tenant| tenant.role == role && !tenant.terminating)
+            node_pods.iter().filter(move |node_pod| node_pod.role == role && !node_pod.terminating)
         };
-        let ready = |owner: &str| siblings(owner).filter(|tenant| tenant.ready).count() as u32;
+        let ready = |owner: &str| siblings(owner).filter(|node_pod| node_pod.ready).count() as u32;
         // A StatefulSet makes the replacement only once the old pod has gone, so the wait for it starts then.
         if let Some(awaited) = &mut step.awaited
             && self.now >= after(awaited.since, REPLACEMENT_APPEARS / 2)
-            && self.tenants_on(&node, tenants).any(|tenant| tenant.uid == awaited.uid)
+            && self.pods_on(&node, node_pods).any(|node_pod| node_pod.uid == awaited.uid)
         {
             awaited.since = self.now;
         }
         step.awaited.take_if(|awaited| {
-            let was_refused = seats.iter().any(|seat| seat.tenant.uid == awaited.uid);
-            let whole = siblings(&awaited.owner).all(|tenant| tenant.ready);
+            let was_refused = moving_pods.iter().any(|moving_pod| moving_pod.node_pod.uid == awaited.uid);
+            let whole = siblings(&awaited.owner).all(|node_pod| node_pod.ready);
             was_refused
                 || (whole
                     && (ready(&awaited.owner) >= awaited.ready
@@ -198,34 +213,40 @@ impl<'a> Tick<'a> {
             self.wait(Reason::Draining, format!("the replacement of pod {} is not ready", awaited.pod), until);
             return Some(step);
         }
-        if seats.is_empty() {
+        if moving_pods.is_empty() {
             // A pod that is shutting down still does work.
-            let leaving = self.tenants_on(&node, tenants).find(|one| matches!(one.role, Role::Bare | Role::Replica(_)));
+            let leaving = self.pods_on(&node, node_pods).find(|one| matches!(one.role, Role::Bare | Role::Replica(_)));
             if let Some(leaving) = leaving {
                 self.wait(Reason::Draining, format!("pod {} is shutting down", leaving.path()), until);
                 return Some(step);
             }
-            self.plan.decision.emptied.push(Emptied { node, since: self.now });
+            self.plan.decision.emptied.push(EmptiedNode { node, since: self.now });
             return None;
         }
 
         let owner_of =
-            |tenant: &'_ Tenant| if let Role::Replica(owner) = &tenant.role { Some(owner.clone()) } else { None };
-        let obstacle = |seat: &Seat| {
-            let down = owner_of(seat.tenant)
-                .and_then(|owner| siblings(&owner).find(|one| !one.ready && one.uid != seat.tenant.uid));
+            |node_pod: &'_ NodePod| if let Role::Replica(owner) = &node_pod.role { Some(owner.clone()) } else { None };
+        let obstacle = |moving_pod: &PodWithPlaceholder| {
+            let down = owner_of(moving_pod.node_pod)
+                .and_then(|owner| siblings(&owner).find(|one| !one.ready && one.uid != moving_pod.node_pod.uid));
             let down = down
-                .filter(|_| seat.tenant.ready)
+                .filter(|_| moving_pod.node_pod.ready)
                 .map(|down| format!("pod {} of the same workload is not ready", down.name));
-            blockers::for_now(seat.tenant, &self.budgets_of(seat.tenant)).or(down)
+            blockers::for_now(moving_pod.node_pod, &self.budgets_of(moving_pod.node_pod)).or(down)
         };
-        let Some(Seat { tenant, passenger, placeholder }) = seats.iter().find(|seat| obstacle(seat).is_none()) else {
-            let why = obstacle(&seats[0]).unwrap_or_default();
-            self.wait(Reason::Draining, format!("pod {} cannot be evicted: {why}", seats[0].tenant.path()), until);
+        let Some(PodWithPlaceholder { node_pod, pod_to_move, placeholder }) =
+            moving_pods.iter().find(|moving_pod| obstacle(moving_pod).is_none())
+        else {
+            let why = obstacle(&moving_pods[0]).unwrap_or_default();
+            self.wait(
+                Reason::Draining,
+                format!("pod {} cannot be evicted: {why}", moving_pods[0].node_pod.path()),
+                until,
+            );
             return Some(step);
         };
-        let (pod, uid) = (tenant.path(), tenant.uid.clone());
-        step.awaited = owner_of(tenant).map(|owner| Awaited {
+        let (pod, uid) = (node_pod.path(), node_pod.uid.clone());
+        step.awaited = owner_of(node_pod).map(|owner| AwaitedReplacement {
             pod: pod.clone(),
             uid: uid.clone(),
             ready: ready(&owner),
@@ -233,20 +254,20 @@ impl<'a> Tick<'a> {
             since: self.now,
         });
         let landing = placeholder.and_then(|placeholder| placeholder.running_on.clone()).unwrap_or_default();
-        self.plan.eviction = Some(Eviction { pod: uid, placeholder: passenger.placeholder.clone(), landing });
+        self.plan.eviction = Some(Eviction { pod: uid, placeholder: pod_to_move.placeholder.clone(), landing });
         self.wait(Reason::Draining, format!("pod {pod} is being evicted from node {node}"), until);
         Some(step)
     }
 }
 
 /// A pod that has yet to leave, and the room that is held for it.
-struct Seat<'a> {
-    tenant: &'a Tenant,
-    passenger: Passenger,
+struct PodWithPlaceholder<'a> {
+    node_pod: &'a NodePod,
+    pod_to_move: PodToMove,
     placeholder: Option<&'a Placeholder>,
 }
 
-impl Seat<'_> {
+impl PodWithPlaceholder<'_> {
     fn landing(&self) -> Option<&str> {
         self.placeholder?.running_on.as_deref()
     }

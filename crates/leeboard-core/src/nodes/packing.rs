@@ -4,51 +4,52 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::Tenant;
-use super::fit::{Room, misfit};
+use super::NodePod;
+use super::fit::{FreeResources, misfit};
 use crate::labels::{Labels, Selector};
 use crate::placement::{Constraints, Node, Term};
 use crate::pod::{Amounts, amount};
 
 /// One node, and what is on it.
 #[derive(Clone)]
-pub(super) struct Bin<'a> {
+pub(super) struct PackedNode<'a> {
     pub node: &'a Node,
-    pub room: Room,
-    pub pods: Vec<&'a Tenant>,
+    pub room: FreeResources,
+    pub pods: Vec<&'a NodePod>,
 }
 
-impl<'a> Bin<'a> {
-    pub fn new(node: &'a Node, room: Room, pods: impl IntoIterator<Item = &'a Tenant>) -> Self {
+impl<'a> PackedNode<'a> {
+    pub fn new(node: &'a Node, room: FreeResources, pods: impl IntoIterator<Item = &'a NodePod>) -> Self {
         let mut bin = Self { node, room, pods: Vec::new() };
         pods.into_iter().for_each(|pod| bin.add(pod));
         bin
     }
 
     /// With `pinned`, the pod's own zone pin counts, as it does for the pod but not for a replacement.
-    pub fn takes(&self, tenant: &Tenant, pinned: bool) -> bool {
-        let shuns =
-            |a: &Tenant, b: &Tenant| a.namespace == b.namespace && a.avoids.iter().any(|them| them.matches(&b.labels));
-        let clashes = |other: &&Tenant| {
-            shuns(tenant, other)
-                || shuns(other, tenant)
-                || tenant.host_ports.iter().any(|port| other.host_ports.contains(port))
+    pub fn takes(&self, node_pod: &NodePod, pinned: bool) -> bool {
+        let shuns = |a: &NodePod, b: &NodePod| {
+            a.namespace == b.namespace && a.avoids.iter().any(|them| them.matches(&b.labels))
         };
-        self.room.holds(&tenant.requests)
-            && tenant.pin.as_ref().is_none_or(|(key, zone)| !pinned || self.node.labels.get(key) == Some(zone))
-            && misfit(tenant, self.node, None).is_none()
+        let clashes = |other: &&NodePod| {
+            shuns(node_pod, other)
+                || shuns(other, node_pod)
+                || node_pod.host_ports.iter().any(|port| other.host_ports.contains(port))
+        };
+        self.room.holds(&node_pod.requests)
+            && node_pod.pin.as_ref().is_none_or(|(key, zone)| !pinned || self.node.labels.get(key) == Some(zone))
+            && misfit(node_pod, self.node, None).is_none()
             && !self.pods.iter().any(clashes)
     }
 
-    pub fn add(&mut self, tenant: &'a Tenant) {
-        self.room.take(&tenant.requests);
-        self.pods.push(tenant);
+    pub fn add(&mut self, node_pod: &'a NodePod) {
+        self.room.take(&node_pod.requests);
+        self.pods.push(node_pod);
     }
 }
 
-/// All that [`Bin::takes`] reads of a pod. The replicas of a workload mostly have the same.
+/// All that [`PackedNode::takes`] reads of a pod. The replicas of a workload mostly have the same.
 #[derive(PartialEq, Eq, Hash)]
-struct Needs<'a> {
+struct PodNeeds<'a> {
     namespace: &'a str,
     labels: &'a Labels,
     requests: &'a Amounts,
@@ -61,20 +62,22 @@ struct Needs<'a> {
 
 /// Where to start looking in one list of bins. Bins only fill up, so one that refused a pod refuses all its like.
 #[derive(Default)]
-pub(super) struct FirstFit<'a>(HashMap<Needs<'a>, usize>);
+pub(super) struct FirstFit<'a>(HashMap<PodNeeds<'a>, usize>);
 
 impl<'a> FirstFit<'a> {
     /// The indexes of the bins, from the first that takes the pod with its pin.
-    pub fn onward(&mut self, tenant: &'a Tenant, bins: &[Bin]) -> Range<usize> {
-        let Tenant { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports, .. } = tenant;
-        let needs = Needs { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports };
+    pub fn onward(&mut self, node_pod: &'a NodePod, bins: &[PackedNode]) -> Range<usize> {
+        let NodePod { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports, .. } = node_pod;
+        let needs = PodNeeds { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports };
         let first = self.0.entry(needs).or_default();
-        *first += bins[*first..].iter().take_while(|bin| !bin.takes(tenant, true)).count();
+        *first += bins[*first..].iter().take_while(|bin| !bin.takes(node_pod, true)).count();
         *first..bins.len()
     }
 }
 
 /// Large pods first, which packs tightest.
-pub(super) fn largest_first(tenants: &mut [&Tenant]) {
-    tenants.sort_by_key(|&tenant| (Reverse(["cpu", "memory"].map(|name| amount(&tenant.requests, name))), &tenant.uid));
+pub(super) fn largest_first(node_pods: &mut [&NodePod]) {
+    node_pods.sort_by_key(|&node_pod| {
+        (Reverse(["cpu", "memory"].map(|name| amount(&node_pod.requests, name))), &node_pod.uid)
+    });
 }

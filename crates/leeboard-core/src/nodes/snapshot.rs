@@ -13,25 +13,25 @@ use crate::pod::Amounts;
 #[derive(Clone, Debug)]
 pub struct Snapshot<'a> {
     /// Every node of the cluster.
-    pub machines: &'a [Machine],
+    pub cluster_nodes: &'a [ClusterNode],
     /// One for each of the policy's pools.
-    pub stocks: &'a [Stock],
+    pub stocks: &'a [PoolStock],
     /// Why the provider cannot be relied on for new nodes, if it cannot.
     pub outage: Option<Note>,
     /// What else is wrong with the provider's set-up.
     pub findings: Vec<Note>,
     /// A pod, other than a placeholder, for which the scheduler has no node.
     pub waiting_pod: Option<String>,
-    /// Every unfinished pod but the placeholders, listed in this tick, where [`super::Plan::needs_tenants`] asked.
-    pub tenants: Option<&'a [Tenant]>,
-    /// Read along with the tenants.
+    /// Every unfinished pod but the placeholders, listed in this round, where [`super::Plan::needs_pods`] asked.
+    pub node_pods: Option<&'a [NodePod]>,
+    /// Read along with the pods.
     pub budgets: &'a [Budget],
-    /// This NodeScaler's, read along with the tenants.
+    /// This NodeScaler's, read along with the pods.
     pub placeholders: &'a [Placeholder],
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Machine {
+pub struct ClusterNode {
     pub node: Arc<Node>,
     pub allocatable: Amounts,
     /// The CPU and memory that its pods request.
@@ -47,7 +47,7 @@ pub struct Machine {
 
 /// What the provider says of one pool.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Stock {
+pub struct PoolStock {
     pub min: u32,
     pub max: u32,
     /// Its nodes, with those that are ordered.
@@ -58,7 +58,7 @@ pub struct Stock {
 
 /// A pod, as far as its node matters.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tenant {
+pub struct NodePod {
     pub namespace: String,
     pub name: String,
     pub uid: String,
@@ -104,7 +104,7 @@ pub enum Role {
     Static,
 }
 
-impl Tenant {
+impl NodePod {
     /// Whether it has to run elsewhere before its node goes.
     pub(super) fn must_move(&self) -> bool {
         !self.terminating && matches!(self.role, Role::Bare | Role::Replica(_))

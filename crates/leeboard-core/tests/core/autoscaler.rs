@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::labels::Selector;
-use leeboard_core::nodes::autoscaler::{Claimant, Diagnosis, Flags, Ledger, Status, claimed, diagnose, merge, render};
+use leeboard_core::nodes::autoscaler::{Diagnosis, Flags, Ledger, PoolOwner, Status, claimed, diagnose, merge, render};
 use leeboard_core::nodes::{Policy, Pool};
 use leeboard_core::{Mode, Note, Reason};
 
@@ -214,8 +214,8 @@ fn only_those_that_act_change_their_entries() {
         policy("observing", Mode::Observe, &[("c", 9)]),
         policy("late", Mode::Active, &[("x", 9), ("y", 9)]),
     ];
-    let mut all = vec![Claimant { name: "invalid", policy: None, here: false }];
-    all.extend(policies.iter().map(|policy| Claimant { name: &policy.name, policy: Some(policy), here: true }));
+    let mut all = vec![PoolOwner { name: "invalid", policy: None, here: false }];
+    all.extend(policies.iter().map(|policy| PoolOwner { name: &policy.name, policy: Some(policy), here: true }));
     let before = ledger(&[("invalid", "x", 1), ("active", "a", 1), ("paused", "b", 1), ("deleted", "d", 1)]);
     let after = merge(&all, &before);
     assert_eq!(after, ledger(&[("invalid", "x", 1), ("active", "a", 9), ("paused", "b", 1)]));

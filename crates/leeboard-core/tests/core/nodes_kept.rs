@@ -1,7 +1,7 @@
 //! What keeps a fallback node, and how zones with only such nodes are sized.
 
 use leeboard_core::Reason;
-use leeboard_core::nodes::{Budget, Role, STATUS_TAINT, Tenant};
+use leeboard_core::nodes::{Budget, NodePod, Role, STATUS_TAINT};
 use leeboard_core::placement::{Constraints, Node, Term, Toleration};
 use leeboard_core::zones::survey;
 
@@ -10,8 +10,8 @@ use crate::world::{World, mins};
 
 type Setup = fn(&mut Cluster);
 
-fn web(cluster: &mut Cluster) -> &mut Tenant {
-    &mut cluster.model.tenants[0]
+fn web(cluster: &mut Cluster) -> &mut NodePod {
+    &mut cluster.model.node_pods[0]
 }
 
 fn term(text: &str) -> Vec<Term> {
@@ -20,7 +20,7 @@ fn term(text: &str) -> Vec<Term> {
 
 fn tolerate(cluster: &mut Cluster, key: &str) {
     let toleration = Toleration { key: key.into(), operator: "Exists".into(), ..Toleration::default() };
-    cluster.model.tenants.iter_mut().for_each(|pod| pod.constraints.tolerations.push(toleration.clone()));
+    cluster.model.node_pods.iter_mut().for_each(|pod| pod.constraints.tolerations.push(toleration.clone()));
 }
 
 fn budget(cluster: &mut Cluster, allowed: u32) {
@@ -44,9 +44,9 @@ fn tainted(cluster: &mut Cluster) -> &mut Cluster {
     learned(cluster)
 }
 
-fn daemon(cluster: &mut Cluster, cores: u32) -> &mut Tenant {
+fn daemon(cluster: &mut Cluster, cores: u32) -> &mut NodePod {
     let (role, node) = (Role::Daemon("logs".into()), Some("hel1-1".into()));
-    cluster.model.create(Tenant { role, node, requests: cpu(cores), ..Tenant::default() })
+    cluster.model.create(NodePod { role, node, requests: cpu(cores), ..NodePod::default() })
 }
 
 fn assert_kept(names: &str, cases: &[(Setup, &str)]) {
@@ -113,7 +113,7 @@ fn a_node_that_may_not_go_is_kept() {
             (|one| one.model.supplies[2].stock.min = 1, "minimum"),
             (|one| one.node("hel1-1").cordoned = true, "someone else"),
             (|one| one.node("hel1-1").ready = false, "not Ready"),
-            (|one| one.machine("hel1-1").protected = true, "scale-down-disabled"),
+            (|one| one.cluster_node("hel1-1").protected = true, "scale-down-disabled"),
             (|one| one.node("hel1-1").taints.push(taint("ToBeDeletedByClusterAutoscaler")), "being removed"),
             (
                 |one| {
@@ -130,12 +130,13 @@ fn a_node_that_may_not_go_is_kept() {
 fn what_only_looks_like_an_obstacle_keeps_no_node() {
     let cases: [Setup; 10] = [
         |one| budget(one, 1),
-        |one| (one.model.tenants[0].role, one.model.tenants[0].safe_to_evict) = (Role::Bare, Some(true)),
+        |one| (one.model.node_pods[0].role, one.model.node_pods[0].safe_to_evict) = (Role::Bare, Some(true)),
         |one| {
-            (one.model.tenants[0].local_volume, one.model.tenants[0].safe_to_evict) = (Some("cache".into()), Some(true))
+            (one.model.node_pods[0].local_volume, one.model.node_pods[0].safe_to_evict) =
+                (Some("cache".into()), Some(true))
         },
         |one| {
-            (one.model.tenants[0].pin, one.model.tenants[0].hard_spreads) =
+            (one.model.node_pods[0].pin, one.model.node_pods[0].hard_spreads) =
                 (Some(("pool".into(), "hel1".into())), vec!["pool".into()])
         },
         |one| web(one).constraints.node_selector = selector("kubernetes.io/os=linux"),

@@ -1,6 +1,6 @@
 //! A move back from start to end: when it starts, what it touches, and how it is given up.
 
-use leeboard_core::nodes::{Marks, Tenant};
+use leeboard_core::nodes::{Marks, NodePod};
 use leeboard_core::schedule::Schedule;
 use leeboard_core::{Mode, Reason};
 
@@ -33,17 +33,17 @@ fn two_nodes_are_emptied_with_no_pod_going_sideways_and_one_replica_down_at_most
     let mut cluster = Cluster::on_fallback(2);
     cluster.model.supplies[0].sold_out = true;
     cluster.run_until(|cluster| cluster.emptied() == 1);
-    assert_eq!(cluster.machine("fsn1-1").marks, Marks { protect: true, ..Marks::default() });
-    assert_eq!(cluster.machine("hel1-2").marks, Marks::default());
+    assert_eq!(cluster.cluster_node("fsn1-1").marks, Marks { protect: true, ..Marks::default() });
+    assert_eq!(cluster.cluster_node("hel1-2").marks, Marks::default());
     cluster.run(mins(5));
     assert_eq!((cluster.emptied(), cluster.reason()), (2, Reason::NothingToMove));
     assert_eq!(cluster.seen.landed, ["fsn1-1"; 4]);
     assert_eq!((&cluster.seen.bought, cluster.seen.most_down), (&vec![1], 1));
-    assert!(!cluster.machine("fsn1-1").protected && cluster.node("hel1-1").cordoned);
+    assert!(!cluster.cluster_node("fsn1-1").protected && cluster.node("hel1-1").cordoned);
 
     cluster.run(mins(30));
     assert_eq!(cluster.decision.findings[0].reason, Reason::NodeNotRemoved);
-    cluster.model.machines.drain(..2);
+    cluster.model.cluster_nodes.drain(..2);
     cluster.tick();
     assert!(cluster.is_clean() && cluster.decision.findings.is_empty() && cluster.decision.emptied.is_empty());
 }
@@ -66,7 +66,7 @@ fn a_restart_at_every_tick_changes_nothing() {
 fn a_replacement_that_waits_for_a_slow_shutdown_is_waited_for() {
     let mut cluster = Cluster::on_fallback(1);
     cluster.add_pod("web", "hel1-1");
-    cluster.model.tenants.swap(1, 2);
+    cluster.model.node_pods.swap(1, 2);
     (cluster.model.ordered, cluster.model.shutdown) = (true, mins(2));
     cluster.run(mins(14));
     assert_eq!((cluster.emptied(), cluster.seen.most_down), (1, 1));
@@ -126,7 +126,7 @@ fn no_move_starts_without_a_provider_a_better_pool_or_while_a_pod_waits() {
 
 fn add_waiting_pod(cluster: &mut Cluster) {
     let unschedulable_since = Some(cluster.model.now);
-    let pod = cluster.model.create(Tenant { requests: cpu(1), unschedulable_since, ..Tenant::default() });
+    let pod = cluster.model.create(NodePod { requests: cpu(1), unschedulable_since, ..NodePod::default() });
     pod.constraints.node_selector = selector("pool=none");
 }
 
@@ -137,9 +137,9 @@ fn a_move_is_given_up_before_any_eviction_when_the_room_is_not_proved() {
         (|cluster| cluster.model.placeholders[0].0.failed = true, "was lost"),
         (|cluster| cluster.model.placeholders[0].0.declined = true, "no scale-up"),
         (|cluster| cluster.model.outage = Some(Reason::NoScaleUp.note("its status is stale")), "stale"),
-        (|cluster| drop(cluster.model.machines.remove(0)), "the node is gone"),
+        (|cluster| drop(cluster.model.cluster_nodes.remove(0)), "the node is gone"),
         (|cluster| cluster.add_pod("late", "hel1-1").ready = true, "came to the node"),
-        (|cluster| cluster.model.tenants[0].safe_to_evict = Some(false), "safe-to-evict"),
+        (|cluster| cluster.model.node_pods[0].safe_to_evict = Some(false), "safe-to-evict"),
         (add_waiting_pod, "waiting for a node"),
     ];
     for (fault, why) in cases {
@@ -157,7 +157,7 @@ fn a_drain_is_given_up_and_the_nodes_are_reopened() {
         (|cluster| cluster.model.placeholders.clear(), "was lost"),
         (|cluster| cluster.node("nbg1-1").cordoned = true, "was lost"),
         (|cluster| cluster.node("nbg1-1").ready = false, "was lost"),
-        (|cluster| cluster.model.tenants[1].held = true, "the time ran out, while pod shop/api-2"),
+        (|cluster| cluster.model.node_pods[1].held = true, "the time ran out, while pod shop/api-2"),
         (|cluster| cluster.node("hel1-1").ready = false, "not Ready"),
     ];
     for (fault, why) in cases {
@@ -206,7 +206,10 @@ fn a_pause_observe_or_the_end_of_move_back_lifts_every_mark_at_any_step() {
         let evicted = cluster.seen.evicted.len();
         change(&mut cluster);
         cluster.tick();
-        assert!(cluster.is_clean() && cluster.model.machines.iter().all(|machine| !machine.protected), "{ticks}");
+        assert!(
+            cluster.is_clean() && cluster.model.cluster_nodes.iter().all(|cluster_node| !cluster_node.protected),
+            "{ticks}"
+        );
         cluster.run(mins(20));
         assert_eq!((cluster.seen.evicted.len(), cluster.is_clean()), (evicted, true));
     }
@@ -218,7 +221,7 @@ fn observe_names_the_move_that_would_start_only_while_that_is_true() {
         cluster.decision.waiting.as_ref().unwrap().note.message.contains("it would be moving 2 pods")
     };
     let mut cluster = Cluster::on_fallback(2);
-    (cluster.policy.mode, cluster.model.tenants[0].held) = (Mode::Observe, true);
+    (cluster.policy.mode, cluster.model.node_pods[0].held) = (Mode::Observe, true);
     cluster.run(mins(9));
     assert_eq!((says_would(&cluster), cluster.seen.status_writes, cluster.seen.news.len()), (true, 1, 0));
     cluster.model.supplies.iter_mut().for_each(|supply| supply.stock.max = 0);

@@ -31,7 +31,7 @@ pub fn taint(key: &str) -> Taint {
 /// A pool as the cloud has it. A sold-out one shows that only once it is ordered from.
 #[derive(Clone, Default)]
 pub struct Supply {
-    pub stock: Stock,
+    pub stock: PoolStock,
     pub sold_out: bool,
     pub cores: u32,
     /// Taints that its real nodes have and its template lacks.
@@ -57,11 +57,11 @@ pub struct Seen {
 pub struct Model {
     pub now: Timestamp,
     pub supplies: Vec<Supply>,
-    pub machines: Vec<Machine>,
-    pub tenants: Vec<Tenant>,
+    pub cluster_nodes: Vec<ClusterNode>,
+    pub node_pods: Vec<NodePod>,
     pub budgets: Vec<Budget>,
     /// Each placeholder, with the pod that stands for it at the scheduler.
-    pub placeholders: Vec<(Placeholder, Tenant)>,
+    pub placeholders: Vec<(Placeholder, NodePod)>,
     pub outage: Option<Note>,
     pub startup: SignedDuration,
     pub shutdown: SignedDuration,
@@ -78,7 +78,7 @@ pub struct Cluster {
     pub policy: Policy,
     pub model: Model,
     pub decision: Decision,
-    /// The decision goes through JSON at every tick.
+    /// The decision goes through JSON at every round.
     pub restarts: bool,
     pub seen: Seen,
 }
@@ -95,7 +95,8 @@ impl Cluster {
         let move_back = Some(MoveBack { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None });
         let policy =
             Policy { name: "pools".into(), mode: Mode::Active, pools, move_back, scale_in: None, grace: secs(30) };
-        let supplies = vec![Supply { stock: Stock { max: 5, ..Stock::default() }, cores: 4, ..Supply::default() }; 3];
+        let supplies =
+            vec![Supply { stock: PoolStock { max: 5, ..PoolStock::default() }, cores: 4, ..Supply::default() }; 3];
         let now = "2026-03-02T12:00:00Z".parse().unwrap();
         let model = Model { now, supplies, startup: secs(20), shutdown: secs(10), ..Model::default() };
         Self { policy, model, decision: Decision::default(), restarts: false, seen: Seen::default() }
@@ -114,36 +115,40 @@ impl Cluster {
 
     pub fn add_node(&mut self, pool: usize, age: SignedDuration) -> String {
         let (model, pool_name) = (&mut self.model, &*self.policy.pools[pool].name);
-        let is_free = |name: &String| model.machines.iter().all(|machine| *machine.node.name != **name);
+        let is_free = |name: &String| model.cluster_nodes.iter().all(|cluster_node| *cluster_node.node.name != **name);
         let name = (1..).map(|number| format!("{pool_name}-{number}")).find(is_free).unwrap();
         let labels =
             [("pool", pool_name), ("kubernetes.io/hostname", &name), ("kubernetes.io/os", "linux"), ("disk", "ssd")];
         let (supply, created) = (&model.supplies[pool], model.now - age);
         let (labels, taints) = (labels.into_iter().collect(), supply.surprise.clone());
         let node = Arc::new(Node { name: name.as_str().into(), labels, taints, ready: true, ..Node::default() });
-        model.machines.push(Machine {
+        model.cluster_nodes.push(ClusterNode {
             node,
             allocatable: cpu(supply.cores),
             created,
             ready_since: created,
-            ..Machine::default()
+            ..ClusterNode::default()
         });
         name
     }
 
-    pub fn add_pod(&mut self, app: &str, node: &str) -> &mut Tenant {
+    pub fn add_pod(&mut self, app: &str, node: &str) -> &mut NodePod {
         *self.model.replicas.entry(app.into()).or_default() += 1;
         let (labels, role) = ([("app", app)].into_iter().collect(), Role::Replica(app.into()));
-        let pod = Tenant { namespace: "shop".into(), labels, role, requests: cpu(1), ..Tenant::default() };
-        self.model.create(Tenant { node: Some(node.into()), ready: true, ..pod })
+        let pod = NodePod { namespace: "shop".into(), labels, role, requests: cpu(1), ..NodePod::default() };
+        self.model.create(NodePod { node: Some(node.into()), ready: true, ..pod })
     }
 
-    pub fn machine(&mut self, name: &str) -> &mut Machine {
-        self.model.machines.iter_mut().find(|machine| *machine.node.name == *name).expect("the node exists")
+    pub fn cluster_node(&mut self, name: &str) -> &mut ClusterNode {
+        self.model
+            .cluster_nodes
+            .iter_mut()
+            .find(|cluster_node| *cluster_node.node.name == *name)
+            .expect("the node exists")
     }
 
     pub fn node(&mut self, name: &str) -> &mut Node {
-        Arc::make_mut(&mut self.machine(name).node)
+        Arc::make_mut(&mut self.cluster_node(name).node)
     }
 
     pub fn rules(&mut self) -> &mut MoveBack {
@@ -151,13 +156,13 @@ impl Cluster {
     }
 
     pub fn tick(&mut self) {
-        let stocks: Vec<Stock> = (0..self.model.supplies.len()).map(|pool| self.stock(pool)).collect();
+        let stocks: Vec<PoolStock> = (0..self.model.supplies.len()).map(|pool| self.stock(pool)).collect();
         self.tick_with(&stocks);
         self.provide();
     }
 
-    /// A tick without Cluster Autoscaler.
-    pub fn tick_with(&mut self, stocks: &[Stock]) {
+    /// A round without Cluster Autoscaler.
+    pub fn tick_with(&mut self, stocks: &[PoolStock]) {
         let plan = self.decide(stocks);
         self.act(plan);
         self.model.now += secs(TICK);
@@ -194,35 +199,39 @@ impl Cluster {
     /// No cordon, taint or placeholder of Leeboard's is there.
     pub fn is_clean(&self) -> bool {
         self.model.placeholders.is_empty()
-            && self.model.machines.iter().all(|one| !one.marks.cordon && !one.marks.taint)
+            && self.model.cluster_nodes.iter().all(|one| !one.marks.cordon && !one.marks.taint)
     }
 
     /// As the controller does, it lists pods only when the plan asks for them.
-    fn decide(&self, stocks: &[Stock]) -> Plan {
+    fn decide(&self, stocks: &[PoolStock]) -> Plan {
         let model = &self.model;
         let placeholders: Vec<Placeholder> = model.placeholders.iter().map(|(one, _)| one.clone()).collect();
         let light = Snapshot {
-            machines: &model.machines,
+            cluster_nodes: &model.cluster_nodes,
             stocks,
             outage: model.outage.clone(),
             findings: Vec::new(),
-            waiting_pod: model.tenants.iter().find(|one| one.unschedulable_since.is_some()).map(Tenant::path),
-            tenants: None,
+            waiting_pod: model.node_pods.iter().find(|one| one.unschedulable_since.is_some()).map(NodePod::path),
+            node_pods: None,
             budgets: &[],
             placeholders: &[],
         };
         let plan = decide(&self.policy, &light, &self.decision, model.now);
-        let full =
-            Snapshot { tenants: Some(&model.tenants), budgets: &model.budgets, placeholders: &placeholders, ..light };
-        if plan.needs_tenants { decide(&self.policy, &full, &self.decision, model.now) } else { plan }
+        let full = Snapshot {
+            node_pods: Some(&model.node_pods),
+            budgets: &model.budgets,
+            placeholders: &placeholders,
+            ..light
+        };
+        if plan.needs_pods { decide(&self.policy, &full, &self.decision, model.now) } else { plan }
     }
 
-    fn stock(&self, pool: usize) -> Stock {
+    fn stock(&self, pool: usize) -> PoolStock {
         let (model, supply) = (&self.model, &self.model.supplies[pool]);
-        let nodes = model.machines.iter().filter(|one| self.policy.pool_of(&one.node) == Some(pool)).count();
+        let nodes = model.cluster_nodes.iter().filter(|one| self.policy.pool_of(&one.node) == Some(pool)).count();
         let size = (nodes + model.orders.iter().filter(|(ordered, _)| *ordered == pool).count()) as u32;
         let backoff = (model.now < supply.backoff_until).then(|| Reason::ZoneFull.note("sold out"));
-        Stock { size, unavailable: backoff.or(supply.stock.unavailable.clone()), ..supply.stock.clone() }
+        PoolStock { size, unavailable: backoff.or(supply.stock.unavailable.clone()), ..supply.stock.clone() }
     }
 
     fn act(&mut self, plan: Plan) {
@@ -234,30 +243,31 @@ impl Cluster {
             true => serde_json::from_str(&serde_json::to_string(&plan.decision).unwrap()).unwrap(),
             false => plan.decision,
         };
-        for machine in &mut model.machines {
-            let (old, new) = (machine.marks, plan.marks.get(&machine.node.name).copied().unwrap_or_default());
-            let node = Arc::make_mut(&mut machine.node);
+        for cluster_node in &mut model.cluster_nodes {
+            let (old, new) = (cluster_node.marks, plan.marks.get(&cluster_node.node.name).copied().unwrap_or_default());
+            let node = Arc::make_mut(&mut cluster_node.node);
             node.cordoned = new.cordon || (node.cordoned && !old.cordon);
             node.taints.retain(|taint| taint.key != STATUS_TAINT);
             node.taints.extend(new.taint.then(|| taint(STATUS_TAINT)));
-            (machine.protected, machine.marks) = (new.protect || (machine.protected && !old.protect), new);
+            (cluster_node.protected, cluster_node.marks) =
+                (new.protect || (cluster_node.protected && !old.protect), new);
         }
-        let passengers = || self.decision.moving.iter().flat_map(|step| &step.passengers);
-        model.placeholders.retain(|(one, _)| passengers().any(|passenger| passenger.placeholder == one.name));
+        let pods_to_move = || self.decision.moving.iter().flat_map(|step| &step.pods_to_move);
+        model.placeholders.retain(|(one, _)| pods_to_move().any(|pod_to_move| pod_to_move.placeholder == one.name));
         for Reservation { name, pod, constraints, .. } in plan.reserve {
-            let requests = model.tenants.iter().find(|one| one.uid == pod).unwrap().requests.clone();
+            let requests = model.node_pods.iter().find(|one| one.uid == pod).unwrap().requests.clone();
             model.placeholders.push((
                 Placeholder { name: name.clone(), ..Placeholder::default() },
-                Tenant { uid: name, requests, constraints, ..Tenant::default() },
+                NodePod { uid: name, requests, constraints, ..NodePod::default() },
             ));
         }
         if let Some(Eviction { pod, placeholder, landing }) = plan.eviction {
             model.placeholders.retain(|(one, _)| one.name != placeholder);
-            let old = model.tenants.iter_mut().find(|one| one.uid == pod).unwrap();
+            let old = model.node_pods.iter_mut().find(|one| one.uid == pod).unwrap();
             old.terminating = true;
             // As the controller does, the replacement is pinned to where the placeholder made room.
             if let Some((key, zone)) = &mut old.pin {
-                let landing = model.machines.iter().find(|one| one.node.name == landing).unwrap();
+                let landing = model.cluster_nodes.iter().find(|one| one.node.name == landing).unwrap();
                 *zone = landing.node.labels.get(key).unwrap().into();
             }
             let old = old.clone();
@@ -272,12 +282,12 @@ impl Cluster {
     /// Like the real scheduler it spreads, so a pod goes sideways unless something stops it.
     fn schedule(&mut self) {
         let model = &mut self.model;
-        for index in 0..model.tenants.len() {
-            if model.tenants[index].node.is_some() {
+        for index in 0..model.node_pods.len() {
+            if model.node_pods[index].node.is_some() {
                 continue;
             }
-            let node = model.place(&model.tenants[index]);
-            let pod = &mut model.tenants[index];
+            let node = model.place(&model.node_pods[index]);
+            let pod = &mut model.node_pods[index];
             pod.unschedulable_since = node.is_none().then(|| pod.unschedulable_since.unwrap_or(model.now));
             if let Some(node) = node {
                 self.seen.landed.push(node.to_string());
@@ -323,41 +333,43 @@ impl Cluster {
 }
 
 impl Model {
-    pub fn pods(&self) -> impl Iterator<Item = &Tenant> {
-        self.tenants.iter().chain(self.placeholders.iter().map(|(_, pod)| pod))
+    pub fn pods(&self) -> impl Iterator<Item = &NodePod> {
+        self.node_pods.iter().chain(self.placeholders.iter().map(|(_, pod)| pod))
     }
 
     /// Adds a pod, named after its label `app` and numbered across the cluster.
-    pub fn create(&mut self, pod: Tenant) -> &mut Tenant {
+    pub fn create(&mut self, pod: NodePod) -> &mut NodePod {
         self.born += 1;
         let name = format!("{}-{}", pod.labels.get("app").unwrap_or("pod"), self.born);
-        self.tenants.push(Tenant { uid: name.clone(), name, ..pod });
-        self.tenants.last_mut().unwrap()
+        self.node_pods.push(NodePod { uid: name.clone(), name, ..pod });
+        self.node_pods.last_mut().unwrap()
     }
 
-    fn replace(&mut self, old: Tenant) {
+    fn replace(&mut self, old: NodePod) {
         if old.role != Role::Bare {
-            self.create(Tenant { node: None, ready: false, terminating: false, ..old });
+            self.create(NodePod { node: None, ready: false, terminating: false, ..old });
         }
     }
 
     fn run_pods(&mut self) {
-        let is_due = |pod: &Tenant| self.due.get(&pod.uid).is_some_and(|due| *due <= self.now);
-        self.tenants.iter_mut().for_each(|pod| pod.ready |= is_due(pod));
-        let gone: Vec<Tenant> = self.tenants.extract_if(.., |pod| pod.terminating && is_due(pod)).collect();
+        let is_due = |pod: &NodePod| self.due.get(&pod.uid).is_some_and(|due| *due <= self.now);
+        self.node_pods.iter_mut().for_each(|pod| pod.ready |= is_due(pod));
+        let gone: Vec<NodePod> = self.node_pods.extract_if(.., |pod| pod.terminating && is_due(pod)).collect();
         if self.ordered {
             gone.into_iter().for_each(|old| self.replace(old));
         }
     }
 
-    pub fn place(&self, pod: &Tenant) -> Option<Arc<str>> {
+    pub fn place(&self, pod: &NodePod) -> Option<Arc<str>> {
         let cores = |amounts: &Amounts| amount(amounts, "cpu").unwrap_or_default().nanos();
-        let free = |machine: &Machine| {
-            let here = self.pods().filter(|other| other.node.as_ref() == Some(&machine.node.name));
-            cores(&machine.allocatable) - here.map(|other| cores(&other.requests)).sum::<i128>()
+        let free = |cluster_node: &ClusterNode| {
+            let here = self.pods().filter(|other| other.node.as_ref() == Some(&cluster_node.node.name));
+            cores(&cluster_node.allocatable) - here.map(|other| cores(&other.requests)).sum::<i128>()
         };
-        let open =
-            self.machines.iter().filter(|one| one.node.ready && !one.node.cordoned && pod.constraints.admit(&one.node));
+        let open = self
+            .cluster_nodes
+            .iter()
+            .filter(|one| one.node.ready && !one.node.cordoned && pod.constraints.admit(&one.node));
         open.filter(|one| free(one) >= cores(&pod.requests) && pod.labels.get("app") != Some(REFUSED))
             .filter(|one| pod.pin.as_ref().is_none_or(|(key, zone)| one.node.labels.get(key) == Some(zone)))
             .max_by_key(|one| free(one))
@@ -366,7 +378,7 @@ impl Model {
 
     fn most_down(&self) -> usize {
         let up = |app: &str| {
-            self.tenants
+            self.node_pods
                 .iter()
                 .filter(|pod| pod.labels.get("app") == Some(app) && pod.ready && !pod.terminating)
                 .count()

@@ -15,7 +15,7 @@ fn underused(pools: &[&str]) -> Project {
         project.pod(pool, 3).pin = Some((REGION.into(), (*pool).into()));
     }
     project.run(mins(2));
-    project.cluster.model.tenants.iter_mut().for_each(|pod| (pod.pin, pod.requests) = (None, cpu(1)));
+    project.cluster.model.node_pods.iter_mut().for_each(|pod| (pod.pin, pod.requests) = (None, cpu(1)));
     project
 }
 
@@ -82,7 +82,7 @@ fn a_pool_s_real_labels_are_learned() {
     assert_eq!(project.waiting(), 0);
     // Only the first pool is both known to have the label and open.
     (project.rules.sizes[1].1, project.rules.sizes[2].1) = (project.sizes()[1], 0);
-    project.pod("db", 4).constraints = project.cluster.model.tenants[0].constraints.clone();
+    project.pod("db", 4).constraints = project.cluster.model.node_pods[0].constraints.clone();
     project.run(mins(2));
     assert_eq!((project.bought.len(), project.bought.last(), project.waiting()), (3, Some(&0), 0));
 }
@@ -100,7 +100,7 @@ fn min_nodes_are_bought_and_kept_with_twelve_lists_an_hour() {
 #[test]
 fn a_pod_that_fits_no_pool_buys_nothing_and_keeps_no_idle_server() {
     let mut project = underused(&["nbg1"]);
-    project.cluster.model.tenants.clear();
+    project.cluster.model.node_pods.clear();
     project.pod("huge", 64);
     project.run(mins(12));
     assert_eq!((project.unserved(), project.bought.len(), project.sizes()), (vec![Reason::FitsNoPool], 1, [0; 3]));
@@ -150,9 +150,9 @@ fn the_lowest_priority_is_scaled_in_first_and_only_after_the_wait() {
 #[test]
 fn blockers_pins_and_min_nodes_keep_an_underused_node() {
     let cases: [fn(&mut Project); 4] = [
-        |project| project.cluster.model.tenants[1].safe_to_evict = Some(false),
-        |project| project.cluster.model.tenants[1].pin = Some((REGION.into(), "hel1".into())),
-        |project| project.cluster.model.machines.iter_mut().for_each(|machine| machine.protected = true),
+        |project| project.cluster.model.node_pods[1].safe_to_evict = Some(false),
+        |project| project.cluster.model.node_pods[1].pin = Some((REGION.into(), "hel1".into())),
+        |project| project.cluster.model.cluster_nodes.iter_mut().for_each(|cluster_node| cluster_node.protected = true),
         |project| project.rules.sizes[2].0 = 1,
     ];
     for (index, block) in cases.into_iter().enumerate() {

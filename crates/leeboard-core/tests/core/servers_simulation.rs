@@ -33,7 +33,7 @@ fn after_any_storm_every_server_is_a_node_in_use_and_none_is_a_fallback() {
             project.is_down = roll(6) == 0;
             let fault = |index| *[&OF_CALLS[..], &[FailedAction, NeverJoins]].concat().get(index as usize).unwrap();
             project.faults = (0..roll(3)).map(|_| fault(roll(8))).collect();
-            let pods = &mut project.cluster.model.tenants;
+            let pods = &mut project.cluster.model.node_pods;
             if pods.len() > roll(12) as usize || pods.len() >= 7 {
                 pods.remove(roll(pods.len() as u32) as usize);
             } else {
@@ -52,8 +52,8 @@ fn after_any_storm_every_server_is_a_node_in_use_and_none_is_a_fallback() {
         let (cluster, sizes) = (&project.cluster, project.sizes());
         let story = format!("seed {seed}: {sizes:?} {:#?}", cluster.decision);
         assert_eq!((project.waiting(), sizes[2], project.bought.len()), (0, 0, bought), "{story}");
-        assert_eq!(project.servers.len(), cluster.model.machines.len(), "{story}");
-        let is_used = |name: &str| cluster.model.tenants.iter().any(|pod| pod.node.as_deref() == Some(name));
+        assert_eq!(project.servers.len(), cluster.model.cluster_nodes.len(), "{story}");
+        let is_used = |name: &str| cluster.model.node_pods.iter().any(|pod| pod.node.as_deref() == Some(name));
         let idle = project.servers.iter().filter(|one| !is_used(&one.server.name)).count() as u32;
         assert!(idle <= project.rules.sizes[0].0 && sizes[0] >= project.rules.sizes[0].0, "{story}");
         assert!(cluster.decision.ledger.orders.is_empty() && cluster.decision.ledger.retiring.is_empty(), "{story}");

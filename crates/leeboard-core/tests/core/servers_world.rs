@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::Reason;
 use leeboard_core::nodes::servers::*;
-use leeboard_core::nodes::{Machine, Role, ScaleIn, Shape, Tenant};
+use leeboard_core::nodes::{ClusterNode, NodePod, NodeTemplate, Role, ScaleIn};
 use leeboard_core::placement::{Node, Taint};
 use leeboard_core::pod::{Amounts, amount};
 
@@ -89,9 +89,9 @@ impl Project {
         }
     }
 
-    pub fn pod(&mut self, app: &str, cores: u32) -> &mut Tenant {
+    pub fn pod(&mut self, app: &str, cores: u32) -> &mut NodePod {
         let (labels, role) = ([("app", app)].into_iter().collect(), Role::Replica(app.into()));
-        let pod = Tenant { namespace: "shop".into(), labels, role, requests: cpu(cores), ..Tenant::default() };
+        let pod = NodePod { namespace: "shop".into(), labels, role, requests: cpu(cores), ..NodePod::default() };
         self.cluster.model.create(pod)
     }
 
@@ -105,7 +105,7 @@ impl Project {
     }
 
     pub fn waiting(&self) -> usize {
-        self.cluster.model.tenants.iter().filter(|pod| pod.node.is_none()).count()
+        self.cluster.model.node_pods.iter().filter(|pod| pod.node.is_none()).count()
     }
 
     pub fn unserved(&self) -> Vec<Reason> {
@@ -142,20 +142,20 @@ impl Project {
             let taints = self.start_up.iter().map(|(taint, _)| taint.clone()).collect();
             let node = Node { name: one.server.name.as_str().into(), labels, taints, ready: true, ..Node::default() };
             let allocatable = size(self.kinds[one.pool].cores - self.kinds[one.pool].reserved);
-            model.machines.push(Machine {
+            model.cluster_nodes.push(ClusterNode {
                 node: node.into(),
                 allocatable,
                 created: now,
                 ready_since: now,
-                ..Machine::default()
+                ..ClusterNode::default()
             });
         }
-        for machine in &mut model.machines {
-            let here = model.tenants.iter().filter(|pod| pod.node.as_ref() == Some(&machine.node.name));
+        for cluster_node in &mut model.cluster_nodes {
+            let here = model.node_pods.iter().filter(|pod| pod.node.as_ref() == Some(&cluster_node.node.name));
             let nanos: i128 = here.map(|pod| amount(&pod.requests, "cpu").unwrap().nanos()).sum();
-            machine.requested = cpu((nanos / 1_000_000_000) as u32);
-            if let Some((taint, _)) = self.start_up.as_ref().filter(|(_, span)| now >= machine.created + *span) {
-                Arc::make_mut(&mut machine.node).taints.retain(|one| one != taint);
+            cluster_node.requested = cpu((nanos / 1_000_000_000) as u32);
+            if let Some((taint, _)) = self.start_up.as_ref().filter(|(_, span)| now >= cluster_node.created + *span) {
+                Arc::make_mut(&mut cluster_node.node).taints.retain(|one| one != taint);
             }
         }
     }
@@ -166,14 +166,17 @@ impl Project {
         for name in open.map(|order| order.name.clone()).collect::<Vec<_>>() {
             let fails =
                 self.servers.iter().any(|one| one.server.name == name && one.fault == Some(Fault::FailedAction));
-            self.record(&name, if fails { Outcome::Failed("no disk".into()) } else { Outcome::Created(Vec::new()) });
+            self.record(
+                &name,
+                if fails { OrderOutcome::Failed("no disk".into()) } else { OrderOutcome::Created(Vec::new()) },
+            );
         }
-        let mut with_tenants = false;
+        let mut with_pods = false;
         for _ in 0..60 {
             self.list();
-            self.plan = self.decide(with_tenants);
-            if self.plan.needs_tenants && !with_tenants {
-                with_tenants = true;
+            self.plan = self.decide(with_pods);
+            if self.plan.needs_pods && !with_pods {
+                with_pods = true;
             } else if self.plan.needs_listing {
                 self.listing = None;
             } else {
@@ -196,23 +199,23 @@ impl Project {
         }
     }
 
-    fn decide(&self, with_tenants: bool) -> ServerPlan {
+    fn decide(&self, with_pods: bool) -> ServerPlan {
         let Cluster { policy, model, decision, .. } = &self.cluster;
         let offer = |pool: usize| {
             let name = &*policy.pools[pool].name;
             let node = Node { labels: [("pool", name), (REGION, name)].into_iter().collect(), ..Node::default() };
-            Ok(Offer { shape: Shape { node, allocatable: Some(size(self.kinds[pool].cores)) }, in_stock: true })
+            Ok(Offer { shape: NodeTemplate { node, allocatable: Some(size(self.kinds[pool].cores)) }, in_stock: true })
         };
-        let placeholders: Vec<Tenant> = model.placeholders.iter().map(|(_, pod)| pod.clone()).collect();
-        let cloud = Cloud {
+        let placeholders: Vec<NodePod> = model.placeholders.iter().map(|(_, pod)| pod.clone()).collect();
+        let cloud = CloudSnapshot {
             cluster: "ours",
-            machines: &model.machines,
+            cluster_nodes: &model.cluster_nodes,
             listing: self.listing.as_ref().ok_or_else(|| Reason::CloudError.note("the list failed")),
             offers: &[0, 1, 2].map(offer),
             barred: None,
             any_waiting: model.pods().any(|pod| pod.unschedulable_since.is_some()),
-            tenants: with_tenants.then_some(&model.tenants[..]),
-            placeholders: if with_tenants { &placeholders } else { &[] },
+            node_pods: with_pods.then_some(&model.node_pods[..]),
+            placeholders: if with_pods { &placeholders } else { &[] },
             nodes: decision,
         };
         plan(policy, &self.rules, &cloud, &decision.ledger, model.now)
@@ -221,7 +224,7 @@ impl Project {
     fn carry_out(&mut self) -> Option<()> {
         let plan = self.plan.clone();
         self.cluster.decision.ledger = plan.ledger;
-        for (node, pool) in &plan.dress {
+        for (node, pool) in &plan.label_node {
             let (pool, node) = (self.cluster.policy.pools[*pool].name.clone(), self.cluster.node(node));
             let mut labels: BTreeMap<&str, &str> = node.labels.iter().collect();
             labels.insert("pool", &pool);
@@ -229,7 +232,7 @@ impl Project {
         }
         for node in &plan.delete_nodes {
             assert!(self.servers.iter().all(|one| one.server.name != **node), "the server of {node} still runs");
-            self.cluster.model.machines.retain(|machine| machine.node.name != *node);
+            self.cluster.model.cluster_nodes.retain(|cluster_node| cluster_node.node.name != *node);
         }
         if self.is_down && !(plan.joined.is_empty() && plan.delete_servers.is_empty()) {
             return None;
@@ -242,7 +245,7 @@ impl Project {
             for gone in self.servers.extract_if(.., |one| one.server.id == *id) {
                 let name = &*gone.server.name;
                 assert!(
-                    self.cluster.model.tenants.iter().all(|pod| pod.node.as_deref() != Some(name)),
+                    self.cluster.model.node_pods.iter().all(|pod| pod.node.as_deref() != Some(name)),
                     "{name} is in use"
                 );
             }
@@ -251,21 +254,21 @@ impl Project {
         Some(())
     }
 
-    fn create(&mut self, order: &Order) -> Option<Outcome> {
+    fn create(&mut self, order: &ServerOrder) -> Option<OrderOutcome> {
         let pool = self.cluster.policy.pools.iter().position(|pool| pool.name == order.pool).unwrap();
-        let (fault, unknown) = (self.faults.pop_front(), Outcome::Unknown("no answer".into()));
+        let (fault, unknown) = (self.faults.pop_front(), OrderOutcome::Unknown("no answer".into()));
         let outcome = match fault {
             Some(Fault::CrashBeforeCall) => return None,
             Some(Fault::ServerError) => return Some(unknown),
-            Some(Fault::RateLimit) => return Some(Outcome::Refused(Reason::CloudError.note("slow down"))),
-            _ if self.servers.iter().any(|one| one.server.name == order.name) => Outcome::Exists,
-            _ if self.kinds[pool].sold_out => Outcome::SoldOut("no stock".into()),
+            Some(Fault::RateLimit) => return Some(OrderOutcome::Refused(Reason::CloudError.note("slow down"))),
+            _ if self.servers.iter().any(|one| one.server.name == order.name) => OrderOutcome::Exists,
+            _ if self.kinds[pool].sold_out => OrderOutcome::SoldOut("no stock".into()),
             _ => {
                 self.bought.push(pool);
                 let (id, name) = (self.bought.len() as u64, order.name.clone());
                 let server = Server { id, name, pool: order.pool.clone(), created: self.now(), ..Server::default() };
                 self.servers.push(Rented { server, pool, fault, is_node: false });
-                Outcome::Created(vec![id])
+                OrderOutcome::Created(vec![id])
             }
         };
         match fault {
@@ -275,7 +278,7 @@ impl Project {
         }
     }
 
-    fn record(&mut self, name: &str, outcome: Outcome) {
+    fn record(&mut self, name: &str, outcome: OrderOutcome) {
         let now = self.now();
         self.cluster.decision.ledger.record(&self.rules, name, outcome, now);
     }

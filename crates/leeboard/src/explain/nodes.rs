@@ -64,8 +64,8 @@ fn moving(page: &mut Page, step: &Move) {
         let text = format!("{} {}; its replacement is not ready yet", awaited.pod, page.ago(awaited.since));
         page.fact("Evicted", Tone::Plain, text);
     }
-    if !step.passengers.is_empty() {
-        page.fact("Yet to go", Tone::Plain, some_of(step.passengers.iter().map(|passenger| &passenger.pod)));
+    if !step.pods_to_move.is_empty() {
+        page.fact("Yet to go", Tone::Plain, some_of(step.pods_to_move.iter().map(|pod_to_move| &pod_to_move.pod)));
     }
 }
 

@@ -10,9 +10,9 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use leeboard_api::marks;
 use leeboard_core::labels::Requirement;
 use leeboard_core::nodes::autoscaler::{Diagnosis, diagnose};
-use leeboard_core::nodes::{Machine, Policy, Pool};
+use leeboard_core::nodes::{ClusterNode, Policy, Pool};
 
-use super::{Entry, Supply};
+use super::{NodeScalerVersion, ProviderReport};
 use crate::Context;
 
 /// Reads Cluster Autoscaler's status, keeps its priorities, and finds what is wrong. `all` is oldest first.
@@ -21,18 +21,18 @@ pub(super) async fn supply(
     policy: &Policy,
     namespace: &str,
     status_config_map: &str,
-    all: &[Arc<Entry>],
-    machines: &[Machine],
-) -> Supply {
+    all: &[Arc<NodeScalerVersion>],
+    cluster_nodes: &[ClusterNode],
+) -> ProviderReport {
     let of_priorities = match priorities::keep(context, policy, namespace, all).await {
         Ok(finding) => finding,
-        Err(refusal) => return Supply { refusal: Some(refusal), ..Supply::default() },
+        Err(refusal) => return ProviderReport { refusal: Some(refusal), ..ProviderReport::default() },
     };
     let of_flags = pod::findings(context, namespace, status_config_map).await;
 
     let selects_none = |pool: &Pool| {
         let has_selector = pool.selector.0 != [Requirement::equal(marks::POOL, "")];
-        has_selector && !machines.iter().any(|machine| pool.selector.matches(&machine.node.labels))
+        has_selector && !cluster_nodes.iter().any(|cluster_node| pool.selector.matches(&cluster_node.node.labels))
     };
     let place = format!("{namespace}/{status_config_map}");
     let path = format!("/api/v1/namespaces/{namespace}/configmaps/{status_config_map}");
@@ -45,5 +45,5 @@ pub(super) async fn supply(
     };
     let mut findings: Vec<_> = of_priorities.into_iter().chain(of_flags).chain(findings).collect();
     findings.sort_by_key(|finding| !finding.reason.is_warning());
-    Supply { stocks, outage, findings, refusal: None }
+    ProviderReport { stocks, outage, findings, refusal: None }
 }

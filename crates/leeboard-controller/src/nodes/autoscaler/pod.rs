@@ -17,7 +17,7 @@ const CHECK_EVERY: u32 = 4;
 const SEARCH_EVERY: u32 = 20;
 
 /// By namespace and status ConfigMap, so that the NodeScalers of one Cluster Autoscaler share each look.
-static SIGHTINGS: Mutex<BTreeMap<(String, String), Sighting>> = Mutex::const_new(BTreeMap::new());
+static AUTOSCALER_PODS: Mutex<BTreeMap<(String, String), AutoscalerPod>> = Mutex::const_new(BTreeMap::new());
 
 type Pod = Object<Spec, Status>;
 
@@ -46,7 +46,7 @@ struct Status {
     phase: Option<String>,
 }
 
-struct Sighting {
+struct AutoscalerPod {
     at: Instant,
     pod: Option<String>,
     findings: Vec<Note>,
@@ -54,9 +54,9 @@ struct Sighting {
 
 /// What is wrong with its flags, as of the last look.
 pub async fn findings(context: &Context, namespace: &str, status_config_map: &str) -> Vec<Note> {
-    let mut sightings = SIGHTINGS.lock().await;
+    let mut autoscaler_pods = AUTOSCALER_PODS.lock().await;
     let key = (namespace.to_owned(), status_config_map.to_owned());
-    let last = sightings.get(&key);
+    let last = autoscaler_pods.get(&key);
     let known = last.and_then(|last| last.pod.clone());
     let every = if known.is_some() { CHECK_EVERY } else { SEARCH_EVERY };
     let pause = context.settings.interval.unsigned_abs().saturating_mul(every);
@@ -75,7 +75,7 @@ pub async fn findings(context: &Context, namespace: &str, status_config_map: &st
         (Err(_), Some(last)) => (known, last.findings.clone()),
         (Err(error), None) => (None, unseen(format!("cannot look for Cluster Autoscaler's pod: {error}"))),
     };
-    sightings.insert(key, Sighting { at: Instant::now(), pod, findings: findings.clone() });
+    autoscaler_pods.insert(key, AutoscalerPod { at: Instant::now(), pod, findings: findings.clone() });
     findings
 }
 

@@ -7,34 +7,34 @@ use kube::ResourceExt;
 use leeboard_api::marks;
 use leeboard_api::node_scaler::Provider;
 use leeboard_core::nodes::Policy;
-use leeboard_core::nodes::autoscaler::{Claimant, Ledger, claimed, merge, render};
+use leeboard_core::nodes::autoscaler::{Ledger, PoolOwner, claimed, merge, render};
 use leeboard_core::{Mode, Note, Reason};
 use serde_json::json;
 use tokio::sync::Mutex;
 
 use crate::Context;
 use crate::gate::Verb;
-use crate::nodes::Entry;
+use crate::nodes::NodeScalerVersion;
 
 const NAME: &str = "cluster-autoscaler-priority-expander";
 const KEY: &str = "priorities";
 /// The annotation with the [`Ledger`]. It also tells that the ConfigMap is Leeboard's.
 const LEDGER: &str = "leeboard.dev/priorities";
 
-/// NodeScalers take their turns at once and want the same content, so the first writes and the rest find it done.
-static PEN: Mutex<()> = Mutex::const_new(());
+/// NodeScalers run their rounds at once and want the same content, so the first writes and the rest find it done.
+static CONFIG_MAP_LOCK: Mutex<()> = Mutex::const_new(());
 
 /// `Ok` holds what is wrong with the ConfigMap, and `Err` why this NodeScaler must not act.
 pub async fn keep(
     context: &Context,
     policy: &Policy,
     namespace: &str,
-    all: &[Arc<Entry>],
+    all: &[Arc<NodeScalerVersion>],
 ) -> Result<Option<Note>, Note> {
-    let all: Vec<Claimant> = all.iter().map(|entry| claimant(entry, namespace)).collect();
+    let all: Vec<PoolOwner> = all.iter().map(|entry| claimant(entry, namespace)).collect();
     let collection = format!("/api/v1/namespaces/{namespace}/configmaps");
     let (path, place) = (format!("{collection}/{NAME}"), format!("ConfigMap {namespace}/{NAME}"));
-    let _pen = PEN.lock().await;
+    let _lock = CONFIG_MAP_LOCK.lock().await;
     let found = context.gate.find::<ConfigMap>(&path).await;
     let annotation = |name: &str| found.as_ref().ok()?.as_ref()?.annotations().get(name).map(String::as_str);
     // Taken as empty, it would lose the priorities of the NodeScalers that are paused or invalid.
@@ -70,15 +70,15 @@ pub async fn keep(
     let metadata = json!({"name": NAME, "resourceVersion": found.and_then(ConfigMap::resource_version), "annotations": annotations});
     let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {KEY: text}});
     let (verb, path) = if found.is_some() { (Verb::MergePatch, &path) } else { (Verb::Create, &collection) };
-    // After a conflict, the next tick reads what the other writer left.
+    // After a conflict, the next round reads what the other writer left.
     let failure = context.gate.write(verb, path, &body).await.err().filter(|error| !error.is_conflict());
     Ok(failure.map(|error| error.note(format!("write {place}"))))
 }
 
-fn claimant<'a>(entry: &'a Entry, namespace: &str) -> Claimant<'a> {
+fn claimant<'a>(entry: &'a NodeScalerVersion, namespace: &str) -> PoolOwner<'a> {
     let pools = entry.pools.as_ref().ok();
     let here = pools.is_some_and(
         |pools| matches!(&pools.provider, Provider::ClusterAutoscaler { namespace: own, .. } if own == namespace),
     );
-    Claimant { name: &entry.subject.name, policy: pools.map(|pools| &pools.policy), here }
+    PoolOwner { name: &entry.subject.name, policy: pools.map(|pools| &pools.policy), here }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use http::Method;
 use leeboard_api::node_scaler::Hetzner;
-use leeboard_core::nodes::servers::Outcome;
+use leeboard_core::nodes::servers::OrderOutcome;
 use leeboard_core::{Note, Reason};
 use leeboard_metrics::budget::Account;
 use leeboard_metrics::outbound::{Call, Reply, Tls};
@@ -109,15 +109,17 @@ impl Failure {
     }
 
     /// What this failure of a create means for its order. Only the two codes for it are a stock-out.
-    pub fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> OrderOutcome {
         match self {
             Self::Answered(..500, error) if error.is_stock_out() => {
-                Outcome::SoldOut(format!("Hetzner has none to sell ({})", error.describe()))
+                OrderOutcome::SoldOut(format!("Hetzner has none to sell ({})", error.describe()))
             }
-            Self::Answered(_, error) if error.code == "uniqueness_error" => Outcome::Exists,
-            Self::Answered(400 | 404 | 422, error) if !error.code.is_empty() => Outcome::Invalid(self.note().message),
-            Self::Answered(401 | 403 | 429, _) | Self::Unsent(_) => Outcome::Refused(self.note()),
-            Self::Answered(..) | Self::Unanswered(_) => Outcome::Unknown(self.note().message),
+            Self::Answered(_, error) if error.code == "uniqueness_error" => OrderOutcome::Exists,
+            Self::Answered(400 | 404 | 422, error) if !error.code.is_empty() => {
+                OrderOutcome::Invalid(self.note().message)
+            }
+            Self::Answered(401 | 403 | 429, _) | Self::Unsent(_) => OrderOutcome::Refused(self.note()),
+            Self::Answered(..) | Self::Unanswered(_) => OrderOutcome::Unknown(self.note().message),
         }
     }
 }

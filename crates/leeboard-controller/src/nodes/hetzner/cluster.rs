@@ -45,7 +45,7 @@ pub(super) fn nodes_by_server(context: &Context) -> HashMap<u64, Arc<str>> {
     let records = context.cache.nodes.records().into_iter();
     records
         .filter_map(|one| {
-            Some((one.provider_id?.strip_prefix("hcloud://")?.parse().ok()?, one.machine.node.name.clone()))
+            Some((one.provider_id?.strip_prefix("hcloud://")?.parse().ok()?, one.cluster_node.node.name.clone()))
         })
         .collect()
 }
@@ -56,15 +56,15 @@ pub(super) fn labels(policy: &Policy, provider: &Hetzner, pool: usize) -> BTreeM
     provider.servers[pool].labels.clone().into_iter().chain(selecting).collect()
 }
 
-/// Gives a Node its pool's labels and taints in one write. A conflict is left to the next tick.
-pub(super) async fn dress(
+/// Gives a Node its pool's labels and taints in one write. A conflict is left to the next round.
+pub(super) async fn label_node(
     context: &Context,
     name: &str,
     labels: BTreeMap<String, String>,
     own: &[Taint],
 ) -> Result<(), Note> {
     let path = format!("/api/v1/nodes/{name}");
-    let dressed = async {
+    let labelled = async {
         let node: Value = context.gate.get(&path).await?;
         let mut taints = node["spec"]["taints"].as_array().cloned().unwrap_or_default();
         taints.retain(|taint| !own.iter().any(|one| taint["key"] == *one.key && taint["effect"] == *one.effect));
@@ -72,7 +72,7 @@ pub(super) async fn dress(
         let metadata = json!({"resourceVersion": node["metadata"]["resourceVersion"], "labels": labels});
         context.gate.write(Verb::MergePatch, &path, &json!({"metadata": metadata, "spec": {"taints": taints}})).await
     };
-    match dressed.await {
+    match labelled.await {
         Err(error) if !error.is_conflict() && !error.is_not_found() => Err(error.note(format!("label node {name}"))),
         _ => Ok(()),
     }

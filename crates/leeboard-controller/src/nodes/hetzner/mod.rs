@@ -12,26 +12,26 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use leeboard_api::node_scaler::Hetzner;
-use leeboard_core::nodes::servers::{Cloud, Ledger, Listing, Offer, Outcome, ServerPlan, plan};
-use leeboard_core::nodes::{Decision, Machine, Policy};
+use leeboard_core::nodes::servers::{CloudSnapshot, Ledger, Listing, Offer, OrderOutcome, ServerPlan, plan};
+use leeboard_core::nodes::{ClusterNode, Decision, Policy};
 use leeboard_core::{Mode, Note, Reason};
 use tokio::time::Instant;
 
 use self::client::{Client, Failure};
 use self::servers::{Project, ServerType};
-use super::census::Census;
-use super::turn::Turn;
-use super::{Entry, Supply, cached_pods};
+use super::inventory::PodInventory;
+use super::state::NodeScalerState;
+use super::{NodeScalerVersion, ProviderReport, cached_pods};
 use crate::Context;
 
 const TYPES_LAST: Duration = Duration::from_mins(30);
 const POLL_ACTIONS_EVERY: Duration = Duration::from_secs(2);
-/// Bounds one tick, so that the other work of a NodeScaler goes on while it buys many nodes.
+/// Bounds one round, so that the other work of a NodeScaler goes on while it buys many nodes.
 const MAX_PASSES: usize = 60;
 
-/// What is known of the cloud, so that a tick at rest makes no call.
+/// What is known of the cloud, so that a round at rest makes no call.
 #[derive(Default)]
-pub(super) struct Known {
+pub(super) struct CloudCache {
     /// The generation of the spec that the rest was read for.
     generation: Option<i64>,
     cluster: String,
@@ -44,16 +44,16 @@ pub(super) struct Known {
     told: HashSet<(String, Reason)>,
 }
 
-/// One NodeScaler's dealings with the cloud in one tick.
-pub(super) struct Round<'a> {
+/// One NodeScaler's dealings with the cloud in one round.
+pub(super) struct CloudRound<'a> {
     pub context: &'a Context,
-    pub entry: &'a Entry,
+    pub entry: &'a NodeScalerVersion,
     pub policy: &'a Policy,
     pub provider: &'a Hetzner,
-    pub machines: &'a [Machine],
+    pub cluster_nodes: &'a [ClusterNode],
 }
 
-impl Known {
+impl CloudCache {
     fn failed(&mut self, provider: &Hetzner, failure: &Failure) {
         let pause = provider.rules.retry_after.unsigned_abs().min(Duration::from_mins(1));
         (self.failure, self.listing) = (Some((Instant::now() + pause, failure.note())), None);
@@ -94,42 +94,48 @@ impl Known {
     }
 }
 
-impl Round<'_> {
+impl CloudRound<'_> {
     /// Plans and acts again and again, so that a stock-out is followed by the next pool at once.
-    pub async fn run(&self, turn: &mut Turn) -> Result<Supply, Note> {
+    pub async fn run(&self, state: &mut NodeScalerState) -> Result<ProviderReport, Note> {
         let (context, provider) = (self.context, self.provider);
-        if turn.cloud.generation != self.entry.generation {
-            turn.cloud = Known {
+        if state.cloud.generation != self.entry.generation {
+            state.cloud = CloudCache {
                 generation: self.entry.generation,
                 cluster: cluster::identity(context).await?,
-                ..Known::default()
+                ..CloudCache::default()
             };
         }
-        let identity = turn.cloud.cluster.clone();
+        let identity = state.cloud.cluster.clone();
         let project = Project { client: Client { context, provider }, cluster: &identity, scaler: &self.policy.name };
         let barred = cluster::rival(context).await?;
-        self.follow(turn, &project).await?;
+        self.follow(state, &project).await?;
 
-        let (mut census, mut passes) = (None, 0);
+        let (mut inventory, mut passes) = (None, 0);
         loop {
-            turn.cloud.refresh(&project).await;
-            let plan = self.plan(turn, &identity, barred.clone(), census.as_ref());
+            state.cloud.refresh(&project).await;
+            let plan = self.plan(state, &identity, barred.clone(), inventory.as_ref());
             passes += 1;
-            if plan.needs_tenants && census.is_none() {
-                let taken = Census::take(context, &self.policy.name).await;
-                census = Some(taken.map_err(|error| error.note("list the pods"))?);
+            if plan.needs_pods && inventory.is_none() {
+                let taken = PodInventory::take(context, &self.policy.name).await;
+                inventory = Some(taken.map_err(|error| error.note("list the pods"))?);
             } else if passes >= MAX_PASSES || !self.entry.is_current(context) {
-                return Ok(self.conclude(turn, plan, census.as_ref()));
+                return Ok(self.conclude(state, plan, inventory.as_ref()));
             } else if plan.needs_listing {
-                turn.cloud.listing = None;
-            } else if !self.carry_out(turn, &project, &plan).await? {
-                return Ok(self.conclude(turn, plan, census.as_ref()));
+                state.cloud.listing = None;
+            } else if !self.carry_out(state, &project, &plan).await? {
+                return Ok(self.conclude(state, plan, inventory.as_ref()));
             }
         }
     }
 
-    fn plan(&self, turn: &mut Turn, cluster: &str, barred: Option<Note>, census: Option<&Census>) -> ServerPlan {
-        let (last, known) = (turn.last(), &mut turn.cloud);
+    fn plan(
+        &self,
+        state: &mut NodeScalerState,
+        cluster: &str,
+        barred: Option<Note>,
+        inventory: Option<&PodInventory>,
+    ) -> ServerPlan {
+        let (last, known) = (state.last(), &mut state.cloud);
         let nodes = cluster::nodes_by_server(self.context);
         for server in known.listing.iter_mut().flat_map(|listing| &mut listing.servers) {
             server.node = nodes.get(&server.id).cloned();
@@ -140,64 +146,70 @@ impl Round<'_> {
                 .offer(blueprint, cluster::labels(self.policy, self.provider, index))
         };
         let offers: Vec<Result<Offer, Note>> = self.provider.servers.iter().enumerate().map(offer).collect();
-        let cloud = Cloud {
+        let cloud = CloudSnapshot {
             cluster,
-            machines: self.machines,
+            cluster_nodes: self.cluster_nodes,
             listing: known.listing.as_ref().ok_or_else(|| known.problem()),
             offers: &offers,
             barred,
             any_waiting: cached_pods::any_waiting(self.context),
-            tenants: census.map(|census| &census.tenants[..]),
-            placeholders: census.map(|census| &census.placeholder_pods[..]).unwrap_or_default(),
+            node_pods: inventory.map(|inventory| &inventory.node_pods[..]),
+            placeholders: inventory.map(|inventory| &inventory.placeholder_pods[..]).unwrap_or_default(),
             nodes: &last,
         };
         plan(self.policy, &self.provider.rules, &cloud, &last.ledger, Timestamp::now())
     }
 
-    async fn store(&self, turn: &mut Turn, ledger: Ledger, news: &[Note]) -> Result<(), Note> {
-        let last = turn.last();
+    async fn store(&self, state: &mut NodeScalerState, ledger: Ledger, news: &[Note]) -> Result<(), Note> {
+        let last = state.last();
         if ledger == last.ledger && news.is_empty() {
             return Ok(());
         }
-        turn.store(self.context, self.entry, Decision { ledger, time: Timestamp::now(), ..last }, news).await
+        state.store(self.context, self.entry, Decision { ledger, time: Timestamp::now(), ..last }, news).await
     }
 
-    async fn record(&self, turn: &mut Turn, outcomes: Vec<(String, Outcome)>) -> Result<(), Note> {
-        let mut ledger = turn.last().ledger;
-        let record =
-            |(name, outcome): (String, Outcome)| ledger.record(&self.provider.rules, &name, outcome, Timestamp::now());
+    async fn record(&self, state: &mut NodeScalerState, outcomes: Vec<(String, OrderOutcome)>) -> Result<(), Note> {
+        let mut ledger = state.last().ledger;
+        let record = |(name, outcome): (String, OrderOutcome)| {
+            ledger.record(&self.provider.rules, &name, outcome, Timestamp::now())
+        };
         let news: Vec<Note> = outcomes.into_iter().filter_map(record).collect();
-        self.store(turn, ledger, &news).await
+        self.store(state, ledger, &news).await
     }
 
     /// Asks after the actions that still run.
-    async fn follow(&self, turn: &mut Turn, project: &Project<'_>) -> Result<(), Note> {
-        let ledger = turn.last().ledger;
+    async fn follow(&self, state: &mut NodeScalerState, project: &Project<'_>) -> Result<(), Note> {
+        let ledger = state.last().ledger;
         let open: Vec<_> = ledger.orders.iter().filter(|order| !order.actions.is_empty()).collect();
         if open.is_empty()
-            || turn.cloud.failure.is_some()
-            || turn.cloud.polled.is_some_and(|at| at.elapsed() < POLL_ACTIONS_EVERY)
+            || state.cloud.failure.is_some()
+            || state.cloud.polled.is_some_and(|at| at.elapsed() < POLL_ACTIONS_EVERY)
         {
             return Ok(());
         }
-        turn.cloud.polled = Some(Instant::now());
+        state.cloud.polled = Some(Instant::now());
         match project.follow(&open).await {
             Ok(outcomes) => {
-                self.record(turn, open.iter().map(|order| order.name.clone()).zip(outcomes).collect()).await
+                self.record(state, open.iter().map(|order| order.name.clone()).zip(outcomes).collect()).await
             }
             Err(failure) => {
-                turn.cloud.failed(self.provider, &failure);
+                state.cloud.failed(self.provider, &failure);
                 Ok(())
             }
         }
     }
 
     /// Says whether to plan again.
-    async fn carry_out(&self, turn: &mut Turn, project: &Project<'_>, plan: &ServerPlan) -> Result<bool, Note> {
+    async fn carry_out(
+        &self,
+        state: &mut NodeScalerState,
+        project: &Project<'_>,
+        plan: &ServerPlan,
+    ) -> Result<bool, Note> {
         let context = self.context;
-        self.store(turn, plan.ledger.clone(), &[]).await?;
-        for (node, pool) in &plan.dress {
-            cluster::dress(
+        self.store(state, plan.ledger.clone(), &[]).await?;
+        for (node, pool) in &plan.label_node {
+            cluster::label_node(
                 context,
                 node,
                 cluster::labels(self.policy, self.provider, *pool),
@@ -211,11 +223,11 @@ impl Round<'_> {
         let upkeep = async {
             for id in &plan.joined {
                 project.mark_joined(*id).await?;
-                let servers = turn.cloud.listing.iter_mut().flat_map(|listing| &mut listing.servers);
+                let servers = state.cloud.listing.iter_mut().flat_map(|listing| &mut listing.servers);
                 servers.filter(|server| server.id == *id).for_each(|server| server.joined = true);
             }
             for (id, note) in &plan.delete_servers {
-                turn.cloud.listing = None;
+                state.cloud.listing = None;
                 if project.delete(*id).await? {
                     self.entry.subject.announce(&context.gate, note);
                 }
@@ -223,36 +235,41 @@ impl Round<'_> {
             Ok(())
         };
         if let Err(failure) = upkeep.await {
-            turn.cloud.failed(self.provider, &failure);
+            state.cloud.failed(self.provider, &failure);
         }
 
         let Some(order) = &plan.order else { return Ok(false) };
         let pool = self.policy.pools.iter().position(|pool| pool.name == order.pool);
         let blueprint = pool.map(|pool| &self.provider.servers[pool]);
         let outcome = match blueprint
-            .and_then(|blueprint| Some((blueprint, turn.cloud.server_type(&blueprint.server_type).ok()?)))
+            .and_then(|blueprint| Some((blueprint, state.cloud.server_type(&blueprint.server_type).ok()?)))
         {
             Some((blueprint, server_type)) => project.create(order, blueprint, server_type).await,
-            None => Outcome::Invalid("its pool has changed".into()),
+            None => OrderOutcome::Invalid("its pool has changed".into()),
         };
-        self.record(turn, vec![(order.name.clone(), outcome)]).await?;
+        self.record(state, vec![(order.name.clone(), outcome)]).await?;
         Ok(true)
     }
 
-    fn conclude(&self, turn: &mut Turn, plan: ServerPlan, census: Option<&Census>) -> Supply {
+    fn conclude(
+        &self,
+        state: &mut NodeScalerState,
+        plan: ServerPlan,
+        inventory: Option<&PodInventory>,
+    ) -> ProviderReport {
         let ServerPlan { awaited, unserved, stocks, outage, findings, .. } = plan;
         self.context.nodes.awaited.lock().insert(self.entry.uid, awaited);
-        let before = std::mem::take(&mut turn.cloud.told);
+        let before = std::mem::take(&mut state.cloud.told);
         for (uid, note) in unserved.into_iter().filter(|_| self.policy.mode == Mode::Active) {
             let key = (uid, note.reason);
-            if let Some(tenant) = census
+            if let Some(node_pod) = inventory
                 .filter(|_| !before.contains(&key))
-                .and_then(|all| all.tenants.iter().find(|one| one.uid == key.0))
+                .and_then(|all| all.node_pods.iter().find(|one| one.uid == key.0))
             {
-                crate::events::Subject::pod(tenant).announce(&self.context.gate, &note);
+                crate::events::Subject::pod(node_pod).announce(&self.context.gate, &note);
             }
-            turn.cloud.told.insert(key);
+            state.cloud.told.insert(key);
         }
-        Supply { stocks, outage, findings, refusal: None }
+        ProviderReport { stocks, outage, findings, refusal: None }
     }
 }

@@ -6,8 +6,8 @@ use http::Method;
 use jiff::Timestamp;
 use leeboard_api::marks;
 use leeboard_api::node_scaler::{Blueprint, NameOrId};
-use leeboard_core::nodes::Shape;
-use leeboard_core::nodes::servers::{Listing, Offer, Order, Outcome, Server};
+use leeboard_core::nodes::NodeTemplate;
+use leeboard_core::nodes::servers::{Listing, Offer, OrderOutcome, Server, ServerOrder};
 use leeboard_core::placement::Node;
 use leeboard_core::{Note, Quantity, Reason};
 use leeboard_metrics::outbound::Reply;
@@ -108,30 +108,31 @@ impl ServerType {
             ("pods", Quantity::whole(110)),
         ];
         let node = Node { labels: labels.iter().collect(), taints: blueprint.taints.clone(), ..Node::default() };
-        let shape = Shape { node, allocatable: Some(allocatable.map(|(name, amount)| (name.into(), amount)).into()) };
+        let shape =
+            NodeTemplate { node, allocatable: Some(allocatable.map(|(name, amount)| (name.into(), amount)).into()) };
         Ok(Offer { shape, in_stock: stocked.available != Some(false) })
     }
 }
 
 /// What some actions have come to.
-fn progress(actions: impl IntoIterator<Item = Action>) -> Outcome {
+fn progress(actions: impl IntoIterator<Item = Action>) -> OrderOutcome {
     let mut running = Vec::new();
     for Action { id, status, error } in actions {
         match (status.as_str(), error.unwrap_or_default()) {
             ("success", _) => {}
             ("error", error) if error.is_stock_out() => {
-                return Outcome::SoldOut(format!("Hetzner could not place it ({})", error.describe()));
+                return OrderOutcome::SoldOut(format!("Hetzner could not place it ({})", error.describe()));
             }
             // The limit is the project's, so it is no cause to try another pool.
             ("error", error) if error.code == "resource_limit_exceeded" => {
                 let why = "a new server passed the project's limits; ask Hetzner to raise them";
-                return Outcome::Refused(Reason::AccountLimit.note(why));
+                return OrderOutcome::Refused(Reason::AccountLimit.note(why));
             }
-            ("error", error) => return Outcome::Failed(error.describe()),
+            ("error", error) => return OrderOutcome::Failed(error.describe()),
             _ => running.push(id),
         }
     }
-    Outcome::Created(running)
+    OrderOutcome::Created(running)
 }
 
 /// Reads a reply as each thing that is asked of Hetzner, and gives the number of items in it.
@@ -172,7 +173,7 @@ impl Project<'_> {
     }
 
     /// The id of a network, firewall, placement group or image.
-    async fn id(&self, kind: &'static str, wanted: &NameOrId, filters: &[(&str, &str)]) -> Result<u64, Outcome> {
+    async fn id(&self, kind: &'static str, wanted: &NameOrId, filters: &[(&str, &str)]) -> Result<u64, OrderOutcome> {
         let name = match wanted {
             NameOrId::Id(id) => return Ok(*id),
             NameOrId::Name(name) => name,
@@ -184,13 +185,18 @@ impl Project<'_> {
         // Nothing has been ordered yet, so a failure here leaves no doubt.
         let found = self.client.list(kind, &[&[(by, name.as_str())], filters].concat(), |Named { id }| Some(id)).await;
         found
-            .map_err(|failure| Outcome::Refused(failure.note()))?
+            .map_err(|failure| OrderOutcome::Refused(failure.note()))?
             .first()
             .copied()
-            .ok_or_else(|| Outcome::Invalid(format!("none of the project's {kind} is {name:?}")))
+            .ok_or_else(|| OrderOutcome::Invalid(format!("none of the project's {kind} is {name:?}")))
     }
 
-    async fn request(&self, order: &Order, blueprint: &Blueprint, server_type: &ServerType) -> Result<Value, Outcome> {
+    async fn request(
+        &self,
+        order: &ServerOrder,
+        blueprint: &Blueprint,
+        server_type: &ServerType,
+    ) -> Result<Value, OrderOutcome> {
         let spec = &self.client.provider.spec;
         let mut labels = spec.server_labels.clone().unwrap_or_default();
         let own = [(marks::CLUSTER, self.cluster), (marks::NODE_SCALER, self.scaler), (marks::POOL, &order.pool)];
@@ -228,31 +234,34 @@ impl Project<'_> {
             request["placement_group"] = self.id("placement_groups", group, &[]).await?.into();
         }
         if let Some(reference) = &blueprint.user_data {
-            let user_data = self.client.secret(reference, "cloud-init").await.map_err(Outcome::Refused)? + "\n";
+            let user_data = self.client.secret(reference, "cloud-init").await.map_err(OrderOutcome::Refused)? + "\n";
             if user_data.len() > MAX_USER_DATA {
-                return Err(Outcome::Invalid(format!("the user data in Secret {} is over 32 KiB", reference.name)));
+                return Err(OrderOutcome::Invalid(format!(
+                    "the user data in Secret {} is over 32 KiB",
+                    reference.name
+                )));
             }
             request["user_data"] = user_data.into();
         }
         Ok(request)
     }
 
-    pub async fn create(&self, order: &Order, blueprint: &Blueprint, server_type: &ServerType) -> Outcome {
+    pub async fn create(&self, order: &ServerOrder, blueprint: &Blueprint, server_type: &ServerType) -> OrderOutcome {
         let request = match self.request(order, blueprint, server_type).await {
             Ok(request) => request,
             Err(outcome) => return outcome,
         };
         match self.client.call(Method::POST, "/servers", Some(&request)).await {
             // The server exists even if an action has failed already, so that is left for `follow` to report.
-            Ok(Created { action, next_actions }) => {
-                Outcome::Created([action].iter().chain(next_actions.iter().flatten()).map(|action| action.id).collect())
-            }
+            Ok(Created { action, next_actions }) => OrderOutcome::Created(
+                [action].iter().chain(next_actions.iter().flatten()).map(|action| action.id).collect(),
+            ),
             Err(failure) => failure.outcome(),
         }
     }
 
     /// What the actions of each order have come to, in one call for every 25 actions.
-    pub async fn follow(&self, orders: &[&Order]) -> Result<Vec<Outcome>, Failure> {
+    pub async fn follow(&self, orders: &[&ServerOrder]) -> Result<Vec<OrderOutcome>, Failure> {
         let ids: Vec<String> = orders.iter().flat_map(|order| &order.actions).map(|id| format!("id={id}")).collect();
         let mut known = BTreeMap::new();
         for some in ids.chunks(25) {

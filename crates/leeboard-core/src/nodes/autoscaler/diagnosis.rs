@@ -5,7 +5,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Group, Growth, Status};
-use crate::nodes::{Pool, Stock};
+use crate::nodes::{Pool, PoolStock};
 use crate::{Note, Reason, after};
 
 /// It writes at each scan, but a scan can wait this long for a cloud to create servers.
@@ -15,7 +15,7 @@ const NAMES_SHOWN: usize = 8;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnosis {
     /// One for each pool.
-    pub stocks: Vec<Stock>,
+    pub stocks: Vec<PoolStock>,
     pub outage: Option<Note>,
     pub findings: Vec<Note>,
 }
@@ -23,7 +23,7 @@ pub struct Diagnosis {
 impl Diagnosis {
     /// Nothing is known of the pools.
     pub fn blind(pools: &[Pool], outage: Note) -> Self {
-        Self { stocks: vec![Stock::default(); pools.len()], outage: Some(outage), findings: Vec::new() }
+        Self { stocks: vec![PoolStock::default(); pools.len()], outage: Some(outage), findings: Vec::new() }
     }
 }
 
@@ -82,7 +82,7 @@ fn current(place: &str, text: Option<&str>, now: Timestamp) -> Result<Status, No
     Ok(status)
 }
 
-fn stock(group: &Group) -> Stock {
+fn stock(group: &Group) -> PoolStock {
     let name = &group.name;
     let unavailable = match &group.growth {
         Growth::Open => None,
@@ -94,10 +94,10 @@ fn stock(group: &Group) -> Stock {
             "Cluster Autoscaler finds pool {name} unhealthy and adds no node to it; repair its unready nodes"
         ))),
     };
-    Stock { min: group.min, max: group.max, size: group.target, unavailable }
+    PoolStock { min: group.min, max: group.max, size: group.target, unavailable }
 }
 
-fn unknown(pool: &Pool, status: &Status) -> Stock {
+fn unknown(pool: &Pool, status: &Status) -> PoolStock {
     let mut names: Vec<&str> = status.groups.iter().map(|group| group.name.as_str()).collect();
     // Some providers list their groups in a new order each time.
     names.sort_unstable();
@@ -110,5 +110,5 @@ fn unknown(pool: &Pool, status: &Status) -> Stock {
         pool.name,
         names.join(", ")
     ));
-    Stock { unavailable: Some(note), ..Stock::default() }
+    PoolStock { unavailable: Some(note), ..PoolStock::default() }
 }

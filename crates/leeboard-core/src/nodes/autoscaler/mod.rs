@@ -7,5 +7,5 @@ mod status;
 
 pub use diagnosis::{Diagnosis, diagnose};
 pub use flags::Flags;
-pub use priorities::{Claimant, Ledger, claimed, merge, render};
+pub use priorities::{Ledger, PoolOwner, claimed, merge, render};
 pub use status::{Group, Growth, Status, go_time};

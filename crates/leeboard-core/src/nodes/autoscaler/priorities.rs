@@ -10,7 +10,7 @@ pub type Ledger = BTreeMap<String, BTreeMap<String, u32>>;
 
 /// A NodeScaler, as one ConfigMap sees it. Lists of these are oldest first.
 #[derive(Clone, Copy, Debug)]
-pub struct Claimant<'a> {
+pub struct PoolOwner<'a> {
     pub name: &'a str,
     /// `None` while its spec is invalid.
     pub policy: Option<&'a Policy>,
@@ -18,7 +18,7 @@ pub struct Claimant<'a> {
     pub here: bool,
 }
 
-impl Claimant<'_> {
+impl PoolOwner<'_> {
     fn has(&self, pool: &str, ledger: &Ledger) -> bool {
         match self.policy {
             Some(policy) => policy.pools.iter().any(|own| own.name == pool),
@@ -28,7 +28,7 @@ impl Claimant<'_> {
 }
 
 /// Why a NodeScaler must not act, if an older one has one of its pools.
-pub fn claimed(policy: &Policy, all: &[Claimant], ledger: &Ledger) -> Option<Note> {
+pub fn claimed(policy: &Policy, all: &[PoolOwner], ledger: &Ledger) -> Option<Note> {
     let older = || all.iter().take_while(|other| other.name != policy.name);
     policy.pools.iter().find_map(|pool| {
         let owner = older().find(|other| other.has(&pool.name, ledger))?.name;
@@ -39,7 +39,7 @@ pub fn claimed(policy: &Policy, all: &[Claimant], ledger: &Ledger) -> Option<Not
 }
 
 /// The entries of each NodeScaler that acts, and those that the others had. No pool is in it twice.
-pub fn merge(all: &[Claimant], before: &Ledger) -> Ledger {
+pub fn merge(all: &[PoolOwner], before: &Ledger) -> Ledger {
     let (mut after, mut idle) = (Ledger::new(), Vec::new());
     for one in all {
         match one.policy.filter(|policy| policy.mode == Mode::Active && claimed(policy, all, before).is_none()) {

@@ -13,7 +13,7 @@ use crate::{Note, Quantity, Reason, after};
 #[serde(default, rename_all = "camelCase")]
 pub struct Ledger {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub orders: Vec<Order>,
+    pub orders: Vec<ServerOrder>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub pools: BTreeMap<String, PoolMemory>,
     /// Why no pool is bought from, such as a rate limit. It is never a cause to buy the fallback.
@@ -30,7 +30,7 @@ pub struct Ledger {
 /// One server, from before it is ordered until it has started or is known not to exist.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Order {
+pub struct ServerOrder {
     pub name: String,
     pub pool: String,
     /// What it is bought for.
@@ -67,7 +67,7 @@ pub struct PoolMemory {
 
 /// What came of an order, or of its actions.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
+pub enum OrderOutcome {
     /// With the actions that still run.
     Created(Vec<u64>),
     /// The name is taken, by an earlier attempt or by a stranger. The next list tells which.
@@ -90,18 +90,18 @@ impl Ledger {
     }
 
     /// Returns a note for an Event, if the outcome is worth one.
-    pub fn record(&mut self, rules: &ServerPolicy, name: &str, outcome: Outcome, now: Timestamp) -> Option<Note> {
+    pub fn record(&mut self, rules: &ServerPolicy, name: &str, outcome: OrderOutcome, now: Timestamp) -> Option<Note> {
         let index = self.orders.iter().position(|order| order.name == name)?;
         let order = &mut self.orders[index];
         let (pool, until) = (order.pool.clone(), Some(after(now, rules.retry_after)));
         // Only a server has actions.
-        order.exists |= matches!(outcome, Outcome::Failed(_));
+        order.exists |= matches!(outcome, OrderOutcome::Failed(_));
         // An earlier attempt that got no answer may yet make a server.
         let is_void = !order.exists
             && order.attempts <= 1
-            && !matches!(outcome, Outcome::Created(_) | Outcome::Exists | Outcome::Unknown(_));
+            && !matches!(outcome, OrderOutcome::Created(_) | OrderOutcome::Exists | OrderOutcome::Unknown(_));
         let note = match outcome {
-            Outcome::Created(actions) => {
+            OrderOutcome::Created(actions) => {
                 order.actions = actions;
                 if std::mem::replace(&mut order.exists, true) {
                     return None;
@@ -111,11 +111,11 @@ impl Ledger {
                     Reason::ServerBought.note(format!("bought server {name} in pool {pool} for {}", order.cause)),
                 );
             }
-            Outcome::Exists => {
+            OrderOutcome::Exists => {
                 (order.exists, order.at) = (true, now);
                 return None;
             }
-            Outcome::Unknown(why) => {
+            OrderOutcome::Unknown(why) => {
                 order.at = now;
                 return Some(
                     Reason::CloudError
@@ -123,13 +123,13 @@ impl Ledger {
                 );
             }
             // This says nothing of the earlier attempt, so the order stays in doubt. From an action, it is final.
-            Outcome::Refused(note) if !is_void && order.actions.is_empty() => {
+            OrderOutcome::Refused(note) if !is_void && order.actions.is_empty() => {
                 return Some(self.halt.insert(Wait { note, until }).note.clone());
             }
-            Outcome::Refused(note) => self.halt.insert(Wait { note, until }).note.clone(),
-            Outcome::SoldOut(why) => self.rest(&pool, Reason::SoldOut.note(why), until),
-            Outcome::Invalid(why) => self.rest(&pool, Reason::PoolInvalid.note(why), until),
-            Outcome::Failed(why) => self.back_off(
+            OrderOutcome::Refused(note) => self.halt.insert(Wait { note, until }).note.clone(),
+            OrderOutcome::SoldOut(why) => self.rest(&pool, Reason::SoldOut.note(why), until),
+            OrderOutcome::Invalid(why) => self.rest(&pool, Reason::PoolInvalid.note(why), until),
+            OrderOutcome::Failed(why) => self.back_off(
                 rules,
                 &pool,
                 Reason::ServerFailed.note(format!("server {name} did not start: {why}")),

@@ -7,13 +7,13 @@ mod ledger;
 mod purchase;
 mod upkeep;
 
-pub use ledger::{Ledger, Order, Outcome, PoolMemory};
+pub use ledger::{Ledger, OrderOutcome, PoolMemory, ServerOrder};
 
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Machine, Policy, Shape, Stock, Tenant};
+use super::{ClusterNode, NodePod, NodeTemplate, Policy, PoolStock};
 use crate::{Mode, Note};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,10 +26,10 @@ pub struct ServerPolicy {
 }
 
 #[derive(Clone, Debug)]
-pub struct Cloud<'a> {
+pub struct CloudSnapshot<'a> {
     /// Makes this NodeScaler's names differ from those of the same manifest in another cluster.
     pub cluster: &'a str,
-    pub machines: &'a [Machine],
+    pub cluster_nodes: &'a [ClusterNode],
     /// The last complete list of the servers with this cluster's and this NodeScaler's labels, or why there is none.
     pub listing: Result<&'a Listing, Note>,
     /// What the cloud sells for each of the policy's pools, or why that pool cannot be bought.
@@ -38,10 +38,10 @@ pub struct Cloud<'a> {
     pub barred: Option<Note>,
     /// Whether any pod, placeholders included, has no node.
     pub any_waiting: bool,
-    /// Every unfinished pod, where [`ServerPlan::needs_tenants`] asked for them.
-    pub tenants: Option<&'a [Tenant]>,
-    /// The placeholders' pods, along with the tenants.
-    pub placeholders: &'a [Tenant],
+    /// Every unfinished pod, where [`ServerPlan::needs_pods`] asked for them.
+    pub node_pods: Option<&'a [NodePod]>,
+    /// The placeholders' pods, along with the pods.
+    pub placeholders: &'a [NodePod],
     /// The NodeScaler's last decision, for the nodes that it has emptied.
     pub nodes: &'a super::Decision,
 }
@@ -70,7 +70,7 @@ pub struct Server {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offer {
     /// An estimate from the server type, with the labels and taints that Leeboard gives the pool's Nodes.
-    pub shape: Shape,
+    pub shape: NodeTemplate,
     /// Only a hint, which orders pools of one priority.
     pub in_stock: bool,
 }
@@ -79,16 +79,16 @@ pub struct Offer {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerPlan {
     pub ledger: Ledger,
-    /// The pass is not complete without the tenants. Without them, carry nothing out.
-    pub needs_tenants: bool,
+    /// The pass is not complete without the pods. Without them, carry nothing out.
+    pub needs_pods: bool,
     /// The listing is too old for what is due. List, and plan again.
     pub needs_listing: bool,
     /// Send this, give its outcome to [`Ledger::record`], and plan again at once: the fallback is bought in the same round.
-    pub order: Option<Order>,
+    pub order: Option<ServerOrder>,
     /// Servers to label as joined.
     pub joined: Vec<u64>,
     /// Nodes to give their pool's labels and taints, each with that pool.
-    pub dress: Vec<(Arc<str>, usize)>,
+    pub label_node: Vec<(Arc<str>, usize)>,
     /// Servers to delete, each with its note for an Event. List again afterwards.
     pub delete_servers: Vec<(u64, Note)>,
     /// Nodes whose servers Leeboard has deleted.
@@ -98,22 +98,22 @@ pub struct ServerPlan {
     /// Pods, by UID, for which nothing is bought, each with the note for an Event on it.
     pub unserved: Vec<(String, Note)>,
     /// These three go into [`super::Snapshot`].
-    pub stocks: Vec<Stock>,
+    pub stocks: Vec<PoolStock>,
     pub outage: Option<Note>,
     pub findings: Vec<Note>,
 }
 
-struct Pass<'a> {
+struct ServerRound<'a> {
     policy: &'a Policy,
     rules: &'a ServerPolicy,
-    cloud: &'a Cloud<'a>,
+    cloud: &'a CloudSnapshot<'a>,
     plan: ServerPlan,
     now: Timestamp,
 }
 
-pub fn plan(policy: &Policy, rules: &ServerPolicy, cloud: &Cloud, last: &Ledger, now: Timestamp) -> ServerPlan {
+pub fn plan(policy: &Policy, rules: &ServerPolicy, cloud: &CloudSnapshot, last: &Ledger, now: Timestamp) -> ServerPlan {
     let mut pass =
-        Pass { policy, rules, cloud, plan: ServerPlan { ledger: last.clone(), ..ServerPlan::default() }, now };
+        ServerRound { policy, rules, cloud, plan: ServerPlan { ledger: last.clone(), ..ServerPlan::default() }, now };
     pass.learn();
     let halt = pass.plan.ledger.halt.as_ref().map(|wait| wait.note.clone());
     pass.plan.outage = cloud.barred.clone().or(cloud.listing.clone().err()).or(halt);

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Listing, Order, Pass, Server};
-use crate::nodes::{Machine, Role, Shape, Stock};
+use super::{Listing, Server, ServerOrder, ServerRound};
+use crate::nodes::{ClusterNode, NodeTemplate, PoolStock, Role};
 use crate::{Reason, after, some_of};
 
 /// An order that got no answer is taken to have made no server if none shows for this long.
@@ -16,12 +16,12 @@ const RELIST: SignedDuration = SignedDuration::from_secs(15);
 const DEAD_AFTER: SignedDuration = SignedDuration::from_mins(5);
 
 /// A node that is on its way, and until when it is waited for.
-pub(super) struct Coming {
+pub(super) struct UpcomingServer {
     pub pool: usize,
     pub until: Timestamp,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> ServerRound<'a> {
     pub(super) fn pool_named(&self, name: &str) -> Option<usize> {
         self.policy.pools.iter().position(|pool| pool.name == name)
     }
@@ -44,11 +44,13 @@ impl<'a> Pass<'a> {
                 (memory.labels, memory.allocatable, memory.offer) = (BTreeMap::new(), BTreeMap::new(), key);
             }
             // A Node from before a change of the server type says nothing of the next one.
-            let is_alike = |one: &&Machine| {
+            let is_alike = |one: &&ClusterNode| {
                 pool.selector.matches(&one.node.labels)
                     && wanted.iter().all(|(key, value)| one.node.labels.get(key).is_none_or(|own| own == value))
             };
-            if let Some(Shape { node, allocatable }) = Shape::learned(self.cloud.machines.iter().filter(is_alike)) {
+            if let Some(NodeTemplate { node, allocatable }) =
+                NodeTemplate::learned(self.cloud.cluster_nodes.iter().filter(is_alike))
+            {
                 memory.labels = node.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
                 memory.allocatable =
                     allocatable.into_iter().flatten().map(|(name, amount)| (name.into(), amount)).collect();
@@ -57,27 +59,33 @@ impl<'a> Pass<'a> {
     }
 
     /// Returns the nodes that are on their way.
-    pub(super) fn keep_up(&mut self, listing: &Listing, acts: bool) -> Vec<Coming> {
-        let machines: HashMap<&str, &Machine> = self.cloud.machines.iter().map(|one| (&*one.node.name, one)).collect();
+    pub(super) fn keep_up(&mut self, listing: &Listing, acts: bool) -> Vec<UpcomingServer> {
+        let cluster_nodes: HashMap<&str, &ClusterNode> =
+            self.cloud.cluster_nodes.iter().map(|one| (&*one.node.name, one)).collect();
         let (mut coming, mut dead, mut stray) = (Vec::new(), Vec::new(), Vec::new());
         for server in listing.servers.iter().filter(|server| !server.deleting) {
-            let machine =
-                server.node.as_deref().and_then(|node| machines.get(node)).or(machines.get(&*server.name)).copied();
+            let cluster_node = server
+                .node
+                .as_deref()
+                .and_then(|node| cluster_nodes.get(node))
+                .or(cluster_nodes.get(&*server.name))
+                .copied();
             let (pool, deadline) = (self.pool_named(&server.pool), after(server.created, self.rules.join_timeout));
             stray.extend(pool.is_none().then_some(&server.name));
-            let is_up = machine
-                .is_some_and(|machine| machine.node.ready && pool.is_none_or(|pool| self.is_dressed(machine, pool)));
+            let is_up = cluster_node.is_some_and(|cluster_node| {
+                cluster_node.node.ready && pool.is_none_or(|pool| self.is_labelled(cluster_node, pool))
+            });
             let has_failed = self.order_of(&server.name).is_some_and(|order| order.failure.is_some() && order.exists);
-            if !is_up && self.now < deadline && !has_failed && (machine.is_some() || !server.joined) {
-                coming.extend(pool.map(|pool| Coming { pool, until: deadline }));
+            if !is_up && self.now < deadline && !has_failed && (cluster_node.is_some() || !server.joined) {
+                coming.extend(pool.map(|pool| UpcomingServer { pool, until: deadline }));
             }
-            match machine {
-                Some(machine) => {
-                    let is_down =
-                        !machine.node.ready && self.now >= deadline.max(after(machine.ready_since, DEAD_AFTER));
+            match cluster_node {
+                Some(cluster_node) => {
+                    let is_down = !cluster_node.node.ready
+                        && self.now >= deadline.max(after(cluster_node.ready_since, DEAD_AFTER));
                     dead.extend(is_down.then_some(&server.name));
                     if acts {
-                        self.tend(server, machine, pool, listing);
+                        self.tend(server, cluster_node, pool, listing);
                     }
                 }
                 None if server.joined => dead.push(&server.name),
@@ -95,17 +103,17 @@ impl<'a> Pass<'a> {
         }
         self.settle_orders(listing, &mut coming);
         if acts {
-            self.retire_nodes(listing, &machines);
+            self.retire_nodes(listing, &cluster_nodes);
         }
         coming
     }
 
-    fn order_of(&self, name: &str) -> Option<&Order> {
+    fn order_of(&self, name: &str) -> Option<&ServerOrder> {
         self.plan.ledger.orders.iter().find(|order| order.name == name)
     }
 
-    fn is_dressed(&self, machine: &Machine, pool: usize) -> bool {
-        self.policy.pools[pool].selector.matches(&machine.node.labels)
+    fn is_labelled(&self, cluster_node: &ClusterNode, pool: usize) -> bool {
+        self.policy.pools[pool].selector.matches(&cluster_node.node.labels)
     }
 
     /// Nothing is deleted on the word of a list that is older than the cause.
@@ -114,8 +122,8 @@ impl<'a> Pass<'a> {
         listing.at >= cause
     }
 
-    fn tend(&mut self, server: &Server, machine: &Machine, pool: Option<usize>, listing: &Listing) {
-        let name = &machine.node.name;
+    fn tend(&mut self, server: &Server, cluster_node: &ClusterNode, pool: Option<usize>, listing: &Listing) {
+        let name = &cluster_node.node.name;
         if !server.joined {
             self.plan.joined.push(server.id);
             self.plan.ledger.pools.entry(server.pool.clone()).or_default().failures = 0;
@@ -124,15 +132,18 @@ impl<'a> Pass<'a> {
             .ledger
             .orders
             .retain(|order| order.name != server.name || (!server.joined && order.failure.is_none()));
-        self.plan.dress.extend(pool.filter(|pool| !self.is_dressed(machine, *pool)).map(|pool| (name.clone(), pool)));
+        self.plan
+            .label_node
+            .extend(pool.filter(|pool| !self.is_labelled(cluster_node, *pool)).map(|pool| (name.clone(), pool)));
 
         let Some(emptied) = self.cloud.nodes.emptied.iter().find(|emptied| emptied.node == **name) else { return };
-        self.plan.needs_tenants = true;
-        let is_in_use = |one: &crate::nodes::Tenant| {
+        self.plan.needs_pods = true;
+        let is_in_use = |one: &crate::nodes::NodePod| {
             one.node.as_ref() == Some(name) && matches!(one.role, Role::Bare | Role::Replica(_))
         };
-        let is_empty = self.cloud.tenants.is_some_and(|tenants| !tenants.iter().any(is_in_use));
-        if is_empty && machine.node.cordoned && !machine.protected && self.is_current(listing, emptied.since) {
+        let is_empty = self.cloud.node_pods.is_some_and(|node_pods| !node_pods.iter().any(is_in_use));
+        if is_empty && cluster_node.node.cordoned && !cluster_node.protected && self.is_current(listing, emptied.since)
+        {
             self.plan.ledger.retiring.insert(server.name.clone(), name.to_string());
             let note = Reason::ServerDeleted.note(format!("deleted server {}, whose node was emptied", server.name));
             self.plan.delete_servers.push((server.id, note));
@@ -155,7 +166,7 @@ impl<'a> Pass<'a> {
             ledger.back_off(self.rules, &server.pool, note.clone(), self.now);
             ledger.orders.retain(|order| order.name != server.name);
             let (name, pool, failure) = (server.name.clone(), server.pool.clone(), Some(note.clone()));
-            ledger.orders.push(Order { name, pool, at: cause, exists: true, failure, ..Order::default() });
+            ledger.orders.push(ServerOrder { name, pool, at: cause, exists: true, failure, ..ServerOrder::default() });
         }
         self.plan
             .delete_servers
@@ -163,7 +174,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Drops the orders that the listing has settled. The others may yet become nodes.
-    fn settle_orders(&mut self, listing: &Listing, coming: &mut Vec<Coming>) {
+    fn settle_orders(&mut self, listing: &Listing, coming: &mut Vec<UpcomingServer>) {
         for mut order in std::mem::take(&mut self.plan.ledger.orders) {
             if listing.servers.iter().any(|server| server.name == order.name) {
                 // A server that an earlier attempt made is good, whatever a later attempt was told.
@@ -183,17 +194,17 @@ impl<'a> Pass<'a> {
                 continue;
             }
             let pool = self.pool_named(&order.pool).filter(|_| order.failure.is_none());
-            coming.extend(pool.map(|pool| Coming { pool, until: after(order.at, self.rules.join_timeout) }));
+            coming.extend(pool.map(|pool| UpcomingServer { pool, until: after(order.at, self.rules.join_timeout) }));
             self.plan.ledger.orders.push(order);
         }
     }
 
-    fn retire_nodes(&mut self, listing: &Listing, machines: &HashMap<&str, &Machine>) {
+    fn retire_nodes(&mut self, listing: &Listing, cluster_nodes: &HashMap<&str, &ClusterNode>) {
         let plan = &mut self.plan;
         plan.ledger.retiring.retain(|server, node| {
-            let Some(machine) = machines.get(node.as_str()) else { return false };
+            let Some(cluster_node) = cluster_nodes.get(node.as_str()) else { return false };
             let exists = listing.servers.iter().any(|listed| listed.name == *server && !listed.deleting);
-            plan.delete_nodes.extend((!exists).then(|| machine.node.name.clone()));
+            plan.delete_nodes.extend((!exists).then(|| cluster_node.node.name.clone()));
             true
         });
     }
@@ -201,14 +212,14 @@ impl<'a> Pass<'a> {
     /// Counts every server that exists or may exist, so that no pool passes its maximum.
     pub(super) fn take_stock(&mut self, listing: &Listing) {
         let ledger = &self.plan.ledger;
-        let is_listed = |order: &&Order| listing.servers.iter().any(|server| server.name == order.name);
+        let is_listed = |order: &&ServerOrder| listing.servers.iter().any(|server| server.name == order.name);
         let stock = |index: usize| {
             let (name, (min, max)) = (&self.policy.pools[index].name, self.rules.sizes[index]);
             let listed = listing.servers.iter().filter(|server| server.pool == *name).count();
             let ordered = ledger.orders.iter().filter(|order| order.pool == *name && !is_listed(order)).count();
             let resting = ledger.pools.get(name).and_then(|memory| memory.resting.as_ref());
             let unavailable = self.cloud.offers[index].clone().err().or(resting.map(|wait| wait.note.clone()));
-            Stock { min, max, size: (listed + ordered) as u32, unavailable }
+            PoolStock { min, max, size: (listed + ordered) as u32, unavailable }
         };
         self.plan.stocks = (0..self.policy.pools.len()).map(stock).collect();
     }

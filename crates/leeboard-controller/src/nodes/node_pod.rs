@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use leeboard_api::marks;
 use leeboard_core::Quantity;
 use leeboard_core::labels::{Requirement, Selector};
-use leeboard_core::nodes::{Role, Tenant};
+use leeboard_core::nodes::{NodePod, Role};
 use leeboard_core::placement::Constraints;
 use leeboard_core::pod::Amounts;
 use leeboard_core::zones::Template;
@@ -33,7 +33,7 @@ pub(super) fn selector(value: &Value) -> Option<Selector> {
     ))
 }
 
-pub(super) fn of(pod: &Object<Value, Value>) -> Tenant {
+pub(super) fn of(pod: &Object<Value, Value>) -> NodePod {
     let (spec, status) = (pod.spec.as_ref().unwrap_or(&Value::Null), pod.status.as_ref().unwrap_or(&Value::Null));
     let template = PodSpec::deserialize(spec).map(Template::from);
     let requests = requests(spec);
@@ -54,7 +54,7 @@ pub(super) fn of(pod: &Object<Value, Value>) -> Tenant {
     let condition = |kind: &str| items(&status["conditions"]).find(|condition| condition["type"] == kind);
     let unschedulable = condition("PodScheduled").filter(|condition| condition["reason"] == "Unschedulable");
     let ports = items(&spec["containers"]).flat_map(|container| items(&container["ports"]));
-    Tenant {
+    NodePod {
         namespace: pod.namespace().to_owned(),
         name: pod.name().to_owned(),
         uid: pod.metadata.uid.clone().unwrap_or_default(),
@@ -77,7 +77,7 @@ pub(super) fn of(pod: &Object<Value, Value>) -> Tenant {
         safe_to_evict: pod.annotation(marks::SAFE_TO_EVICT).map(|value| value == "true"),
         local_volume: local_volume(spec, pod.annotation(LOCAL_VOLUMES).unwrap_or_default()),
         unmodelled: doubts.into_iter().find(|(holds, _)| *holds).map(|(_, doubt)| doubt.to_owned()),
-        ..Tenant::default()
+        ..NodePod::default()
     }
 }
 

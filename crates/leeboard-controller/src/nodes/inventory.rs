@@ -3,64 +3,64 @@
 use std::collections::HashMap;
 
 use leeboard_api::marks;
-use leeboard_core::nodes::{Budget, Placeholder, Tenant};
+use leeboard_core::nodes::{Budget, NodePod, Placeholder};
 use leeboard_core::placement::Term;
 use serde_json::Value;
 
+use super::node_pod::{self, REQUIRED, items};
 use super::placeholders;
-use super::tenant::{self, REQUIRED, items};
 use crate::Context;
 use crate::gate::CallError;
 use crate::volume::Volume;
 use crate::watch::Object;
 
 #[derive(Default)]
-pub(super) struct Census {
-    pub tenants: Vec<Tenant>,
+pub(super) struct PodInventory {
+    pub node_pods: Vec<NodePod>,
     pub budgets: Vec<Budget>,
     pub placeholders: Vec<Placeholder>,
-    pub placeholder_pods: Vec<Tenant>,
+    pub placeholder_pods: Vec<NodePod>,
     /// The required terms of each pod that has any, by its UID.
     pub anti_affinity: HashMap<String, Value>,
 }
 
-impl Census {
+impl PodInventory {
     /// It calls only the API server. No pod is marked as held, since only a drain needs to ask the rankers.
     pub async fn take(context: &Context, owner: &str) -> Result<Self, CallError> {
-        let (mut census, mut placeholder_pods, mut claims) = (Self::default(), Vec::new(), Vec::new());
+        let (mut inventory, mut placeholder_pods, mut claims) = (Self::default(), Vec::new(), Vec::new());
         let add = |pod: Object<Value, Value>| {
-            let (tenant, spec) = (tenant::of(&pod), pod.spec.as_ref().unwrap_or(&Value::Null));
-            match tenant.labels.get(marks::PLACEHOLDER).filter(|_| tenant.namespace == context.settings.namespace) {
-                Some(of) if of == owner => return placeholder_pods.push(tenant),
+            let (node_pod, spec) = (node_pod::of(&pod), pod.spec.as_ref().unwrap_or(&Value::Null));
+            match node_pod.labels.get(marks::PLACEHOLDER).filter(|_| node_pod.namespace == context.settings.namespace) {
+                Some(of) if of == owner => return placeholder_pods.push(node_pod),
                 Some(_) => return,
                 None => {}
             }
             let own =
                 items(&spec["volumes"]).filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
-            claims.extend(own.map(|claim| (census.tenants.len(), claim.to_owned())));
+            claims.extend(own.map(|claim| (inventory.node_pods.len(), claim.to_owned())));
             let apart = &spec["affinity"]["podAntiAffinity"][REQUIRED];
-            census.anti_affinity.extend(apart.is_array().then(|| (tenant.uid.clone(), apart.clone())));
-            census.tenants.push(tenant);
+            inventory.anti_affinity.extend(apart.is_array().then(|| (node_pod.uid.clone(), apart.clone())));
+            inventory.node_pods.push(node_pod);
         };
         context.gate.list("/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed", add).await?;
         if !claims.is_empty() {
-            census.bind(context, claims).await?;
+            inventory.bind(context, claims).await?;
         }
 
         let add = |budget: Object<Value, Value>| {
-            let selector = budget.spec.as_ref().and_then(|spec| tenant::selector(&spec["selector"]));
+            let selector = budget.spec.as_ref().and_then(|spec| node_pod::selector(&spec["selector"]));
             let allowed =
                 budget.status.as_ref().and_then(|status| status["disruptionsAllowed"].as_u64()).unwrap_or(0) as u32;
             let (namespace, name) = (budget.namespace().to_owned(), budget.name().to_owned());
-            census.budgets.extend(selector.map(|selector| Budget { namespace, name, selector, allowed }));
+            inventory.budgets.extend(selector.map(|selector| Budget { namespace, name, selector, allowed }));
         };
         context.gate.list("/apis/policy/v1/poddisruptionbudgets", add).await?;
-        census.placeholders = placeholders::read(context, owner, &placeholder_pods).await?;
-        census.placeholder_pods = placeholder_pods;
-        Ok(census)
+        inventory.placeholders = placeholders::read(context, owner, &placeholder_pods).await?;
+        inventory.placeholder_pods = placeholder_pods;
+        Ok(inventory)
     }
 
-    /// Ties each tenant to where the volumes of its claims are.
+    /// Ties each pod to where the volumes of its claims are.
     async fn bind(&mut self, context: &Context, claims: Vec<(usize, String)>) -> Result<(), CallError> {
         let mut volumes: HashMap<(String, String), (String, Vec<Term>)> = HashMap::new();
         let add = |volume: Volume| {
@@ -70,10 +70,10 @@ impl Census {
         };
         context.gate.list("/api/v1/persistentvolumes", add).await?;
         for (index, claim) in claims {
-            let tenant = &mut self.tenants[index];
-            match volumes.get(&(tenant.namespace.clone(), claim)) {
-                Some(volume) => tenant.volumes.extend((!volume.1.is_empty()).then(|| volume.clone())),
-                None => tenant.unmodelled = Some("a volume claim that is not bound".into()),
+            let node_pod = &mut self.node_pods[index];
+            match volumes.get(&(node_pod.namespace.clone(), claim)) {
+                Some(volume) => node_pod.volumes.extend((!volume.1.is_empty()).then(|| volume.clone())),
+                None => node_pod.unmodelled = Some("a volume claim that is not bound".into()),
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! One NodeScaler's part of a tick: observe, decide, store the decision, and only then act.
+//! One NodeScaler's part of a round: observe, decide, store the decision, and only then act.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,8 +11,8 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
-use super::census::Census;
-use super::{Entry, Occasion, Supply, autoscaler, cached_pods, hetzner, marking, placeholders};
+use super::inventory::PodInventory;
+use super::{NodeScalerVersion, ProviderReport, RoundKind, autoscaler, cached_pods, hetzner, marking, placeholders};
 use crate::Context;
 use crate::events::Problems;
 use crate::gate::{CallError, Verb};
@@ -25,23 +25,23 @@ const HEARTBEAT: Duration = Duration::from_mins(1);
 const NODES: Family = Family { name: "pool_nodes", help: "The nodes in a pool." };
 const AVAILABLE: Family = Family { name: "pool_available", help: "1 unless the pool is known to get no new node." };
 
-pub(super) struct Turn {
+pub(super) struct NodeScalerState {
     /// As it was last stored.
     status: NodeScalerStatus,
     written: Option<Instant>,
     problems: Problems,
-    pub cloud: hetzner::Known,
-    /// Why the last tick's plan could not be carried out.
+    pub cloud: hetzner::CloudCache,
+    /// Why the last round's plan could not be carried out.
     failure: Option<Note>,
     /// The nodes that the last plan marked.
     marked: Vec<Arc<str>>,
     /// Present while the status that it was found with cannot be read.
     halt: Option<Halt>,
-    /// The rankers that the last tick did not wait for.
+    /// The rankers that the last round did not wait for.
     slow_rankers: RankReads,
 }
 
-impl Turn {
+impl NodeScalerState {
     pub fn resume(status: Option<&RawValue>) -> Self {
         match read_status(status) {
             Ok(status) => Self::new(status),
@@ -69,7 +69,7 @@ impl Turn {
     /// The names of the placeholders that its move has.
     pub fn placeholders(&self) -> impl Iterator<Item = &str> {
         let moving = self.status.decision.iter().filter_map(|decision| decision.moving.as_ref());
-        moving.flat_map(|step| &step.passengers).map(|passenger| passenger.placeholder.as_str())
+        moving.flat_map(|step| &step.pods_to_move).map(|pod_to_move| pod_to_move.placeholder.as_str())
     }
 
     /// The node whose pods it is evicting.
@@ -82,25 +82,31 @@ impl Turn {
         self.status.decision.clone().unwrap_or_default()
     }
 
-    pub async fn take(&mut self, context: &Arc<Context>, entry: &Entry, all: &[Arc<Entry>], occasion: &Occasion) {
-        match occasion {
-            Occasion::Round { is_extra: true, .. } if !self.slow_rankers.has_new_answer() => return,
-            Occasion::Round { is_extra: false, .. } => self.slow_rankers.forget_spent(),
+    pub async fn take(
+        &mut self,
+        context: &Arc<Context>,
+        entry: &NodeScalerVersion,
+        all: &[Arc<NodeScalerVersion>],
+        kind: &RoundKind,
+    ) {
+        match kind {
+            RoundKind::Round { is_extra: true, .. } if !self.slow_rankers.has_new_answer() => return,
+            RoundKind::Round { is_extra: false, .. } => self.slow_rankers.forget_spent(),
             _ => {}
         }
         if let Some(halt) = &mut self.halt {
             let Some(status) = halt.report(context, entry.uid, &entry.subject, entry.observes()).await else { return };
             *self = Self::new(status);
         }
-        // A tick that does not read the holds drops these, so that no answer waits to be used when it is old.
+        // A round that does not read the holds drops these, so that no answer waits to be used when it is old.
         let slow_rankers = std::mem::take(&mut self.slow_rankers);
-        let outcome = match (occasion, &entry.pools) {
-            (Occasion::Stop, _) => self.stand_down(context, entry, self.last().blocked).await,
-            (Occasion::Outage(cause), _) => Err(cause.clone()),
-            (Occasion::Round { warning, .. }, Ok(pools)) => {
+        let outcome = match (kind, &entry.pools) {
+            (RoundKind::Stop, _) => self.stand_down(context, entry, self.last().blocked).await,
+            (RoundKind::Outage(cause), _) => Err(cause.clone()),
+            (RoundKind::Round { warning, .. }, Ok(pools)) => {
                 self.act(context, entry, pools, all, warning, slow_rankers).await
             }
-            (Occasion::Round { .. }, Err(invalid)) => {
+            (RoundKind::Round { .. }, Err(invalid)) => {
                 self.stand_down(context, entry, Some(invalid.clone().into())).await
             }
         };
@@ -114,7 +120,12 @@ impl Turn {
     }
 
     /// Gives up the move and every mark, even if the status cannot be written.
-    async fn stand_down(&mut self, context: &Context, entry: &Entry, blocked: Option<Note>) -> Result<(), Note> {
+    async fn stand_down(
+        &mut self,
+        context: &Context,
+        entry: &NodeScalerVersion,
+        blocked: Option<Note>,
+    ) -> Result<(), Note> {
         let (decision, news) = self.last().stood_down(blocked, Timestamp::now());
         let bare = self.marked.drain(..).map(|node| (node, Default::default())).collect();
         let lifted = marking::set(context, &entry.subject.name, &bare).await;
@@ -126,20 +137,22 @@ impl Turn {
     async fn act(
         &mut self,
         context: &Arc<Context>,
-        entry: &Entry,
+        entry: &NodeScalerVersion,
         pools: &Pools,
-        all: &[Arc<Entry>],
+        all: &[Arc<NodeScalerVersion>],
         warning: &Option<Note>,
         slow_rankers: RankReads,
     ) -> Result<(), Note> {
         let policy = &pools.policy;
-        let machines = marking::machines(context, &policy.name);
-        let Supply { stocks, outage, findings, refusal } = match &pools.provider {
+        let cluster_nodes = marking::cluster_nodes(context, &policy.name);
+        let ProviderReport { stocks, outage, findings, refusal } = match &pools.provider {
             Provider::ClusterAutoscaler { namespace, status_config_map } => {
-                autoscaler::supply(context, policy, namespace, status_config_map, all, &machines).await
+                autoscaler::supply(context, policy, namespace, status_config_map, all, &cluster_nodes).await
             }
             Provider::Hetzner(provider) => {
-                hetzner::Round { context, entry, policy, provider, machines: &machines }.run(self).await?
+                hetzner::CloudRound { context, entry, policy, provider, cluster_nodes: &cluster_nodes }
+                    .run(self)
+                    .await?
             }
         };
         let last = self.last();
@@ -149,28 +162,32 @@ impl Turn {
         let findings = self.failure.iter().cloned().chain(findings).chain(warning.clone()).collect();
         let waiting_pod = cached_pods::first_waiting(context);
         let snapshot = Snapshot {
-            machines: &machines,
+            cluster_nodes: &cluster_nodes,
             stocks: &stocks,
             outage,
             findings,
             waiting_pod,
-            tenants: None,
+            node_pods: None,
             budgets: &[],
             placeholders: &[],
         };
-        let (mut plan, mut census) = (decide(policy, &snapshot, &last, Timestamp::now()), Census::default());
-        if plan.needs_tenants {
+        let (mut plan, mut inventory) = (decide(policy, &snapshot, &last, Timestamp::now()), PodInventory::default());
+        if plan.needs_pods {
             let failed = |error: CallError| error.note("list the pods and what holds them");
-            census = Census::take(context, &policy.name).await.map_err(failed)?;
+            inventory = PodInventory::take(context, &policy.name).await.map_err(failed)?;
             // After the pods, so that they are as fresh as can be.
-            let holds =
-                Holds::read(context, &plan.nodes_at_stake(policy, &machines), slow_rankers).await.map_err(failed)?;
-            census.tenants.iter_mut().for_each(|tenant| tenant.held = holds.covers(&tenant.namespace, &tenant.name));
+            let holds = Holds::read(context, &plan.nodes_at_stake(policy, &cluster_nodes), slow_rankers)
+                .await
+                .map_err(failed)?;
+            inventory
+                .node_pods
+                .iter_mut()
+                .for_each(|node_pod| node_pod.held = holds.covers(&node_pod.namespace, &node_pod.name));
             self.slow_rankers = holds.unfinished;
-            let Census { tenants, budgets, placeholders, .. } = &census;
+            let PodInventory { node_pods, budgets, placeholders, .. } = &inventory;
             plan = decide(
                 policy,
-                &Snapshot { tenants: Some(tenants), budgets, placeholders, ..snapshot },
+                &Snapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot },
                 &last,
                 Timestamp::now(),
             );
@@ -186,9 +203,9 @@ impl Turn {
         self.store(context, entry, decision, &news).await?;
         self.marked = marks.keys().cloned().collect();
         marking::set(context, &policy.name, &marks).await?;
-        placeholders::create(context, entry, pools, &census, &reserve).await?;
+        placeholders::create(context, entry, pools, &inventory, &reserve).await?;
         match eviction {
-            Some(eviction) => evict(context, &census, &eviction).await,
+            Some(eviction) => evict(context, &inventory, &eviction).await,
             None => Ok(()),
         }
     }
@@ -196,11 +213,11 @@ impl Turn {
     pub async fn store(
         &mut self,
         context: &Context,
-        entry: &Entry,
+        entry: &NodeScalerVersion,
         decision: Decision,
         news: &[Note],
     ) -> Result<(), Note> {
-        context.telemetry.evaluated(entry.uid, entry.subject.clone(), Arc::new(Pooled(decision.clone())));
+        context.telemetry.evaluated(entry.uid, entry.subject.clone(), Arc::new(PoolSeries(decision.clone())));
         let is_news = self.status.decision.as_ref().is_none_or(|old| decision.is_news(old))
             || self.status.observed_generation != entry.generation;
         if !is_news && self.written.is_some_and(|at| at.elapsed() < HEARTBEAT) {
@@ -219,29 +236,31 @@ impl Turn {
     }
 }
 
-async fn evict(context: &Context, census: &Census, eviction: &Eviction) -> Result<(), Note> {
-    let Some(tenant) = census.tenants.iter().find(|tenant| tenant.uid == eviction.pod) else { return Ok(()) };
-    let path = format!("/api/v1/namespaces/{}/pods/{}/eviction", tenant.namespace, tenant.name);
-    let options = json!({"preconditions": {"uid": tenant.uid}});
-    let body = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": tenant.name}, "deleteOptions": options});
+async fn evict(context: &Context, inventory: &PodInventory, eviction: &Eviction) -> Result<(), Note> {
+    let Some(node_pod) = inventory.node_pods.iter().find(|node_pod| node_pod.uid == eviction.pod) else {
+        return Ok(());
+    };
+    let path = format!("/api/v1/namespaces/{}/pods/{}/eviction", node_pod.namespace, node_pod.name);
+    let options = json!({"preconditions": {"uid": node_pod.uid}});
+    let body = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": node_pod.name}, "deleteOptions": options});
     let evicted = async {
         context.gate.write(Verb::Create, &format!("{path}?dryRun=All"), &body).await?;
         placeholders::delete(context, &eviction.placeholder).await?;
-        if let Role::Replica(owner) = &tenant.role {
+        if let Role::Replica(owner) = &node_pod.role {
             context.webhook.land(Uid::parse(owner), eviction.landing.clone());
         }
         context.gate.write(Verb::Create, &path, &body).await
     };
     match evicted.await {
-        // The next tick sees the budget that refused, or that the pod has gone.
+        // The next round sees the budget that refused, or that the pod has gone.
         Ok(_) | Err(CallError { code: Some(404 | 409 | 429), .. }) => Ok(()),
-        Err(error) => Err(error.note(format!("evict pod {}", tenant.path()))),
+        Err(error) => Err(error.note(format!("evict pod {}", node_pod.path()))),
     }
 }
 
-struct Pooled(Decision);
+struct PoolSeries(Decision);
 
-impl Report for Pooled {
+impl Report for PoolSeries {
     fn series(&self, out: &mut Series) {
         out.decided(self.0.time, || self.0.conditions());
         for pool in &self.0.pools {
