@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::gate::{CallError, Gate, Verb};
+use crate::leader_client::{CallError, LeaderClient, Verb};
 use crate::watch::{Object, Unread};
 
 const API: &str = "leeboard.dev/v1alpha1";
@@ -32,7 +32,7 @@ impl<T> Step<T> {
 
 /// Names a Leeboard object.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Subject {
+pub struct ObjectHandle {
     pub kind: &'static str,
     /// Empty if the kind has none.
     pub namespace: String,
@@ -40,7 +40,7 @@ pub struct Subject {
     uid: String,
 }
 
-impl Subject {
+impl ObjectHandle {
     pub fn new(kind: &'static str, meta: &ObjectMeta) -> Self {
         let text = |field: &Option<String>| field.clone().unwrap_or_default();
         Self { kind, namespace: text(&meta.namespace), name: text(&meta.name), uid: text(&meta.uid) }
@@ -67,21 +67,21 @@ impl Subject {
     /// Replaces the whole status if the object is still at `version`, and returns its new version.
     pub async fn replace_status(
         &self,
-        gate: &Gate,
+        api: &LeaderClient,
         version: &str,
         status: &impl Serialize,
     ) -> Result<String, CallError> {
         let patch = (Step::new("replace", "/metadata/resourceVersion", version), Step::new("add", "/status", status));
-        let reply = gate.write(Verb::JsonPatch, &format!("{}/status", self.path()), &patch).await?;
+        let reply = api.write(Verb::JsonPatch, &format!("{}/status", self.path()), &patch).await?;
         let object: Object<Unread, Unread> = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
         object.metadata.resource_version.ok_or_else(|| CallError::unanswered("the reply has no resourceVersion"))
     }
 
     /// Replaces the whole status, unless another object has taken the name.
-    pub async fn write_status(&self, gate: &Gate, status: &impl Serialize) -> Result<(), CallError> {
+    pub async fn write_status(&self, api: &LeaderClient, status: &impl Serialize) -> Result<(), CallError> {
         let path = format!("{}/status", self.path());
         let patch = (Step::new("test", "/metadata/uid", &self.uid), Step::new("add", "/status", status));
-        let written = gate.write(Verb::JsonPatch, &path, &patch).await.map(drop);
+        let written = api.write(Verb::JsonPatch, &path, &patch).await.map(drop);
         if let Some(error) = written.as_ref().err().filter(|error| !error.is_not_found()) {
             tracing::warn!(kind = self.kind, namespace = self.namespace, name = self.name, %error, "cannot write status");
         }
@@ -91,11 +91,11 @@ impl Subject {
     /// Merges some fields into the status, unless another object has taken the name, and returns the whole status.
     pub async fn patch_status(
         &self,
-        gate: &Gate,
+        api: &LeaderClient,
         fields: serde_json::Value,
     ) -> Result<Option<Box<RawValue>>, CallError> {
         let patch = json!({"metadata": {"uid": self.uid}, "status": fields});
-        let reply = gate.write(Verb::MergePatch, &format!("{}/status", self.path()), &patch).await?;
+        let reply = api.write(Verb::MergePatch, &format!("{}/status", self.path()), &patch).await?;
         let object: Object<Unread, Box<RawValue>> = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
         if object.metadata.uid.as_ref() != Some(&self.uid) {
             return Err(CallError::unanswered("another object has taken the name"));
@@ -113,7 +113,7 @@ impl Subject {
     }
 
     /// Logs the note and posts it as an Event, without waiting for that.
-    pub fn announce(&self, gate: &Gate, note: &Note) {
+    pub fn announce(&self, api: &LeaderClient, note: &Note) {
         self.log(note);
         let now = format!("{:.0}", Timestamp::now());
         let event = json!({
@@ -131,10 +131,10 @@ impl Subject {
         // As text it takes a tenth of the memory while it waits.
         let Ok(event) = serde_json::value::to_raw_value(&event) else { return };
         let namespace = if self.namespace.is_empty() { "default" } else { &self.namespace };
-        let (gate, path) = (gate.clone(), format!("/api/v1/namespaces/{namespace}/events"));
+        let (api, path) = (api.clone(), format!("/api/v1/namespaces/{namespace}/events"));
         tokio::spawn(async move {
-            let posted = match tokio::time::timeout(EVENT_WAIT, gate.events.slot()).await {
-                Ok(slot) => Box::pin(slot.spend(gate.write(Verb::Create, &path, &event))).await,
+            let posted = match tokio::time::timeout(EVENT_WAIT, api.events.slot()).await {
+                Ok(slot) => Box::pin(slot.spend(api.write(Verb::Create, &path, &event))).await,
                 Err(_) => Err(CallError::unanswered("too many are waiting")),
             };
             if let Err(error) = posted {
@@ -181,13 +181,13 @@ mod tests {
             count.fetch_add(1, Ordering::Relaxed);
             std::future::pending::<std::io::Result<http::Response<kube::client::Body>>>()
         });
-        let gate = Gate::new(kube::Client::new(hanging, "shop"));
-        gate.set_tenure(Some(std::time::Instant::now() + Duration::from_hours(1)));
-        let subject = Subject::new("PodScaler", &ObjectMeta::default());
-        (0..1000).for_each(|_| subject.announce(&gate, &Reason::ScaledOut.note("")));
+        let api = LeaderClient::new(kube::Client::new(hanging, "shop"));
+        api.set_tenure(Some(std::time::Instant::now() + Duration::from_hours(1)));
+        let subject = ObjectHandle::new("PodScaler", &ObjectMeta::default());
+        (0..1000).for_each(|_| subject.announce(&api, &Reason::ScaledOut.note("")));
 
         sleep(Duration::from_millis(1)).await;
-        assert!(timeout(Duration::from_millis(1), gate.statuses.slot()).await.is_ok());
+        assert!(timeout(Duration::from_millis(1), api.statuses.slot()).await.is_ok());
         sleep(EVENT_WAIT + Duration::from_secs(1)).await;
         let sent = calls.load(Ordering::Relaxed);
         assert!((200..300).contains(&sent), "{sent}");

@@ -10,7 +10,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::Context;
-use crate::events::Subject;
+use crate::events::ObjectHandle;
 use crate::telemetry::{Report, Series};
 use crate::watch::Uid;
 
@@ -37,7 +37,7 @@ impl Halt {
         &mut self,
         context: &Context,
         uid: Uid,
-        subject: &Arc<Subject>,
+        subject: &Arc<ObjectHandle>,
         observes: bool,
     ) -> Option<T> {
         let note = Reason::UnreadableStatus.note(format!(
@@ -46,7 +46,7 @@ impl Halt {
             self.cause
         ));
         if !std::mem::replace(&mut self.is_announced, true) {
-            if observes { subject.log(&note) } else { subject.announce(&context.gate, &note) }
+            if observes { subject.log(&note) } else { subject.announce(&context.api, &note) }
         }
         let since = format!("{:.0}", self.since);
         let conditions = CONDITIONS.map(|kind| {
@@ -55,7 +55,7 @@ impl Halt {
         let patch = json!({"conditions": conditions, "summary": {"reason": note.reason}});
         context.telemetry.evaluated(uid, subject.clone(), Arc::new(Halted { note, time: Timestamp::now() }));
 
-        let stored = subject.patch_status(&context.gate, patch).await.ok()?;
+        let stored = subject.patch_status(&context.api, patch).await.ok()?;
         read_status(stored.as_deref()).map_err(|cause| self.cause = cause).ok()
     }
 }

@@ -9,7 +9,7 @@ use leeboard_core::election::{Candidate, Record, Timing};
 use serde_json::{Value, json};
 use tokio::time::{sleep, sleep_until, timeout};
 
-use crate::gate::{CallError, Gate, Verb};
+use crate::leader_client::{CallError, LeaderClient, Verb};
 use crate::{Error, Settings};
 
 const LEASE: &str = "leeboard";
@@ -17,7 +17,7 @@ const LEASE: &str = "leeboard";
 const RELEASE_DEADLINE: Duration = Duration::from_secs(5);
 
 pub struct Election {
-    gate: Gate,
+    api: LeaderClient,
     leases: String,
     /// Unique to this process, so that a restarted replica is not mistaken for its predecessor.
     identity: String,
@@ -29,10 +29,10 @@ pub struct Election {
 }
 
 impl Election {
-    pub fn new(gate: Gate, settings: &Settings) -> Self {
+    pub fn new(api: LeaderClient, settings: &Settings) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "leeboard".into());
         Self {
-            gate,
+            api,
             leases: format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", settings.namespace),
             identity: format!("{host}_{}_{:08x}", std::process::id(), rand::random::<u32>()),
             timing: Timing { lease: settings.lease_duration },
@@ -73,7 +73,7 @@ impl Election {
         let election = self.clone();
         async move {
             let lapse = async {
-                while let Some(left) = election.gate.tenure_left() {
+                while let Some(left) = election.api.tenure_left() {
                     sleep(left).await;
                 }
             };
@@ -90,7 +90,7 @@ impl Election {
         let released = async {
             while let Some(mut lease) = self.read().await?.filter(|lease| holder(lease) == self.identity) {
                 lease["spec"]["holderIdentity"] = Value::Null;
-                match self.gate.write_shared(Verb::Replace, &self.path(), &lease).await {
+                match self.api.write_shared(Verb::Replace, &self.path(), &lease).await {
                     // The last renewal was still on its way.
                     Err(error) if error.is_conflict() => {}
                     written => return written.map(|_| tracing::info!("the Lease is released")),
@@ -123,7 +123,7 @@ impl Election {
         }
         let lease = self.claim(lease).await?;
         // A slow answer may have used up the tenure.
-        Ok(self.gate.tenure_left().map(|_| lease))
+        Ok(self.api.tenure_left().map(|_| lease))
     }
 
     async fn keep_renewing(&self, lease: Value) -> Error {
@@ -146,7 +146,7 @@ impl Election {
             match within(self.timing.renewal_deadline(), renewal).await {
                 Ok(lease) if holder(&lease) == self.identity => known = Some(lease),
                 Ok(lease) => {
-                    self.gate.set_tenure(None);
+                    self.api.set_tenure(None);
                     return Error::Deposed(format!("its holder is now {:?}", holder(&lease)));
                 }
                 Err(error) => {
@@ -177,14 +177,14 @@ impl Election {
 
         self.has_claimed.store(true, Ordering::Relaxed);
         let sent = Instant::now();
-        let stored = self.gate.write_shared(verb, &path, &lease).await?;
+        let stored = self.api.write_shared(verb, &path, &lease).await?;
         let stored = serde_json::from_str(&stored).map_err(CallError::unanswered)?;
-        self.gate.set_tenure(Some(self.timing.tenure_end(sent)));
+        self.api.set_tenure(Some(self.timing.tenure_end(sent)));
         Ok(stored)
     }
 
     async fn read(&self) -> Result<Option<Value>, CallError> {
-        self.gate.find(&self.path()).await
+        self.api.find(&self.path()).await
     }
 
     fn path(&self) -> String {

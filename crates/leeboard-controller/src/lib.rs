@@ -5,10 +5,10 @@
 mod cache;
 mod events;
 mod fleets;
-mod gate;
 mod halt;
-mod lane;
 mod leader;
+mod leader_client;
+mod limiter;
 mod nodes;
 mod probes;
 mod scalers;
@@ -36,8 +36,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use tokio::task::JoinSet;
 
 use crate::cache::Cache;
-use crate::gate::Gate;
 use crate::leader::Election;
+use crate::leader_client::LeaderClient;
 use crate::telemetry::Telemetry;
 use crate::watch::Watches;
 use crate::webhook::Webhook;
@@ -93,7 +93,7 @@ impl Error {
 /// What all tasks share.
 struct Context {
     settings: Settings,
-    gate: Gate,
+    api: LeaderClient,
     election: Arc<Election>,
     watches: Watches,
     cache: Arc<Cache>,
@@ -112,11 +112,11 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
     config.default_retry = false;
     config.connect_timeout = Some(Duration::from_secs(5));
     let client = kube::Client::try_from(config).map_err(Error::during("use the kubeconfig"))?;
-    let gate = Gate::new(client.clone());
+    let api = LeaderClient::new(client.clone());
     let secret_max_age = (4 * settings.interval.unsigned_abs()).min(std::time::Duration::from_mins(1));
     let context = Arc::new(Context {
-        election: Arc::new(Election::new(gate.clone(), &settings)),
-        gate,
+        election: Arc::new(Election::new(api.clone(), &settings)),
+        api,
         watches: Watches::new(client.clone(), &settings.watch_namespaces),
         cache: Arc::default(),
         webhook: Webhook::default(),
@@ -133,9 +133,9 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
     if !matches!(outcome, Err(Error::Deposed(_))) {
         nodes::stop(&context).await;
         // A write that was merely dropped could still land after the next leader's.
-        let _closed = context.gate.close().await;
+        let _closed = context.api.close().await;
         tasks.shutdown().await;
-        context.gate.set_tenure(None);
+        context.api.set_tenure(None);
         context.election.release().await;
     }
     outcome
@@ -143,7 +143,7 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
 
 async fn serve(context: &Arc<Context>, tasks: &mut Tasks) -> Result<(), Error> {
     let controllers = context.settings.controllers;
-    require_some_crd(&context.gate, controllers).await?;
+    require_some_crd(&context.api, controllers).await?;
     tasks.spawn(probes::serve(context.clone(), listen("--http-listen", context.settings.http_listen)?));
     if controllers.pods || controllers.nodes {
         cache::start(context, tasks);
@@ -190,11 +190,11 @@ async fn first_end(tasks: &mut Tasks) -> Result<(), Error> {
 }
 
 /// One missing CRD stops only its own controller, whose watch says so. With all missing, there is nothing to do.
-async fn require_some_crd(gate: &Gate, controllers: Controllers) -> Result<(), Error> {
+async fn require_some_crd(api: &LeaderClient, controllers: Controllers) -> Result<(), Error> {
     let plurals =
         [(controllers.pods, "podscalers"), (controllers.fleets, "fleetscalers"), (controllers.nodes, "nodescalers")];
     let wanted: Vec<&str> = plurals.into_iter().filter_map(|(runs, plural)| runs.then_some(plural)).collect();
-    let served = gate.find::<APIResourceList>("/apis/leeboard.dev/v1alpha1").await;
+    let served = api.find::<APIResourceList>("/apis/leeboard.dev/v1alpha1").await;
     let served = served.map_err(Error::during("reach the API server"))?.unwrap_or_default().resources;
     if served.iter().any(|resource| wanted.contains(&resource.name.as_str())) {
         return Ok(());

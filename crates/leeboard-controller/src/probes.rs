@@ -33,7 +33,7 @@ pub async fn serve(context: Arc<Context>, listener: TcpListener) -> Error {
 
 async fn ready(State(context): State<Arc<Context>>) -> impl IntoResponse {
     let unregistered =
-        || context.settings.webhook_url.as_ref().filter(|_| context.gate.leads()).and(context.webhook.problem());
+        || context.settings.webhook_url.as_ref().filter(|_| context.api.leads()).and(context.webhook.problem());
     match context.watches.outage().or_else(|| context.election.problem()).or_else(unregistered) {
         Some(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
         None => {
@@ -45,6 +45,6 @@ async fn ready(State(context): State<Arc<Context>>) -> impl IntoResponse {
 
 async fn metrics(State(context): State<Arc<Context>>) -> impl IntoResponse {
     let content_type = (http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8");
-    let text = context.telemetry.render(context.gate.leads(), context.watches.failures().len());
+    let text = context.telemetry.render(context.api.leads(), context.watches.failures().len());
     ([content_type], Body::from_stream(stream::iter(text)))
 }

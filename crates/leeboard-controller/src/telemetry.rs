@@ -13,7 +13,7 @@ use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
-use crate::events::Subject;
+use crate::events::ObjectHandle;
 use crate::watch::Uid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +61,7 @@ impl Series<'_> {
     }
 }
 
-type Reported = (Arc<Subject>, Arc<dyn Report>);
+type Reported = (Arc<ObjectHandle>, Arc<dyn Report>);
 
 /// One family's series, for all objects.
 struct Part(Family, Arc<[Reported]>);
@@ -103,7 +103,7 @@ pub struct Telemetry {
 
 impl Telemetry {
     /// Counts a round, and replaces the object's series.
-    pub fn evaluated(&self, uid: Uid, subject: Arc<Subject>, report: Arc<dyn Report>) {
+    pub fn evaluated(&self, uid: Uid, subject: Arc<ObjectHandle>, report: Arc<dyn Report>) {
         self.reports.lock().insert(uid, (subject, report));
         self.evaluations.inc();
     }
@@ -158,7 +158,7 @@ mod tests {
 
     #[test]
     fn each_family_is_written_in_one_piece_and_a_label_is_escaped_once() {
-        let (telemetry, subject) = (Telemetry::default(), Arc::new(Subject::new("Kind", &Default::default())));
+        let (telemetry, subject) = (Telemetry::default(), Arc::new(ObjectHandle::new("Kind", &Default::default())));
         telemetry.evaluated(Uid::parse("1"), subject.clone(), Arc::new(Pool("a\"b\\c\n")));
         telemetry.evaluated(Uid::parse("2"), subject, Arc::new(Pool("plain")));
         let text: String = telemetry.render(true, 3).map(Result::unwrap).collect();

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::gate::{Gate, Verb};
+use crate::leader_client::{LeaderClient, Verb};
 use crate::watch::{Object, Unread};
 use crate::{Error, nodes};
 
@@ -14,11 +14,11 @@ const CONTROLLER: &str = "app.kubernetes.io/name%3Dleeboard,app.kubernetes.io/co
 
 /// Scales the chart's Deployment to zero, and then lifts whatever marks its leader could not.
 pub async fn stop(config: kube::Config, namespace: &str) -> Result<(), Error> {
-    let gate = Gate::new(kube::Client::try_from(config).map_err(Error::during("use the kubeconfig"))?);
+    let api = LeaderClient::new(kube::Client::try_from(config).map_err(Error::during("use the kubeconfig"))?);
     // It needs no Lease, since it only undoes, and does so once no leader is left.
-    gate.set_tenure(Some(Instant::now() + Duration::from_hours(1)));
+    api.set_tenure(Some(Instant::now() + Duration::from_hours(1)));
     let scale = format!("/apis/apps/v1/namespaces/{namespace}/deployments/leeboard/scale");
-    match gate.write(Verb::MergePatch, &scale, &json!({"spec": {"replicas": 0}})).await {
+    match api.write(Verb::MergePatch, &scale, &json!({"spec": {"replicas": 0}})).await {
         Err(error) if !error.is_not_found() => {
             return Err(Error::during("scale the Deployment leeboard to zero")(error));
         }
@@ -28,11 +28,11 @@ pub async fn stop(config: kube::Config, namespace: &str) -> Result<(), Error> {
         (format!("/api/v1/namespaces/{namespace}/pods?labelSelector={CONTROLLER}"), Instant::now() + PODS_END);
     loop {
         let mut left = 0;
-        gate.list(&pods, |_: Object<Unread, Unread>| left += 1)
+        api.list(&pods, |_: Object<Unread, Unread>| left += 1)
             .await
             .map_err(Error::during("list the controller's pods"))?;
         if left == 0 || Instant::now() >= deadline {
-            return nodes::lift_all(&gate).await.map_err(Error::during("lift the marks from the nodes"));
+            return nodes::lift_all(&api).await.map_err(Error::during("lift the marks from the nodes"));
         }
         tokio::time::sleep(Duration::from_millis(500)).await;
     }

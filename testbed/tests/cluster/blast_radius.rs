@@ -87,7 +87,7 @@ fn the_api_server_accepts_the_configuration_for_5000_zoned_workloads() {
         let name = format!("{}-many", bed.namespace);
         let render = |prefix: &str| {
             let names = (1..5000).map(|number| format!("{prefix}{number}")).chain(["web".into()]);
-            let all = names.map(|name| configuration::Covered { namespace: bed.namespace.clone(), name });
+            let all = names.map(|name| configuration::PinnedWorkload { namespace: bed.namespace.clone(), name });
             configuration::render(&name, json!({"url": leeboard.webhook_url()}), &all.collect::<BTreeSet<_>>())
         };
 

@@ -8,11 +8,11 @@ use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::gate::{FIELD_MANAGER, Verb};
+use crate::leader_client::{FIELD_MANAGER, Verb};
 
 /// One member's place in one fleet.
 #[derive(Clone, PartialEq)]
-pub(super) struct Seat {
+pub(super) struct Membership {
     pub namespace: String,
     pub fleet: String,
     pub member: String,
@@ -60,7 +60,7 @@ pub(super) fn without_bounds(object: &Value) -> Map<String, Value> {
     spec
 }
 
-impl Seat {
+impl Membership {
     pub fn title(&self) -> String {
         format!("{:?}/{}", self.autoscaler.kind, self.autoscaler.name)
     }

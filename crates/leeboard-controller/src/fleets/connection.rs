@@ -18,23 +18,23 @@ use super::follow::{Follower, RETRY, State};
 use super::kubeconfig;
 use super::listing::Stored;
 use crate::Context;
-use crate::gate::{CallError, Gate};
+use crate::leader_client::{CallError, LeaderClient};
 
 /// A namespace and the text of a kubeconfig. The hub has none.
 type Key = (String, Option<String>);
 
 #[derive(Default)]
-pub(super) struct Pool(Mutex<HashMap<Key, Weak<Connection>>>);
+pub(super) struct ConnectionPool(Mutex<HashMap<Key, Weak<Connection>>>);
 
 pub(super) struct Connection {
-    pub gate: Gate,
+    pub api: LeaderClient,
     namespace: String,
     server: Option<Url>,
     account: Account,
-    feeds: Mutex<HashMap<MemberKind, Weak<Feed>>>,
+    feeds: Mutex<HashMap<MemberKind, Weak<AutoscalerWatch>>>,
 }
 
-impl Pool {
+impl ConnectionPool {
     /// The feed by what the Secret holds now.
     pub async fn feed(
         &self,
@@ -42,10 +42,10 @@ impl Pool {
         namespace: &str,
         reference: Option<&KubeconfigRef>,
         kind: MemberKind,
-    ) -> Result<Arc<Feed>, Note> {
+    ) -> Result<Arc<AutoscalerWatch>, Note> {
         let account = |member: &str| context.reader.budget.account(namespace, &format!("member {member}"));
         let Some(KubeconfigRef { name, key }) = reference else {
-            return Ok(self.share((namespace.into(), None), context.gate.clone(), None, account("")).feed(kind));
+            return Ok(self.share((namespace.into(), None), context.api.clone(), None, account("")).feed(kind));
         };
         let account = account(&format!("{name}/{key}"));
         let secret = context.reader.secrets.read(namespace, name).await?;
@@ -57,7 +57,7 @@ impl Pool {
             None => {
                 let (client, server) =
                     kubeconfig::client(name, text, &context.settings.permissions.urls, &account).await?;
-                self.share(key, context.gate.toward(client), Some(server), account)
+                self.share(key, context.api.toward(client), Some(server), account)
             }
         };
         // Nothing has been sent yet, and another Secret with the same text may allow other hosts.
@@ -65,12 +65,12 @@ impl Pool {
         Ok(connection.feed(kind))
     }
 
-    fn share(&self, key: Key, gate: Gate, server: Option<Url>, account: Account) -> Arc<Connection> {
+    fn share(&self, key: Key, api: LeaderClient, server: Option<Url>, account: Account) -> Arc<Connection> {
         let mut all = self.0.lock();
         all.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             all.retain(|_, connection| connection.strong_count() > 0);
             let connection =
-                Arc::new(Connection { gate, namespace: key.0.clone(), server, account, feeds: Mutex::default() });
+                Arc::new(Connection { api, namespace: key.0.clone(), server, account, feeds: Mutex::default() });
             all.insert(key, Arc::downgrade(&connection));
             connection
         })
@@ -78,7 +78,7 @@ impl Pool {
 }
 
 impl Connection {
-    fn feed(self: Arc<Self>, kind: MemberKind) -> Arc<Feed> {
+    fn feed(self: Arc<Self>, kind: MemberKind) -> Arc<AutoscalerWatch> {
         let mut feeds = self.feeds.lock();
         feeds.get(&kind).and_then(Weak::upgrade).unwrap_or_else(|| {
             let (group, version, name) = kind.gvk();
@@ -86,7 +86,7 @@ impl Connection {
             let path = format!("/apis/{group}/{version}/namespaces/{}/{}", self.namespace, resource.plural);
             let (sender, state) = watch::channel(State::Listing);
             let follower = Follower {
-                client: self.gate.client(),
+                client: self.api.client(),
                 path: path.clone(),
                 doing: format!("list and watch {}", resource.plural),
                 account: self.account.clone(),
@@ -94,7 +94,7 @@ impl Connection {
             };
             let (restart, mut task) = (Arc::<Notify>::default(), JoinSet::new());
             task.spawn(follow(follower, restart.clone()));
-            let feed = Arc::new(Feed { connection: self.clone(), path, state, restart, _task: task });
+            let feed = Arc::new(AutoscalerWatch { connection: self.clone(), path, state, restart, _task: task });
             feeds.insert(kind, Arc::downgrade(&feed));
             feed
         })
@@ -102,7 +102,7 @@ impl Connection {
 }
 
 /// The autoscalers of one kind in one namespace of a member.
-pub(super) struct Feed {
+pub(super) struct AutoscalerWatch {
     pub connection: Arc<Connection>,
     /// The path of the collection.
     pub path: String,
@@ -111,7 +111,7 @@ pub(super) struct Feed {
     _task: JoinSet<()>,
 }
 
-impl Feed {
+impl AutoscalerWatch {
     pub async fn get(&self, name: &str) -> Result<Option<Arc<Value>>, Note> {
         let Some(stored) = self.stored(name).await? else { return Ok(None) };
         let value = match stored.parsed() {

@@ -19,7 +19,7 @@ use url::Url;
 
 use super::follow::Streamed;
 use super::listing::{MAX_OBJECT, Unusable, check_object};
-use crate::gate::CallError;
+use crate::leader_client::CallError;
 
 /// Callers have shorter deadlines of their own.
 const BODY_DEADLINE: Duration = Duration::from_mins(1);

@@ -16,16 +16,16 @@ use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::autoscaler::{self, Seat, is_name};
-use super::connection::{Feed, Pool, call_failure, failure};
+use super::autoscaler::{self, Membership, is_name};
+use super::connection::{AutoscalerWatch, ConnectionPool, call_failure, failure};
 use super::wanted;
 use crate::Context;
 use crate::cache::WorkloadKind;
-use crate::gate::{CallError, Gate};
+use crate::leader_client::{CallError, LeaderClient};
 
 /// A member that takes longer to be read is unreachable.
 const DEADLINE: Duration = Duration::from_secs(5);
-/// How long a tick waits for a member that has been answering.
+/// How long a round waits for a member that has been answering.
 const PATIENCE: Duration = Duration::from_millis(250);
 /// The same for its first answer, which includes connecting and listing.
 const FIRST_PATIENCE: Duration = Duration::from_secs(3);
@@ -39,14 +39,14 @@ const CATCHING_UP: Duration = Duration::from_secs(10);
 pub(super) struct View {
     pub seen: Seen,
     object: Option<Arc<Value>>,
-    feed: Arc<Feed>,
+    feed: Arc<AutoscalerWatch>,
 }
 
 /// When a read began, and what came of it.
 type Reading = Option<(Instant, Result<View, Note>)>;
 
 #[derive(Clone)]
-struct Order {
+struct PendingWrite {
     view: View,
     bounds: Bounds,
     epoch: u64,
@@ -54,9 +54,9 @@ struct Order {
 
 #[derive(Default)]
 struct Writes {
-    next: Option<Order>,
+    next: Option<PendingWrite>,
     /// The last write, if it failed, and why.
-    failed: Option<(Order, Note)>,
+    failed: Option<(PendingWrite, Note)>,
     sent_at: Option<Instant>,
     /// The template as the member stored it, with its defaults.
     stored: Option<Map<String, Value>>,
@@ -64,27 +64,27 @@ struct Writes {
 
 struct Shared {
     context: Arc<Context>,
-    pool: Arc<Pool>,
-    seat: Seat,
+    pool: Arc<ConnectionPool>,
+    membership: Membership,
     read: Notify,
     write: Notify,
     writes: Mutex<Writes>,
 }
 
 /// Dropping it ends its tasks and lets go of its connection.
-pub(super) struct Link {
+pub(super) struct MemberLink {
     shared: Arc<Shared>,
     reading: watch::Receiver<Reading>,
     asked: Option<Instant>,
     _tasks: JoinSet<()>,
 }
 
-impl Link {
-    pub fn new(context: Arc<Context>, pool: Arc<Pool>, seat: Seat) -> Self {
+impl MemberLink {
+    pub fn new(context: Arc<Context>, pool: Arc<ConnectionPool>, membership: Membership) -> Self {
         let shared = Arc::new(Shared {
             context,
             pool,
-            seat,
+            membership,
             read: Notify::new(),
             write: Notify::new(),
             writes: Mutex::default(),
@@ -95,8 +95,8 @@ impl Link {
         Self { shared, reading, asked: None, _tasks: tasks }
     }
 
-    pub fn seat(&self) -> &Seat {
-        &self.shared.seat
+    pub fn membership(&self) -> &Membership {
+        &self.shared.membership
     }
 
     /// Asks for a new reading, waits a moment for it, and returns the latest.
@@ -129,10 +129,10 @@ impl Link {
         let mut writes = self.shared.writes.lock();
         writes.next = view.and_then(|view| {
             let object = view.object.as_deref();
-            let is_due = object.is_some_and(|object| self.seat().needs_upkeep(object, writes.stored.as_ref()));
+            let is_due = object.is_some_and(|object| self.membership().needs_upkeep(object, writes.stored.as_ref()));
             let upkeep = view.seen.autoscaler.as_ref().filter(|_| is_due).map(|found| (found.bounds, found.epoch));
             let (bounds, epoch) = write.map(|write| (write.bounds, write.epoch)).or(upkeep)?;
-            Some(Order { view, bounds, epoch })
+            Some(PendingWrite { view, bounds, epoch })
         });
         self.shared.write.notify_one();
     }
@@ -156,7 +156,7 @@ impl Shared {
             let began = Instant::now();
             let mut view = self.view(&mut feed).await;
             let max = |view: &Result<View, Note>| Some(view.as_ref().ok()?.seen.autoscaler.as_ref()?.bounds.max);
-            // A reading may serve several ticks, so a lower maximum is shown only with a count from after it took hold.
+            // A reading may serve several rounds, so a lower maximum is shown only with a count from after it took hold.
             if max(&view).zip(settled_max).is_some_and(|(new, old)| new < old) {
                 settled_max = max(&view);
                 tokio::time::sleep(SETTLING).await;
@@ -168,22 +168,22 @@ impl Shared {
     }
 
     /// `held` keeps the connection alive between reads, and through those that fail.
-    async fn view(&self, held: &mut Option<Arc<Feed>>) -> Result<View, Note> {
-        let Seat { namespace, kubeconfig, autoscaler: members, .. } = &self.seat;
+    async fn view(&self, held: &mut Option<Arc<AutoscalerWatch>>) -> Result<View, Note> {
+        let Membership { namespace, kubeconfig, autoscaler: members, .. } = &self.membership;
         let read = async {
             let feed = self.pool.feed(&self.context, namespace, kubeconfig.as_ref(), members.kind).await;
             *held = feed.as_ref().ok().cloned();
             let feed = feed?;
             let object = feed.get(&members.name).await?;
-            let target = self.seat.target(object.as_deref())?;
+            let target = self.membership.target(object.as_deref())?;
             // In this order, so that the count is no older than the bounds that it comes with.
-            let replicas = replicas(&feed.connection.gate, namespace, &target).await?;
+            let replicas = replicas(&feed.connection.api, namespace, &target).await?;
             let just_written = self.writes.lock().sent_at.is_some_and(|at| at.elapsed() < CATCHING_UP);
             let wanted = match (replicas, &object, members.kind) {
                 (None, ..) => {
                     Err(Reason::TargetNotFound.note(format!("{target} does not exist; check scaleTargetRef")))
                 }
-                (_, None, _) => Err(Reason::NoData.note(format!("{} is yet to be created", self.seat.title()))),
+                (_, None, _) => Err(Reason::NoData.note(format!("{} is yet to be created", self.membership.title()))),
                 (_, Some(hpa), MemberKind::HorizontalPodAutoscaler) => wanted::of_hpa(hpa),
                 (_, Some(scaler), MemberKind::PodScaler) => {
                     wanted::of_pod_scaler(scaler, just_written, Timestamp::now())
@@ -215,8 +215,8 @@ impl Shared {
         }
     }
 
-    async fn execute(&self, order: Order) {
-        let (View { feed, object, .. }, name) = (&order.view, &self.seat.autoscaler.name);
+    async fn execute(&self, order: PendingWrite) {
+        let (View { feed, object, .. }, name) = (&order.view, &self.membership.autoscaler.name);
         if feed.get(name).await.ok().as_ref() != Some(object) {
             return;
         }
@@ -234,7 +234,8 @@ impl Shared {
             }
             Err(error) if error.is_conflict() || (error.is_not_found() && object.is_some()) => {}
             Err(error) => {
-                let doing = format!("{} {}", if object.is_some() { "patch" } else { "create" }, self.seat.title());
+                let doing =
+                    format!("{} {}", if object.is_some() { "patch" } else { "create" }, self.membership.title());
                 self.writes.lock().failed = Some((order, call_failure(&error, &doing)));
                 return;
             }
@@ -242,21 +243,25 @@ impl Shared {
         feed.moves_past(name, object.as_deref()).await;
     }
 
-    async fn carry_out(&self, Order { view, bounds, epoch }: &Order, query: &str) -> Result<String, CallError> {
-        let (verb, name, body) = self.seat.write(view.object.as_deref(), *bounds, *epoch);
-        view.feed.connection.gate.write(verb, &format!("{}{name}{query}", view.feed.path), &body).await
+    async fn carry_out(
+        &self,
+        PendingWrite { view, bounds, epoch }: &PendingWrite,
+        query: &str,
+    ) -> Result<String, CallError> {
+        let (verb, name, body) = self.membership.write(view.object.as_deref(), *bounds, *epoch);
+        view.feed.connection.api.write(verb, &format!("{}{name}{query}", view.feed.path), &body).await
     }
 }
 
 /// The workload's `spec.replicas`, if it exists.
-async fn replicas(gate: &Gate, namespace: &str, target: &ObjectRef) -> Result<Option<u32>, Note> {
+async fn replicas(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Result<Option<u32>, Note> {
     let failed = |error: CallError| call_failure(&error, &format!("get the scale of {target}"));
     let (root, plural) = match WorkloadKind::of(target) {
         Some(kind) => ("/apis/apps/v1".to_owned(), kind.plural().to_owned()),
         None => {
             let version = target.api_version.as_deref().filter(|version| version.contains('/'));
             let root = version.map_or("/api/v1".into(), |version| format!("/apis/{version}"));
-            let kinds = gate.find::<APIResourceList>(&root).await.map_err(failed)?.unwrap_or_default().resources;
+            let kinds = api.find::<APIResourceList>(&root).await.map_err(failed)?.unwrap_or_default().resources;
             let Some(kind) = kinds.into_iter().find(|one| one.kind == target.kind && is_name(&one.name)) else {
                 return Ok(None);
             };
@@ -264,6 +269,6 @@ async fn replicas(gate: &Gate, namespace: &str, target: &ObjectRef) -> Result<Op
         }
     };
     let path = format!("{root}/namespaces/{namespace}/{plural}/{}/scale", target.name);
-    let scale = gate.find::<Scale>(&path).await.map_err(failed)?;
+    let scale = api.find::<Scale>(&path).await.map_err(failed)?;
     Ok(scale.map(|scale| scale.spec.and_then(|spec| spec.replicas?.try_into().ok()).unwrap_or(0)))
 }

@@ -17,9 +17,9 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use self::connection::Pool;
+use self::connection::ConnectionPool;
 use self::worker::Worker;
-use crate::events::Subject;
+use crate::events::ObjectHandle;
 use crate::watch::{Kind, Object, Sink, Uid, Unread};
 use crate::{Context, Error, Tasks};
 
@@ -29,19 +29,19 @@ type Version = (Option<i64>, BTreeMap<String, String>);
 struct Fleets {
     /// Dropping a sender ends its worker.
     workers: Mutex<HashMap<Uid, (String, watch::Sender<Version>)>>,
-    hire: mpsc::UnboundedSender<(Uid, Subject, watch::Receiver<Version>)>,
+    new_worker: mpsc::UnboundedSender<(Uid, ObjectHandle, watch::Receiver<Version>)>,
 }
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
-    let (hire, mut hires) = mpsc::unbounded_channel();
-    let fleets = Arc::new(Fleets { workers: Mutex::default(), hire });
+    let (new_worker, mut new_workers) = mpsc::unbounded_channel();
+    let fleets = Arc::new(Fleets { workers: Mutex::default(), new_worker });
     context.watches.namespaced(Kind::FLEET_SCALER, fleets, tasks);
-    let (context, pool) = (context.clone(), Arc::new(Pool::default()));
+    let (context, pool) = (context.clone(), Arc::new(ConnectionPool::default()));
     tasks.spawn(async move {
         let mut workers = JoinSet::new();
         loop {
             tokio::select! {
-                Some((uid, subject, version)) = hires.recv() => {
+                Some((uid, subject, version)) = new_workers.recv() => {
                     workers.spawn(Worker::new(context.clone(), pool.clone(), uid, subject).run(version));
                 }
                 Some(ended) = workers.join_next() => if let Err(panic) = ended {
@@ -66,7 +66,7 @@ impl Sink for Fleets {
         let (_, worker) = workers.entry(uid).or_insert_with(|| {
             let (sender, receiver) = watch::channel(version.clone());
             // This fails only while the process ends.
-            let _ = self.hire.send((uid, Subject::new("FleetScaler", &object.metadata), receiver));
+            let _ = self.new_worker.send((uid, ObjectHandle::new("FleetScaler", &object.metadata), receiver));
             (object.namespace().to_owned(), sender)
         });
         if *worker.borrow() != version {

@@ -1,4 +1,4 @@
-//! The ticks of one FleetScaler: look, decide, store the decision, and only then write.
+//! The rounds of one FleetScaler: look, decide, store the decision, and only then write.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,19 +13,19 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::autoscaler::Seat;
-use super::connection::Pool;
-use super::link::{Link, sight};
+use super::autoscaler::Membership;
+use super::connection::ConnectionPool;
+use super::link::{MemberLink, sight};
 use super::{Version, report};
 use crate::Context;
-use crate::events::Subject;
-use crate::gate::CallError;
+use crate::events::ObjectHandle;
 use crate::halt::{Halt, read_status};
+use crate::leader_client::CallError;
 use crate::watch::{Object, Uid};
 
 /// Without news, status is written this often, so that its age shows that the controller is alive.
 const HEARTBEAT: Duration = Duration::from_mins(1);
-/// The time between ticks while a round is under way.
+/// The time between rounds while a round is under way.
 const SOON: Duration = Duration::from_millis(300);
 
 /// One version of the FleetScaler, as the API server has it.
@@ -39,18 +39,18 @@ struct Stored {
 
 pub(super) struct Worker {
     context: Arc<Context>,
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
     uid: Uid,
-    subject: Arc<Subject>,
+    subject: Arc<ObjectHandle>,
     /// One for each of the policy's members.
-    links: Vec<Link>,
+    links: Vec<MemberLink>,
     written: Option<Instant>,
     /// Present while its ledger cannot be read.
     halt: Option<Halt>,
 }
 
 impl Worker {
-    pub fn new(context: Arc<Context>, pool: Arc<Pool>, uid: Uid, subject: Subject) -> Self {
+    pub fn new(context: Arc<Context>, pool: Arc<ConnectionPool>, uid: Uid, subject: ObjectHandle) -> Self {
         Self { context, pool, uid, subject: Arc::new(subject), links: Vec::new(), written: None, halt: None }
     }
 
@@ -58,7 +58,7 @@ impl Worker {
         let interval = self.context.settings.interval.unsigned_abs();
         let mut known = None;
         loop {
-            let pause = match self.tick(&mut known, &version).await {
+            let pause = match self.round(&mut known, &version).await {
                 Ok(true) => SOON.min(interval),
                 Ok(false) => interval,
                 Err(error) if error.is_conflict() => SOON.min(interval),
@@ -78,7 +78,7 @@ impl Worker {
     }
 
     /// Says whether a round is under way. After an error nothing is `known`, since a failed write may have landed.
-    async fn tick(
+    async fn round(
         &mut self,
         known: &mut Option<Stored>,
         version: &watch::Receiver<Version>,
@@ -104,16 +104,16 @@ impl Worker {
                 return Ok(false);
             }
         };
-        self.seat(fleet);
+        self.membership(fleet);
         let is_active = fleet.policy.mode == Mode::Active;
         if !is_active {
-            self.links.iter().for_each(Link::hold);
+            self.links.iter().for_each(MemberLink::hold);
         }
-        let views = join_all(self.links.iter_mut().map(Link::look)).await;
+        let views = join_all(self.links.iter_mut().map(MemberLink::look)).await;
         let sights: Vec<_> = views.iter().map(sight).collect();
         let plan = decide(&fleet.policy, &sights, &last, Timestamp::now());
         self.store(&mut stored, plan.decision).await?;
-        // A tick with no news stores nothing, and so would not notice that the FleetScaler was paused or deleted.
+        // A round with no news stores nothing, and so would not notice that the FleetScaler was paused or deleted.
         if is_active && version.has_changed().is_ok_and(|changed| !changed) {
             for (index, (link, view)) in self.links.iter().zip(views).enumerate() {
                 link.send(view.ok(), plan.writes.iter().find(|write| write.member == index));
@@ -125,7 +125,7 @@ impl Worker {
 
     /// `None` if its ledger cannot be read. An empty one in its place could grant the same replicas twice.
     async fn read(&mut self) -> Result<Option<Stored>, CallError> {
-        let object: Object<Box<RawValue>, Box<RawValue>> = self.context.gate.get(&self.subject.path()).await?;
+        let object: Object<Box<RawValue>, Box<RawValue>> = self.context.api.get(&self.subject.path()).await?;
         if Uid::of(&object.metadata) != self.uid {
             return Err(CallError { code: Some(404), message: "another FleetScaler has taken the name".into() });
         }
@@ -155,11 +155,11 @@ impl Worker {
     }
 
     /// Gives each member a link, and keeps those that have not changed.
-    fn seat(&mut self, fleet: &Fleet) {
+    fn membership(&mut self, fleet: &Fleet) {
         let mut old = std::mem::take(&mut self.links);
         let peers: Vec<String> = fleet.policy.members.iter().map(|member| member.name.clone()).collect();
         for (member, kubeconfig) in peers.iter().zip(&fleet.kubeconfigs) {
-            let seat = Seat {
+            let membership = Membership {
                 namespace: self.subject.namespace.clone(),
                 fleet: self.subject.name.clone(),
                 member: member.clone(),
@@ -167,22 +167,22 @@ impl Worker {
                 kubeconfig: kubeconfig.clone(),
                 autoscaler: fleet.members.clone(),
             };
-            self.links.push(match old.iter().position(|link| *link.seat() == seat) {
+            self.links.push(match old.iter().position(|link| *link.membership() == membership) {
                 Some(index) => old.swap_remove(index),
-                None => Link::new(self.context.clone(), self.pool.clone(), seat),
+                None => MemberLink::new(self.context.clone(), self.pool.clone(), membership),
             });
         }
     }
 
     async fn store(&mut self, stored: &mut Stored, decision: Decision) -> Result<(), CallError> {
-        let (gate, last) = (&self.context.gate, stored.status.decision.clone().unwrap_or_default());
+        let (api, last) = (&self.context.api, stored.status.decision.clone().unwrap_or_default());
         let is_news = decision.is_news(&last) || stored.status.observed_generation != stored.generation;
         if is_news || self.written.is_none_or(|at| at.elapsed() >= HEARTBEAT) {
             let status = stored.status.after(decision.clone(), stored.generation);
-            stored.version = self.subject.replace_status(gate, &stored.version, &status).await?;
+            stored.version = self.subject.replace_status(api, &stored.version, &status).await?;
             (stored.status, self.written) = (status, Some(Instant::now()));
             for note in report::news(&decision, &last) {
-                if stored.observes { self.subject.log(&note) } else { self.subject.announce(gate, &note) }
+                if stored.observes { self.subject.log(&note) } else { self.subject.announce(api, &note) }
             }
         }
         self.context.telemetry.evaluated(self.uid, self.subject.clone(), Arc::new(decision));

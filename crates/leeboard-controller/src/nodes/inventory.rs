@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::node_pod::{self, REQUIRED, items};
 use super::placeholders;
 use crate::Context;
-use crate::gate::CallError;
+use crate::leader_client::CallError;
 use crate::volume::Volume;
 use crate::watch::Object;
 
@@ -42,7 +42,7 @@ impl PodInventory {
             inventory.anti_affinity.extend(apart.is_array().then(|| (node_pod.uid.clone(), apart.clone())));
             inventory.node_pods.push(node_pod);
         };
-        context.gate.list("/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed", add).await?;
+        context.api.list("/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed", add).await?;
         if !claims.is_empty() {
             inventory.bind(context, claims).await?;
         }
@@ -54,7 +54,7 @@ impl PodInventory {
             let (namespace, name) = (budget.namespace().to_owned(), budget.name().to_owned());
             inventory.budgets.extend(selector.map(|selector| Budget { namespace, name, selector, allowed }));
         };
-        context.gate.list("/apis/policy/v1/poddisruptionbudgets", add).await?;
+        context.api.list("/apis/policy/v1/poddisruptionbudgets", add).await?;
         inventory.placeholders = placeholders::read(context, owner, &placeholder_pods).await?;
         inventory.placeholder_pods = placeholder_pods;
         Ok(inventory)
@@ -68,7 +68,7 @@ impl PodInventory {
                 volumes.insert(claim, (volume.name().to_owned(), terms));
             }
         };
-        context.gate.list("/api/v1/persistentvolumes", add).await?;
+        context.api.list("/api/v1/persistentvolumes", add).await?;
         for (index, claim) in claims {
             let node_pod = &mut self.node_pods[index];
             match volumes.get(&(node_pod.namespace.clone(), claim)) {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::cached_pods::Requested;
 use crate::Context;
-use crate::gate::{CallError, Gate, Verb};
+use crate::leader_client::{CallError, LeaderClient, Verb};
 use crate::watch::{Object, Unread};
 
 /// Reads `NODESCALER:cordon,taint,protect`.
@@ -62,7 +62,7 @@ pub(super) async fn set(context: &Context, owner: &str, wanted: &BTreeMap<Arc<st
         let wanted = wanted.get(name).copied().unwrap_or_default();
         if is_doubted || made != wanted || standing(&record.cluster_node, made) != wanted {
             outcome = outcome.and(
-                mark(&context.gate, owner, name, wanted).await.map_err(|error| error.note(format!("mark node {name}"))),
+                mark(&context.api, owner, name, wanted).await.map_err(|error| error.note(format!("mark node {name}"))),
             );
         }
     }
@@ -75,31 +75,31 @@ pub(super) async fn sweep(context: &Context, exists: impl Fn(&str) -> bool) {
         let Some((owner, _)) = record.marked.as_deref().map(parse).filter(|(owner, _)| !exists(owner)) else {
             continue;
         };
-        if let Err(error) = mark(&context.gate, owner, &record.cluster_node.node.name, Marks::default()).await {
+        if let Err(error) = mark(&context.api, owner, &record.cluster_node.node.name, Marks::default()).await {
             tracing::warn!(node = &*record.cluster_node.node.name, %error, "cannot lift the marks of a deleted NodeScaler");
         }
     }
 }
 
 /// Lifts the marks of every NodeScaler, with no need of a cache.
-pub async fn lift_all(gate: &Gate) -> Result<(), CallError> {
+pub async fn lift_all(api: &LeaderClient) -> Result<(), CallError> {
     let mut marked = Vec::new();
     let add = |node: Object<Unread, Unread>| {
         marked.extend(node.annotation(NODE_MARKS).map(|record| (parse(record).0.to_owned(), node.name().to_owned())))
     };
-    gate.list("/api/v1/nodes", add).await?;
+    api.list("/api/v1/nodes", add).await?;
     for (owner, node) in marked {
-        mark(gate, &owner, &node, Marks::default()).await?;
+        mark(api, &owner, &node, Marks::default()).await?;
     }
     Ok(())
 }
 
-async fn mark(gate: &Gate, owner: &str, name: &str, wanted: Marks) -> Result<(), CallError> {
+async fn mark(api: &LeaderClient, owner: &str, name: &str, wanted: Marks) -> Result<(), CallError> {
     let (path, mut tries) = (format!("/api/v1/nodes/{name}"), 0);
     loop {
-        let node = gate.find::<Value>(&path).await?;
+        let node = api.find::<Value>(&path).await?;
         let Some(patch) = node.and_then(|node| patch(&node, owner, wanted)) else { return Ok(()) };
-        match gate.write(Verb::MergePatch, &path, &patch).await {
+        match api.write(Verb::MergePatch, &path, &patch).await {
             Err(error) if error.is_conflict() && tries < 5 => tries += 1,
             written => return written.map(drop),
         }

@@ -27,7 +27,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use self::state::NodeScalerState;
-use crate::events::Subject;
+use crate::events::ObjectHandle;
 use crate::watch::{Kind, Object, Sink, Uid};
 use crate::{Context, Error, Tasks};
 
@@ -37,7 +37,7 @@ const STOP_DEADLINE: Duration = Duration::from_secs(10);
 /// One version of a NodeScaler's spec and annotations.
 struct NodeScalerVersion {
     uid: Uid,
-    subject: Arc<Subject>,
+    subject: Arc<ObjectHandle>,
     created: Timestamp,
     generation: Option<i64>,
     annotations: BTreeMap<String, String>,
@@ -232,7 +232,7 @@ impl Sink for NodeScalerSink {
         let spec = Invalid::parse::<NodeScalerSpec>("spec", object.spec.as_ref().map_or("{}", |spec| spec.get()));
         let entry = NodeScalerVersion {
             uid,
-            subject: Arc::new(Subject::new("NodeScaler", &object.metadata)),
+            subject: Arc::new(ObjectHandle::new("NodeScaler", &object.metadata)),
             created: object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             generation,
             pools: spec.and_then(|spec| spec.resolve(object.name().to_owned(), &annotations, self.0.settings.interval)),

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::NodeScalerVersion;
 use super::inventory::PodInventory;
 use crate::Context;
-use crate::gate::{CallError, Verb};
+use crate::leader_client::{CallError, Verb};
 use crate::watch::{Object, Unread};
 
 const CLASSES: &str = "/apis/scheduling.k8s.io/v1/priorityclasses";
@@ -38,7 +38,7 @@ pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Re
                 event["message"].as_str().is_some_and(|why| why.contains("backoff") || why.contains("max "));
             declined.extend((!is_passing).then(|| event["involvedObject"]["uid"].clone()));
         };
-        context.gate.list(&path, note).await?;
+        context.api.list(&path, note).await?;
     }
     let mut placeholders = Vec::new();
     let add = |job: Object<Unread, Value>| {
@@ -54,7 +54,7 @@ pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Re
             declined: pod.is_some_and(|pod| pod.node.is_none() && declined.iter().any(|uid| *uid == *pod.uid)),
         });
     };
-    context.gate.list(&format!("{}?labelSelector={}%3D{owner}", jobs(context), marks::PLACEHOLDER), add).await?;
+    context.api.list(&format!("{}?labelSelector={}%3D{owner}", jobs(context), marks::PLACEHOLDER), add).await?;
     Ok(placeholders)
 }
 
@@ -75,7 +75,7 @@ pub(super) async fn create(
             "preemptionPolicy": "Never",
             "description": "For the pods with which Leeboard proves that a pool has room.",
         });
-        made(context.gate.write(Verb::Create, CLASSES, &class).await)
+        made(context.api.write(Verb::Create, CLASSES, &class).await)
             .map_err(|error| error.note(format!("create the PriorityClass {CLASS}")))?;
     }
     for reservation in wanted {
@@ -83,7 +83,7 @@ pub(super) async fn create(
             continue;
         };
         let job = job(entry, pools, reservation, node_pod, inventory.anti_affinity.get(&node_pod.uid));
-        made(context.gate.write(Verb::Create, &jobs(context), &job).await)
+        made(context.api.write(Verb::Create, &jobs(context), &job).await)
             .map_err(|error| error.note("create a placeholder Job"))?;
     }
     Ok(())
@@ -145,12 +145,12 @@ fn limits(requests: &Map<String, Value>) -> Map<String, Value> {
 /// The room is free when this returns.
 pub(super) async fn delete(context: &Context, name: &str) -> Result<(), CallError> {
     let job = context
-        .gate
+        .api
         .write(Verb::Delete, &format!("{}/{name}", jobs(context)), &json!({"propagationPolicy": "Background"}))
         .await;
     job.map(drop).or_else(|error| if error.is_not_found() { Ok(()) } else { Err(error) })?;
     let pods = format!("/api/v1/namespaces/{}/pods?labelSelector={JOB_NAME}%3D{name}", context.settings.namespace);
-    context.gate.write(Verb::Delete, &pods, &json!({"gracePeriodSeconds": 0})).await.map(drop)
+    context.api.write(Verb::Delete, &pods, &json!({"gracePeriodSeconds": 0})).await.map(drop)
 }
 
 /// Deletes every placeholder that is neither `wanted` nor of a NodeScaler that is `halted`, and says whether that worked.
@@ -164,7 +164,7 @@ pub(super) async fn sweep(context: &Context, wanted: &[&str], halted: &[&str]) -
                 names.push(job.name().to_owned());
             }
         };
-        context.gate.list(&path, add).await?;
+        context.api.list(&path, add).await?;
         for name in names.iter().filter(|name| !wanted.contains(&name.as_str())) {
             delete(context, name).await?;
         }

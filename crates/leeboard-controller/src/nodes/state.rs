@@ -15,9 +15,9 @@ use super::inventory::PodInventory;
 use super::{NodeScalerVersion, ProviderReport, RoundKind, autoscaler, cached_pods, hetzner, marking, placeholders};
 use crate::Context;
 use crate::events::Problems;
-use crate::gate::{CallError, Verb};
 use crate::halt::{Halt, read_status};
-use crate::scalers::{Holds, RankReads};
+use crate::leader_client::{CallError, Verb};
+use crate::scalers::{HeldPods, RankReads};
 use crate::telemetry::{Family, Report, Series};
 use crate::watch::Uid;
 
@@ -176,7 +176,7 @@ impl NodeScalerState {
             let failed = |error: CallError| error.note("list the pods and what holds them");
             inventory = PodInventory::take(context, &policy.name).await.map_err(failed)?;
             // After the pods, so that they are as fresh as can be.
-            let holds = Holds::read(context, &plan.nodes_at_stake(policy, &cluster_nodes), slow_rankers)
+            let holds = HeldPods::read(context, &plan.nodes_at_stake(policy, &cluster_nodes), slow_rankers)
                 .await
                 .map_err(failed)?;
             inventory
@@ -226,11 +226,11 @@ impl NodeScalerState {
         let problems: Vec<Note> = decision.blocked.iter().chain(&decision.findings).cloned().collect();
         let status = self.status.after(decision, entry.generation);
         self.written = None;
-        entry.subject.write_status(&context.gate, &status).await.map_err(|error| error.note("write the status"))?;
+        entry.subject.write_status(&context.api, &status).await.map_err(|error| error.note("write the status"))?;
         (self.status, self.written) = (status, Some(Instant::now()));
 
         for note in news.iter().chain(&self.problems.fresh(problems)) {
-            if entry.observes() { entry.subject.log(note) } else { entry.subject.announce(&context.gate, note) }
+            if entry.observes() { entry.subject.log(note) } else { entry.subject.announce(&context.api, note) }
         }
         Ok(())
     }
@@ -244,12 +244,12 @@ async fn evict(context: &Context, inventory: &PodInventory, eviction: &Eviction)
     let options = json!({"preconditions": {"uid": node_pod.uid}});
     let body = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": node_pod.name}, "deleteOptions": options});
     let evicted = async {
-        context.gate.write(Verb::Create, &format!("{path}?dryRun=All"), &body).await?;
+        context.api.write(Verb::Create, &format!("{path}?dryRun=All"), &body).await?;
         placeholders::delete(context, &eviction.placeholder).await?;
         if let Role::Replica(owner) = &node_pod.role {
             context.webhook.land(Uid::parse(owner), eviction.landing.clone());
         }
-        context.gate.write(Verb::Create, &path, &body).await
+        context.api.write(Verb::Create, &path, &body).await
     };
     match evicted.await {
         // The next round sees the budget that refused, or that the pod has gone.

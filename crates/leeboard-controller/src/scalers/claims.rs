@@ -6,7 +6,7 @@ use leeboard_core::zones::{ClaimedVolume, Template};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::gate::{CallError, Gate};
+use crate::leader_client::{CallError, LeaderClient};
 use crate::volume::Volume;
 use crate::watch::{Object, Unread};
 
@@ -27,7 +27,7 @@ struct ClaimSpec {
 }
 
 impl Claims {
-    pub async fn refresh(&mut self, gate: &Gate, namespace: &str, template: &Template, interval: Duration) {
+    pub async fn refresh(&mut self, api: &LeaderClient, namespace: &str, template: &Template, interval: Duration) {
         let is_same = self.volumes.iter().map(|(claim, _)| claim).eq(&template.shared_claims);
         if is_same && self.read_at.is_some_and(|at| at.elapsed() < interval.saturating_mul(READ_EVERY)) {
             return;
@@ -35,7 +35,7 @@ impl Claims {
         let mut volumes = Vec::new();
         for claim in &template.shared_claims {
             let known = self.volumes.iter().find(|(name, _)| name == claim).map(|(_, volume)| volume);
-            let volume = match (Box::pin(look_up(gate, namespace, claim)).await, known) {
+            let volume = match (Box::pin(look_up(api, namespace, claim)).await, known) {
                 (Ok(volume), _) => volume,
                 // A failed call does not end the pinning, since a volume does not move.
                 (Err(_), Some(bound @ ClaimedVolume::Bound { .. })) => bound.clone(),
@@ -51,13 +51,13 @@ impl Claims {
     }
 }
 
-async fn look_up(gate: &Gate, namespace: &str, claim: &str) -> Result<ClaimedVolume, CallError> {
+async fn look_up(api: &LeaderClient, namespace: &str, claim: &str) -> Result<ClaimedVolume, CallError> {
     let claims = format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims");
-    let Some(claim) = gate.find_named::<Object<ClaimSpec, Unread>>(&claims, claim).await? else {
+    let Some(claim) = api.find_named::<Object<ClaimSpec, Unread>>(&claims, claim).await? else {
         return Ok(ClaimedVolume::Unknown("does not exist".into()));
     };
     let name = claim.spec.and_then(|spec| spec.volume_name).unwrap_or_default();
-    let volume = gate.find_named::<Volume>("/api/v1/persistentvolumes", &name).await?;
+    let volume = api.find_named::<Volume>("/api/v1/persistentvolumes", &name).await?;
     Ok(match volume.and_then(|volume| volume.node_affinity()) {
         Some(node_affinity) => ClaimedVolume::Bound { name, node_affinity },
         None => ClaimedVolume::Unknown("is not bound to a volume yet".into()),

@@ -7,7 +7,7 @@ use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
 use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
-use super::{Entry, Scalers};
+use super::{PodScalerVersion, Scalers};
 
 /// This much CEL compiles in a few milliseconds at worst.
 pub(super) const SHORT: usize = 256;
@@ -22,7 +22,7 @@ pub(super) fn cel_length(spec: &PodScalerSpec) -> usize {
 
 /// A version of a PodScaler that is not in effect yet. Dropping it gives that version up.
 pub(super) struct Compiling {
-    pub draft: Arc<Entry>,
+    pub draft: Arc<PodScalerVersion>,
     _task: JoinSet<()>,
 }
 
@@ -30,7 +30,7 @@ impl Compiling {
     /// `draft` is the entry but for its `scaler`, which `resolve` gives.
     pub fn start(
         scalers: Arc<Scalers>,
-        draft: Arc<Entry>,
+        draft: Arc<PodScalerVersion>,
         status: Option<Box<RawValue>>,
         cel_length: usize,
         resolve: impl FnOnce() -> Result<Scaler, Invalid> + Send + 'static,

@@ -15,7 +15,7 @@ use serde_json::{Map, json};
 use super::target::{Target, replicas_of};
 use crate::Context;
 use crate::cache::{self, WorkloadKind};
-use crate::gate::{CallError, Verb};
+use crate::leader_client::{CallError, Verb};
 use crate::watch::Uid;
 
 const CONCURRENT_WRITES: usize = 8;
@@ -101,13 +101,13 @@ impl Executor<'_> {
         let values = write.cost.to_annotations().map(|value| json!(value.map(|value| value.to_string())));
         let annotations: Map<_, _> = marks::COSTS.into_iter().map(str::to_owned).zip(values).collect();
         let patch = json!({"metadata": {"resourceVersion": write.version, "annotations": annotations}});
-        let written = self.context.gate.write(Verb::MergePatch, &self.pod_path(&write.pod), &patch).await;
+        let written = self.context.api.write(Verb::MergePatch, &self.pod_path(&write.pod), &patch).await;
         written.map(drop).map_err(|error| Failure::of(&error, format!("set the deletion cost of pod {}", write.pod)))
     }
 
     async fn delete(&self, doomed: &Doomed) -> Result<(), Failure> {
         let options = json!({"preconditions": {"resourceVersion": doomed.version}});
-        let deleted = self.context.gate.write(Verb::Delete, &self.pod_path(&doomed.pod), &options).await;
+        let deleted = self.context.api.write(Verb::Delete, &self.pod_path(&doomed.pod), &options).await;
         deleted.map(drop).map_err(|error| Failure::of(&error, format!("delete pod {}", doomed.pod)))
     }
 
@@ -118,7 +118,7 @@ impl Executor<'_> {
             "metadata": {"name": pod},
             "deleteOptions": {"preconditions": {"resourceVersion": version}},
         });
-        match self.context.gate.write(Verb::Create, &format!("{}/eviction", self.pod_path(pod)), &eviction).await {
+        match self.context.api.write(Verb::Create, &format!("{}/eviction", self.pod_path(pod)), &eviction).await {
             Ok(_) => Ok(()),
             // The API server also answers 429 when it is overloaded.
             Err(CallError { code: Some(429), message }) if message.contains("disruption budget") => Err(Failure::Refused(Reason::DisruptionBudget.note(format!(
@@ -130,17 +130,17 @@ impl Executor<'_> {
 
     /// Sets the count, provided that it still is what the plan was made from.
     async fn scale(&self, to: u32) -> Result<(), Failure> {
-        let (gate, path) = (&self.context.gate, format!("{}/scale", self.target.path));
+        let (api, path) = (&self.context.api, format!("{}/scale", self.target.path));
         let failed = |error: CallError| Failure::of(&error, format!("scale {}", self.reference));
         let mut tries = 0;
         loop {
-            let scale: Scale = gate.get(&path).await.map_err(failed)?;
+            let scale: Scale = api.get(&path).await.map_err(failed)?;
             if (Uid::of(&scale.metadata), replicas_of(&scale)) != (self.target.uid, self.target.replicas) {
                 return Err(Failure::Outdated);
             }
             let mut scale = json!(scale);
             scale["spec"] = json!({"replicas": to});
-            match gate.write(Verb::Replace, &path, &scale).await {
+            match api.write(Verb::Replace, &path, &scale).await {
                 // Every change of the target's status makes a new version.
                 Err(error) if error.is_conflict() && tries < 5 => tries += 1,
                 Err(error) if error.code.is_none_or(|code| code >= 500) => {

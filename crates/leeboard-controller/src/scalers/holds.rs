@@ -9,24 +9,24 @@ use leeboard_core::Reason;
 use serde::Deserialize;
 
 use super::rank_reads::{PodScaler, RankRead, RankReads};
-use super::target::Finder;
+use super::target::TargetFinder;
 use crate::Context;
-use crate::gate::CallError;
+use crate::leader_client::CallError;
 use crate::watch::Unread;
 
 #[derive(Default)]
-pub struct Holds {
+pub struct HeldPods {
     pods: HashSet<(String, String)>,
     /// Namespaces with a hold that could not be worked out, so that any of their pods might be under it.
     unknown: HashSet<String>,
-    /// For the next tick, if a ranker has yet to answer. Its pods count as held until it does.
+    /// For the next round, if a ranker has yet to answer. Its pods count as held until it does.
     pub unfinished: RankReads,
 }
 
 /// As much of a spec as says whether it holds pods, and whose. It can be read where the whole spec is invalid.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Outline {
+struct HoldSpec {
     scale_target_ref: ObjectRef,
     mode: Option<String>,
     scale_in: Option<ScaleIn>,
@@ -39,13 +39,13 @@ struct ScaleIn {
 }
 
 /// What one PodScaler holds.
-struct Held {
+struct ScalerHolds {
     pods: Vec<Arc<str>>,
-    /// The call of its ranker, if that took longer than a tick waits.
+    /// The call of its ranker, if that took longer than a round waits.
     slow_read: Option<RankRead>,
 }
 
-impl Holds {
+impl HeldPods {
     /// Reads the ranks of the workloads that have a pod on one of the `nodes`. `earlier` is the last `unfinished`.
     pub async fn read(context: &Arc<Context>, nodes: &BTreeSet<&str>, earlier: RankReads) -> Result<Self, CallError> {
         let holders = list_holders(context).await?;
@@ -55,7 +55,7 @@ impl Holds {
         let (mut holds, mut slow_reads) = (Self::default(), Vec::new());
         for ((object, _), held) in holders.iter().zip(outcomes) {
             let namespace = object.namespace();
-            let Some(Held { pods, slow_read }) = held else {
+            let Some(ScalerHolds { pods, slow_read }) = held else {
                 holds.unknown.insert(namespace.to_owned());
                 continue;
             };
@@ -75,14 +75,14 @@ impl Holds {
 async fn list_holders(context: &Context) -> Result<Vec<(PodScaler, ObjectRef)>, CallError> {
     let mut holders = Vec::new();
     let add = |object: PodScaler| {
-        let outline = object.spec.as_ref().and_then(|spec| serde_json::from_str::<Outline>(spec.get()).ok());
-        if let Some(Outline { scale_target_ref, mode, scale_in: Some(ScaleIn { hold_above: Some(_) }) }) = outline
+        let outline = object.spec.as_ref().and_then(|spec| serde_json::from_str::<HoldSpec>(spec.get()).ok());
+        if let Some(HoldSpec { scale_target_ref, mode, scale_in: Some(ScaleIn { hold_above: Some(_) }) }) = outline
             && mode.as_deref() != Some("Observe")
         {
             holders.push((object, scale_target_ref));
         }
     };
-    match context.gate.list("/apis/leeboard.dev/v1alpha1/podscalers", add).await {
+    match context.api.list("/apis/leeboard.dev/v1alpha1/podscalers", add).await {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(holders),
     }
@@ -95,14 +95,14 @@ async fn held_by(
     reference: &ObjectRef,
     nodes: &BTreeSet<&str>,
     earlier: Option<RankRead>,
-) -> Option<Held> {
+) -> Option<ScalerHolds> {
     let (namespace, settings) = (object.namespace(), &context.settings);
     if !settings.watch_namespaces.is_empty() && !settings.watch_namespaces.iter().any(|one| one == namespace) {
         return None;
     }
-    context.watches.current_in(namespace, &Finder::watched_kinds(reference)).await.ok()?;
-    let nothing = Held { pods: Vec::new(), slow_read: None };
-    let target = match Finder::default().find(context, namespace, reference).await {
+    context.watches.current_in(namespace, &TargetFinder::watched_kinds(reference)).await.ok()?;
+    let nothing = ScalerHolds { pods: Vec::new(), slow_read: None };
+    let target = match TargetFinder::default().find(context, namespace, reference).await {
         Err(note) if note.reason == Reason::TargetNotFound => return Some(nothing),
         found => found.ok()?,
     };
@@ -114,7 +114,7 @@ async fn held_by(
     let mut read = earlier.unwrap_or_else(|| RankRead::start(context, object, &target));
     let free = read.free_pods().await;
     let is_held = |name: &Arc<str>| free.as_ref().is_none_or(|free| !free.contains(name));
-    Some(Held {
+    Some(ScalerHolds {
         pods: target.pods.iter().map(|pod| pod.name.clone()).filter(is_held).collect(),
         slow_read: (is_earlier || free.is_none()).then_some(read),
     })

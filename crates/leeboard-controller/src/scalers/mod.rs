@@ -9,11 +9,11 @@ mod rank_reads;
 mod reorder;
 mod report;
 mod series;
-mod sight;
+mod stall_detector;
 mod target;
 mod worker;
 
-pub use holds::Holds;
+pub use holds::HeldPods;
 pub use rank_reads::RankReads;
 
 use std::collections::{BTreeMap, HashMap};
@@ -32,16 +32,16 @@ use tokio::sync::{Notify, broadcast, mpsc, watch};
 use self::compile::Compiling;
 use self::worker::Worker;
 use crate::cache::{Hpa, Table};
-use crate::events::Subject;
-use crate::lane::Lane;
+use crate::events::ObjectHandle;
+use crate::limiter::Limiter;
 use crate::watch::{Kind, Object, Sink, Uid};
-use crate::webhook::Covered;
+use crate::webhook::PinnedWorkload;
 use crate::{Context, Error, Tasks};
 
 /// One version of a PodScaler's spec and annotations.
-struct Entry {
+struct PodScalerVersion {
     uid: Uid,
-    subject: Arc<Subject>,
+    subject: Arc<ObjectHandle>,
     created: Timestamp,
     generation: Option<i64>,
     annotations: BTreeMap<String, String>,
@@ -54,7 +54,7 @@ struct Entry {
     resized: Arc<Notify>,
 }
 
-impl Entry {
+impl PodScalerVersion {
     fn with(&self, scaler: Result<Scaler, Invalid>) -> Self {
         Self {
             uid: self.uid,
@@ -70,9 +70,9 @@ impl Entry {
     }
 
     /// The workload whose pods the webhook should see.
-    fn covered(&self) -> Option<Covered> {
+    fn covered(&self) -> Option<PinnedWorkload> {
         let Scaler { target, policy, .. } = self.scaler.as_ref().ok()?;
-        let covered = || Covered { namespace: self.subject.namespace.clone(), name: target.name.clone() };
+        let covered = || PinnedWorkload { namespace: self.subject.namespace.clone(), name: target.name.clone() };
         (policy.zones.is_some() && policy.mode == Mode::Active).then(covered)
     }
 }
@@ -81,42 +81,42 @@ struct Scalers {
     this: Weak<Self>,
     context: Arc<Context>,
     /// By the name of the target.
-    entries: Mutex<Table<String, Entry>>,
+    entries: Mutex<Table<String, PodScalerVersion>>,
     /// Locked before `entries` and `workers`.
     compiling: Mutex<HashMap<Uid, Compiling>>,
     /// Dropping a sender ends its worker.
-    workers: Mutex<HashMap<Uid, watch::Sender<Arc<Entry>>>>,
-    hire: mpsc::UnboundedSender<Hire>,
+    workers: Mutex<HashMap<Uid, watch::Sender<Arc<PodScalerVersion>>>>,
+    new_worker: mpsc::UnboundedSender<NewWorker>,
     /// For first rounds, which a new leader has all at once. Later ones are spread over the interval.
-    starts: Lane,
+    starts: Limiter,
     /// For standing costs, which all zoned scalers may have to write after an install.
-    costs: Lane,
+    costs: Limiter,
 }
 
 /// A new PodScaler, with the status that it was found with.
-type Hire = (watch::Receiver<Arc<Entry>>, Option<Box<RawValue>>);
+type NewWorker = (watch::Receiver<Arc<PodScalerVersion>>, Option<Box<RawValue>>);
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
-    let (hire, hires) = mpsc::unbounded_channel();
-    let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Lane::new(16, Duration::from_millis(50)));
-    let costs = Lane::new(4, Duration::from_secs(5));
+    let (new_worker, new_workers) = mpsc::unbounded_channel();
+    let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Limiter::new(16, Duration::from_millis(50)));
+    let costs = Limiter::new(4, Duration::from_secs(5));
     let scalers = Arc::new_cyclic(|this| Scalers {
         this: this.clone(),
         context: context.clone(),
         compiling: Mutex::default(),
         entries,
         workers,
-        hire,
+        new_worker,
         starts,
         costs,
     });
     context.watches.namespaced(Kind::POD_SCALER, scalers.clone(), tasks);
-    tasks.spawn(supervise(scalers, hires, context.cache.workloads.resized.subscribe()));
+    tasks.spawn(supervise(scalers, new_workers, context.cache.workloads.resized.subscribe()));
 }
 
 async fn supervise(
     scalers: Arc<Scalers>,
-    mut hires: mpsc::UnboundedReceiver<Hire>,
+    mut new_workers: mpsc::UnboundedReceiver<NewWorker>,
     mut resized: broadcast::Receiver<(String, Arc<str>)>,
 ) -> Error {
     // No scaler starts before all its rivals are known.
@@ -125,7 +125,7 @@ async fn supervise(
     let mut workers = tokio::task::JoinSet::new();
     loop {
         tokio::select! {
-            Some((entry, status)) = hires.recv() => {
+            Some((entry, status)) = new_workers.recv() => {
                 workers.spawn(Box::new(Worker::new(scalers.clone(), entry, status)).run());
             }
             // A change that is missed here is seen in the next round.
@@ -141,7 +141,7 @@ async fn supervise(
 
 impl Scalers {
     /// `status` is for a worker that has yet to start.
-    fn put_in_effect(&self, entry: Entry, status: Option<Box<RawValue>>) {
+    fn put_in_effect(&self, entry: PodScalerVersion, status: Option<Box<RawValue>>) {
         let entry = Arc::new(entry);
         self.entries.lock().put(&entry.subject.namespace, entry.target.clone(), entry.uid, entry.clone());
         self.context.webhook.cover(entry.uid, entry.covered());
@@ -149,14 +149,14 @@ impl Scalers {
         let worker = workers.entry(entry.uid).or_insert_with(|| {
             let (sender, receiver) = watch::channel(entry.clone());
             // This fails only while the process ends.
-            let _ = self.hire.send((receiver, status));
+            let _ = self.new_worker.send((receiver, status));
             sender
         });
         worker.send_replace(entry);
     }
 
     /// The HPAs of the same target, and the older PodScalers that do more than observe it.
-    fn rivals(&self, own: &Entry, scaler: &Scaler) -> Vec<Rival> {
+    fn rivals(&self, own: &PodScalerVersion, scaler: &Scaler) -> Vec<Rival> {
         let (namespace, target) = (&own.subject.namespace, &scaler.target);
         let same_target = |hpa: &&Arc<Hpa>| hpa.target.is_same_object(target);
         let hpas = self.context.cache.hpas.0.lock();
@@ -180,7 +180,7 @@ impl Sink for Scalers {
         let (uid, generation) = (Uid::of(&object.metadata), object.metadata.generation);
         let mut annotations = object.metadata.annotations.take().unwrap_or_default();
         annotations.retain(|name, _| name.starts_with("leeboard.dev/"));
-        let is_same = |other: &Entry| other.generation == generation && other.annotations == annotations;
+        let is_same = |other: &PodScalerVersion| other.generation == generation && other.annotations == annotations;
         let mut compiling = self.compiling.lock();
         if compiling.get(&uid).is_some_and(|next| is_same(&next.draft)) {
             return;
@@ -196,9 +196,9 @@ impl Sink for Scalers {
         let target = spec.as_ref().map(|spec| spec.scale_target_ref.name.clone()).unwrap_or_default();
         let acting = spec.as_ref().ok().filter(|spec| spec.mode != leeboard_api::Mode::Observe);
         let claim = acting.map(|spec| spec.scale_target_ref.clone());
-        let draft = Entry {
+        let draft = PodScalerVersion {
             uid,
-            subject: Arc::new(Subject::new("PodScaler", &object.metadata)),
+            subject: Arc::new(ObjectHandle::new("PodScaler", &object.metadata)),
             created: object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             generation,
             annotations: annotations.clone(),
@@ -210,7 +210,7 @@ impl Sink for Scalers {
         let (cel_length, interval) = (spec.as_ref().map_or(0, compile::cel_length), self.context.settings.interval);
         let resolve = move || spec.and_then(|spec| spec.resolve(name, &annotations, interval));
         let Some(this) = self.this.upgrade().filter(|_| cel_length > compile::SHORT) else {
-            return self.put_in_effect(Entry { scaler: resolve(), ..draft }, object.status);
+            return self.put_in_effect(PodScalerVersion { scaler: resolve(), ..draft }, object.status);
         };
         let draft = Arc::new(draft);
         if in_effect.is_none() {

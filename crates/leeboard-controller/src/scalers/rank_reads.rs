@@ -1,4 +1,4 @@
-//! Calls of rankers for a drain. One that is slow goes on in the background, and a later tick takes its answer.
+//! Calls of rankers for a drain. One that is slow goes on in the background, and a later round takes its answer.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use super::target::Target;
 use crate::Context;
 use crate::watch::{Object, Uid, Unread};
 
-/// How long a NodeScaler's tick waits for a ranker.
+/// How long a NodeScaler's round waits for a ranker.
 const PATIENCE: Duration = Duration::from_millis(250);
 
 pub(super) type PodScaler = Object<Box<RawValue>, Unread>;
@@ -38,7 +38,7 @@ pub(super) struct RankRead {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Awaited,
-    /// A tick has seen the answer.
+    /// A round has seen the answer.
     Answered,
     /// A move has used the answer. Its next eviction needs a new one, since a pod may have turned busy.
     Spent,
@@ -79,7 +79,7 @@ fn key(object: &PodScaler) -> (Uid, Option<i64>) {
 }
 
 impl RankReads {
-    /// Keeps the answers until the last is in. Otherwise two slow rankers would never be known in one tick.
+    /// Keeps the answers until the last is in. Otherwise two slow rankers would never be known in one round.
     pub(super) fn while_any_runs(reads: Vec<(&PodScaler, RankRead)>) -> Self {
         if reads.iter().all(|(_, read)| read.stage != Stage::Awaited) {
             return Self::default();
@@ -105,7 +105,7 @@ impl RankReads {
         }
     }
 
-    /// Lets those rankers be called again. An extra tick does not, or two rankers would bring about ticks for each other.
+    /// Lets those rankers be called again. An extra round does not, or two rankers would bring about rounds for each other.
     pub fn forget_spent(&mut self) {
         self.0.retain(|_, read| read.stage != Stage::Spent);
     }

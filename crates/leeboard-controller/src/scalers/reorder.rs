@@ -3,20 +3,20 @@
 use leeboard_core::Note;
 use leeboard_core::replicas::Plan;
 
-use super::Entry;
+use super::PodScalerVersion;
 use super::execute::{Executor, Failure};
 use super::target::Target;
 use crate::Context;
 
 #[derive(Default)]
-pub(super) struct Reorder {
+pub(super) struct StandingCostWriter {
     /// A plan that ages here does no harm, since each write names the version of its pod.
     pending: Option<Box<(Target, Plan)>>,
     /// Why the last try failed. It is reported for as long as the costs are due.
     refusal: Option<Box<Note>>,
 }
 
-impl Reorder {
+impl StandingCostWriter {
     /// Takes over the plan's writes, if they can wait.
     pub fn postpone(&mut self, target: &Target, plan: &mut Plan) {
         if !plan.only_reorders() {
@@ -37,7 +37,7 @@ impl Reorder {
         self.pending = None;
     }
 
-    pub async fn write(&mut self, context: &Context, entry: &Entry) {
+    pub async fn write(&mut self, context: &Context, entry: &PodScalerVersion) {
         let (Some(pending), Ok(scaler)) = (self.pending.take(), &entry.scaler) else { return };
         let ((target, plan), namespace) = (&*pending, &entry.subject.namespace);
         let executor = Executor { context, namespace, reference: &scaler.target, target, is_current: &|| true };

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use crate::Context;
 use crate::cache::{Workload, WorkloadKind};
-use crate::gate::{FIELD_MANAGER, Gate};
+use crate::leader_client::{FIELD_MANAGER, LeaderClient};
 use crate::watch::{Kind, Uid};
 
 #[derive(Clone)]
@@ -39,11 +39,11 @@ pub(super) struct Target {
 
 /// Finds one target again and again.
 #[derive(Default)]
-pub(super) struct Finder {
+pub(super) struct TargetFinder {
     known: Option<(ObjectRef, Arc<str>)>,
 }
 
-impl Finder {
+impl TargetFinder {
     /// The kinds whose caches [`Self::find`] reads for this target.
     pub fn watched_kinds(target: &ObjectRef) -> Vec<Kind> {
         let own = WorkloadKind::of(target);
@@ -54,7 +54,7 @@ impl Finder {
     pub async fn find(&mut self, context: &Context, namespace: &str, target: &ObjectRef) -> Result<Target, Note> {
         let known = match self.known.take().filter(|(known, _)| known == target) {
             Some(known) => known,
-            None => (target.clone(), Box::pin(locate(&context.gate, namespace, target)).await?.into()),
+            None => (target.clone(), Box::pin(locate(&context.api, namespace, target)).await?.into()),
         };
         let path = known.1.clone();
         let missing = || Reason::TargetNotFound.note(format!("{target} does not exist; check spec.scaleTargetRef"));
@@ -65,7 +65,7 @@ impl Finder {
                 (found.uid, found.replicas, Some(found), None)
             }
             None => {
-                let scale = context.gate.find::<Scale>(&format!("{path}/scale")).await;
+                let scale = context.api.find::<Scale>(&format!("{path}/scale")).await;
                 let scale =
                     scale.map_err(|error| error.note(format!("read the scale of {target}")))?.ok_or_else(missing)?;
                 let selector = scale.status.as_ref().and_then(|status| Selector::parse(status.selector.as_ref()?));
@@ -119,23 +119,23 @@ pub(super) fn replicas_of(scale: &Scale) -> u32 {
 }
 
 /// The target's path. Kinds that are not built in are looked up through discovery.
-async fn locate(gate: &Gate, namespace: &str, target: &ObjectRef) -> Result<String, Note> {
+async fn locate(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Result<String, Note> {
     let ObjectRef { kind, name, .. } = target;
     if let Some(kind) = WorkloadKind::of(target) {
         return Ok(format!("/apis/apps/v1/namespaces/{namespace}/{}/{name}", kind.plural()));
     }
-    let failed = |error: crate::gate::CallError| error.note(format!("look up the kind {kind}"));
+    let failed = |error: crate::leader_client::CallError| error.note(format!("look up the kind {kind}"));
     let roots = match target.group() {
         "" => vec!["/api/v1".to_owned()],
         group => {
-            let group = gate.find::<APIGroup>(&format!("/apis/{group}")).await.map_err(failed)?;
+            let group = api.find::<APIGroup>(&format!("/apis/{group}")).await.map_err(failed)?;
             let mut versions = group.map(|group| group.versions).unwrap_or_default();
             versions.sort_by_key(|version| Some(&version.group_version) != target.api_version.as_ref());
             versions.iter().map(|version| format!("/apis/{}", version.group_version)).collect()
         }
     };
     for root in roots {
-        let resources = gate.get::<APIResourceList>(&root).await.map_err(failed)?.resources;
+        let resources = api.get::<APIResourceList>(&root).await.map_err(failed)?.resources;
         let has_scale = |plural: &str| resources.iter().any(|one| one.name.strip_suffix("/scale") == Some(plural));
         if let Some(found) = resources.iter().find(|one| one.kind == *kind && one.namespaced && has_scale(&one.name)) {
             return Ok(format!("{root}/namespaces/{namespace}/{}/{name}", found.name));
@@ -148,12 +148,12 @@ async fn locate(gate: &Gate, namespace: &str, target: &ObjectRef) -> Result<Stri
 }
 
 /// The field manager that set the target's count, or else the last that changed its spec.
-pub(super) async fn last_writer(gate: &Gate, target: &Target) -> Option<String> {
+pub(super) async fn last_writer(api: &LeaderClient, target: &Target) -> Option<String> {
     #[derive(Deserialize)]
     struct Managed {
         metadata: ObjectMeta,
     }
-    let managers = gate.get::<Managed>(&target.path).await.ok()?.metadata.managed_fields?;
+    let managers = api.get::<Managed>(&target.path).await.ok()?.metadata.managed_fields?;
     let spec = |entry: &ManagedFieldsEntry| entry.fields_v1.as_ref().and_then(|all| all.0.get("f:spec").cloned());
     let others = managers.into_iter().filter(|entry| entry.manager.as_deref() != Some(FIELD_MANAGER));
     let ranked =

@@ -21,16 +21,16 @@ use tokio::time::Instant;
 use super::claims::Claims;
 use super::execute::{Executor, Failure};
 use super::pace::Pace;
-use super::reorder::Reorder;
+use super::reorder::StandingCostWriter;
 use super::report::Reporter;
-use super::sight::Sight;
-use super::target::{Finder, Target, last_writer};
-use super::{Entry, Scalers};
+use super::stall_detector::StallDetector;
+use super::target::{Target, TargetFinder, last_writer};
+use super::{PodScalerVersion, Scalers};
 use crate::Context;
 use crate::cache::{Topology, WorkloadKind};
 use crate::halt::{Halt, read_status};
 use crate::watch::{Kind, Uid};
-use crate::webhook::Steering;
+use crate::webhook::PinningPlan;
 
 /// The pause before a round that a conflict cut short is tried again.
 const RETRY: Duration = Duration::from_millis(100);
@@ -41,20 +41,20 @@ const MARKS_NEEDED_FOR: Duration = Duration::from_secs(2);
 pub(super) struct Worker {
     scalers: Arc<Scalers>,
     context: Arc<Context>,
-    entries: watch::Receiver<Arc<Entry>>,
-    finder: Finder,
+    entries: watch::Receiver<Arc<PodScalerVersion>>,
+    finder: TargetFinder,
     /// Belongs to the target with this UID.
     memory: Option<(Uid, Memory)>,
     /// An earlier process left a status. It may have agreed with a zero or evicted a pod, and never changed the count.
     is_inherited: bool,
-    sight: Sight,
+    stall_detector: StallDetector,
     survey: Option<Survey>,
     claims: Claims,
-    steering: Option<(Uid, Arc<Steering>)>,
+    pinning_plan: Option<(Uid, Arc<PinningPlan>)>,
     reporter: Reporter,
     /// Present while the status that it was found with cannot be read.
     halt: Option<Box<Halt>>,
-    reorder: Reorder,
+    reorder: StandingCostWriter,
     /// How many rounds in a row were cut short.
     conflicts: u32,
 }
@@ -68,7 +68,11 @@ struct Survey {
 }
 
 impl Worker {
-    pub fn new(scalers: Arc<Scalers>, entries: watch::Receiver<Arc<Entry>>, status: Option<Box<RawValue>>) -> Self {
+    pub fn new(
+        scalers: Arc<Scalers>,
+        entries: watch::Receiver<Arc<PodScalerVersion>>,
+        status: Option<Box<RawValue>>,
+    ) -> Self {
         let is_inherited = status.is_some();
         let (status, halt) = match read_status::<PodScalerStatus>(status.as_deref()) {
             Ok(status) => (status, None),
@@ -78,17 +82,17 @@ impl Worker {
             context: scalers.context.clone(),
             scalers,
             entries,
-            finder: Finder::default(),
+            finder: TargetFinder::default(),
             conflicts: 0,
             memory: None,
             is_inherited,
-            sight: Sight::default(),
+            stall_detector: StallDetector::default(),
             survey: None,
             claims: Claims::default(),
-            steering: None,
+            pinning_plan: None,
             reporter: Reporter::new(status.lasting()),
             halt,
-            reorder: Reorder::default(),
+            reorder: StandingCostWriter::default(),
         }
     }
 
@@ -111,7 +115,7 @@ impl Worker {
     }
 
     /// Returns the time until the next round.
-    async fn round(&mut self, entry: &Arc<Entry>) -> Duration {
+    async fn round(&mut self, entry: &Arc<PodScalerVersion>) -> Duration {
         let interval = entry.scaler.as_ref().map_or(self.context.settings.interval, |scaler| scaler.policy.interval);
         if let Some(halt) = &mut self.halt {
             let observes = entry.scaler.as_ref().is_ok_and(|scaler| scaler.policy.mode == Mode::Observe);
@@ -139,18 +143,18 @@ impl Worker {
         };
         self.reporter.publish(&self.context, entry, decision);
         if self.reporter.is_urgent() {
-            Box::pin(self.reporter.write(&self.context.gate)).await;
+            Box::pin(self.reporter.write(&self.context.api)).await;
         }
 
-        // The scalers of a namespace tick together, so that they share its metric lists.
+        // The scalers of a namespace round together, so that they share its metric lists.
         let period = interval.as_millis().max(1);
         let phase = i128::from(tie(&entry.subject.namespace, "")) + i128::from(Timestamp::now().as_millisecond());
         Duration::from_millis((period - phase % period) as u64)
     }
 
-    /// Waits for the next tick, a change of the PodScaler, or a count that someone else wrote.
+    /// Waits for the next round, a change of the PodScaler, or a count that someone else wrote.
     /// A status and standing costs are written meanwhile, if their turn comes, so that a backlog delays no round.
-    async fn rest(&mut self, entry: &Entry, tick: Instant) {
+    async fn rest(&mut self, entry: &PodScalerVersion, tick: Instant) {
         let (context, memory) = (&self.context, &self.memory);
         let is_surprised = || {
             let (target, (_, memory)) = (&entry.scaler.as_ref().ok()?.target, memory.as_ref()?);
@@ -175,7 +179,7 @@ impl Worker {
         if self.reporter.is_due() {
             tokio::select! {
                 biased;
-                slot = context.gate.statuses.slot() => Box::pin(slot.spend(self.reporter.write(&context.gate))).await,
+                slot = context.api.statuses.slot() => Box::pin(slot.spend(self.reporter.write(&context.api))).await,
                 () = &mut woken => return,
             }
         }
@@ -189,11 +193,11 @@ impl Worker {
         woken.await;
     }
 
-    async fn evaluate(&mut self, entry: &Entry, scaler: &Scaler) -> Result<Decision, Failure> {
+    async fn evaluate(&mut self, entry: &PodScalerVersion, scaler: &Scaler) -> Result<Decision, Failure> {
         let (context, namespace, policy) = (self.context.clone(), &entry.subject.namespace, &scaler.policy);
         let unheard = self.unheard(entry).await;
         if let Err(cause) = context.watches.current_in(namespace, &watched_kinds(scaler)).await {
-            self.sight.lose();
+            self.stall_detector.lose();
             return Err(Failure::Refused(Reason::ApiError.note(cause)));
         }
         let target = self.finder.find(&context, namespace, &scaler.target).await.map_err(Failure::Refused)?;
@@ -220,12 +224,16 @@ impl Worker {
         let mut readings = vec![Reading::None; scaler.sources.len()];
         self.read(scaler, &scope, None, &mut readings).await;
         let was_reset = self.memory(scaler, &target).was_reset(target.replicas);
-        self.sight.observe(policy.interval.unsigned_abs(), policy.behavior.down.window.unsigned_abs(), Instant::now());
+        self.stall_detector.observe(
+            policy.interval.unsigned_abs(),
+            policy.behavior.down.window.unsigned_abs(),
+            Instant::now(),
+        );
         // A reset is undone first.
-        if !was_reset && self.sight.take_loss() {
+        if !was_reset && self.stall_detector.take_loss() {
             self.memory(scaler, &target).lost_sight();
         }
-        let reset_by = if was_reset { last_writer(&context.gate, &target).await } else { None };
+        let reset_by = if was_reset { last_writer(&context.api, &target).await } else { None };
         let observed = Snapshot {
             replicas: target.replicas,
             pods: &pods,
@@ -267,15 +275,17 @@ impl Worker {
 
     async fn carry_out(
         &mut self,
-        entry: &Entry,
+        entry: &PodScalerVersion,
         scaler: &Scaler,
         target: &Target,
         mut plan: Plan,
     ) -> Result<Decision, Failure> {
         let unpinned = self.reporter.counters.unpinned.clone();
-        let steering = plan.aim.take().zip(scaler.policy.zones.clone());
+        let pinning_plan = plan.aim.take().zip(scaler.policy.zones.clone());
         let claims = target.template.iter().flat_map(|template| template.shared_claims.clone()).collect();
-        self.steer(steering.map(|(aim, zones)| (target.uid, Arc::new(Steering { aim, zones, claims, unpinned }))));
+        self.steer(
+            pinning_plan.map(|(aim, zones)| (target.uid, Arc::new(PinningPlan { aim, zones, claims, unpinned }))),
+        );
         if let Some((count, note)) = &plan.wrong_victims {
             self.reporter.counters.wrong_victims += count;
             self.reporter.tell(&self.context, entry, note);
@@ -308,7 +318,13 @@ impl Worker {
         Ok(plan.decision)
     }
 
-    async fn execute(&self, entry: &Entry, scaler: &Scaler, target: &Target, plan: &Plan) -> Result<(), Failure> {
+    async fn execute(
+        &self,
+        entry: &PodScalerVersion,
+        scaler: &Scaler,
+        target: &Target,
+        plan: &Plan,
+    ) -> Result<(), Failure> {
         let (namespace, is_current) = (&entry.subject.namespace, &|| matches!(self.entries.has_changed(), Ok(false)));
         let executor = Executor { context: &self.context, namespace, reference: &scaler.target, target, is_current };
         // Most plans have no write, and most rounds so need no room for one.
@@ -316,7 +332,7 @@ impl Worker {
     }
 
     /// Takes off the marks that a deleted PodScaler leaves, once a scale-in under way has had time to read them.
-    async fn unmark(&mut self, entry: &Entry) -> Option<()> {
+    async fn unmark(&mut self, entry: &PodScalerVersion) -> Option<()> {
         let scaler = entry.scaler.as_ref().ok().filter(|scaler| scaler.policy.mode == Mode::Active)?;
         tokio::time::sleep(MARKS_NEEDED_FOR).await;
         let target = self.finder.find(&self.context, &entry.subject.namespace, &scaler.target).await.ok()?;
@@ -353,7 +369,7 @@ impl Worker {
     }
 
     /// Why the API server does not send this PodScaler's pods to the webhook, if it should and does not.
-    async fn unheard(&self, entry: &Entry) -> Option<Note> {
+    async fn unheard(&self, entry: &PodScalerVersion) -> Option<Note> {
         let covered = entry.covered()?;
         let why = match self.context.settings.webhook_url {
             Some(_) => self.context.webhook.covers(&covered).await.err()?,
@@ -372,13 +388,18 @@ impl Worker {
         zones: &[Zone],
     ) -> Option<Note> {
         let (policy, template) = (scaler.policy.zones.as_ref()?, target.template.as_ref()?);
-        self.claims.refresh(&self.context.gate, namespace, template, scaler.policy.interval.unsigned_abs()).await;
+        self.claims.refresh(&self.context.api, namespace, template, scaler.policy.interval.unsigned_abs()).await;
         self.claims.volumes().iter().find_map(|(claim, volume)| {
             volume.obstacle(claim, policy, &template.constraints, zones, topology.nodes.iter().map(|node| &**node))
         })
     }
 
-    fn zones(&mut self, entry: &Entry, zoned: Option<(&ZonePolicy, &Arc<Topology>)>, target: &Target) -> Arc<[Zone]> {
+    fn zones(
+        &mut self,
+        entry: &PodScalerVersion,
+        zoned: Option<(&ZonePolicy, &Arc<Topology>)>,
+        target: &Target,
+    ) -> Arc<[Zone]> {
         let Some(((policy, topology), template)) = zoned.zip(target.template.as_ref()) else { return Arc::default() };
         self.survey.take_if(|old| {
             old.topology.as_ptr() != Arc::as_ptr(topology)
@@ -394,10 +415,10 @@ impl Worker {
         survey.zones.clone()
     }
 
-    fn steer(&mut self, steering: Option<(Uid, Arc<Steering>)>) {
+    fn steer(&mut self, pinning_plan: Option<(Uid, Arc<PinningPlan>)>) {
         let webhook = &self.context.webhook;
-        steering.iter().for_each(|(workload, new)| webhook.steer(*workload, new.clone()));
-        if let Some((workload, old)) = std::mem::replace(&mut self.steering, steering) {
+        pinning_plan.iter().for_each(|(workload, new)| webhook.steer(*workload, new.clone()));
+        if let Some((workload, old)) = std::mem::replace(&mut self.pinning_plan, pinning_plan) {
             webhook.release(workload, &old);
         }
     }
@@ -405,14 +426,14 @@ impl Worker {
 
 /// The kinds whose caches a round reads.
 fn watched_kinds(scaler: &Scaler) -> Vec<Kind> {
-    let mut kinds = Finder::watched_kinds(&scaler.target);
+    let mut kinds = TargetFinder::watched_kinds(&scaler.target);
     kinds.extend([Kind::POD_SCALER, Kind::HPA]);
     kinds.extend(scaler.policy.zones.is_some().then_some(Kind::NODE));
     kinds
 }
 
 /// Why the target's new pods cannot be pinned, if they cannot.
-fn unpinnable(entry: &Entry, target: &Target) -> Option<Note> {
+fn unpinnable(entry: &PodScalerVersion, target: &Target) -> Option<Note> {
     let zones = entry.scaler.as_ref().ok()?.policy.zones.as_ref()?;
     let Some(template) = &target.template else {
         return Some(Reason::CannotPin.note("the target's pods are not owned by a ReplicaSet"));

@@ -17,7 +17,7 @@ use leeboard_core::zones::{Birth, Template, ZoneState, survey};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Steering;
+use super::PinningPlan;
 use crate::Context;
 use crate::cache::{self, PodSpec};
 use crate::probes::IDLE;
@@ -51,7 +51,7 @@ pub(super) async fn admit(State(context): State<Arc<Context>>, Path(path): Path<
         Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
     };
     let mut response = json!({"uid": admission.uid, "allowed": true});
-    let leads = context.gate.leads();
+    let leads = context.api.leads();
     if leads && let Some(patch) = pin(&context, &admission).await {
         response["patchType"] = "JSONPatch".into();
         response["patch"] = json!(ByteString(patch.to_string().into_bytes()));
@@ -66,9 +66,9 @@ async fn pin(context: &Context, admission: &Admission) -> Option<Value> {
     let find_set = || context.cache.workloads.sets.lock().get_in(&admission.namespace, set).cloned();
     cache::shows(CACHE_LAG, || find_set().is_some()).await;
     let owner = find_set()?.owner;
-    let steering = {
-        let steerings = context.webhook.steerings.lock();
-        steerings.get(&set).or(steerings.get(&owner))?.clone()
+    let pinning_plan = {
+        let pinning_plans = context.webhook.pinning_plans.lock();
+        pinning_plans.get(&set).or(pinning_plans.get(&owner))?.clone()
     };
 
     // A ReplicaSet that looks full has grown or lost a pod, which the cache is about to show, or had a pod refused.
@@ -83,9 +83,9 @@ async fn pin(context: &Context, admission: &Admission) -> Option<Value> {
     let keep = refused.then(|| lacking().0.saturating_sub(1));
 
     let spec = admission.object.spec.as_ref()?;
-    let Some((pin, cost)) = reserve(context, admission, &steering, &PodSpec::deserialize(spec).ok()?.into(), keep)
+    let Some((pin, cost)) = reserve(context, admission, &pinning_plan, &PodSpec::deserialize(spec).ok()?.into(), keep)
     else {
-        steering.unpinned.fetch_add((!admission.dry_run).into(), Ordering::Relaxed);
+        pinning_plan.unpinned.fetch_add((!admission.dry_run).into(), Ordering::Relaxed);
         return None;
     };
     let mut annotations = admission.object.metadata.annotations.clone().unwrap_or_default();
@@ -96,7 +96,7 @@ async fn pin(context: &Context, admission: &Admission) -> Option<Value> {
     }
     Some(json!([
         {"op": "add", "path": "/metadata/annotations", "value": annotations},
-        {"op": "add", "path": "/spec/affinity", "value": narrowed(&spec["affinity"], &steering.zones.topology_key, &pin.zone)?},
+        {"op": "add", "path": "/spec/affinity", "value": narrowed(&spec["affinity"], &pinning_plan.zones.topology_key, &pin.zone)?},
     ]))
 }
 
@@ -104,19 +104,19 @@ async fn pin(context: &Context, admission: &Admission) -> Option<Value> {
 fn reserve(
     context: &Context,
     admission: &Admission,
-    steering: &Steering,
+    pinning_plan: &PinningPlan,
     template: &Template,
     keep: Option<usize>,
 ) -> Option<(Pin, Cost)> {
     // An older ReplicaSet, or another webhook, may have given this pod a claim that the target's template lacks.
-    let has_other_claim = template.shared_claims.iter().any(|claim| !steering.claims.contains(claim));
-    if has_other_claim || template.obstacle(&steering.zones.topology_key).is_some() {
+    let has_other_claim = template.shared_claims.iter().any(|claim| !pinning_plan.claims.contains(claim));
+    if has_other_claim || template.obstacle(&pinning_plan.zones.topology_key).is_some() {
         return None;
     }
     let (set, now) = (Uid::of_controller(&admission.object.metadata), Timestamp::now());
-    let topology = context.cache.nodes.topology(&steering.zones.topology_key);
+    let topology = context.cache.nodes.topology(&pinning_plan.zones.topology_key);
     // Other webhooks may have narrowed this pod beyond its template.
-    let zones = survey(&steering.zones, &template.constraints, topology.nodes.iter().map(|node| &**node));
+    let zones = survey(&pinning_plan.zones, &template.constraints, topology.nodes.iter().map(|node| &**node));
     let fits = |name: &str| zones.iter().any(|zone| zone.name == name && zone.state == ZoneState::Open);
 
     let pods = &mut *context.cache.pods.state.lock();
@@ -131,7 +131,7 @@ fn reserve(
     let landing = landing.as_deref().and_then(|node| topology.zone_of(node)).filter(|zone| fits(zone));
     let birth = match landing {
         Some(zone) => Birth { zone: zone.into(), cost: 0 },
-        None => steering.aim.place(live.filter_map(|pod| topology.place(pod)).chain(reservations.zones()), fits)?,
+        None => pinning_plan.aim.place(live.filter_map(|pod| topology.place(pod)).chain(reservations.zones()), fits)?,
     };
     let pin = Pin { zone: birth.zone, ticket: rand::random() };
     if !admission.dry_run {

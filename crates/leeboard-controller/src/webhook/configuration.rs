@@ -11,19 +11,19 @@ const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
 /// A workload whose ReplicaSets have its name, with or without a hash after it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Covered {
+pub struct PinnedWorkload {
     pub namespace: String,
     pub name: String,
 }
 
-impl Covered {
+impl PinnedWorkload {
     /// Whether the configuration matches the pods of this ReplicaSet.
     pub fn matches(&self, set: &str) -> bool {
         set == self.name || set.rsplit_once('-').is_some_and(|(stem, _)| stem == self.name)
     }
 }
 
-pub(super) fn render(name: &str, client_config: Value, workloads: &BTreeSet<Covered>) -> Value {
+pub(super) fn render(name: &str, client_config: Value, workloads: &BTreeSet<PinnedWorkload>) -> Value {
     let names: Vec<String> = workloads.iter().map(|one| format!("{}/{}", one.namespace, one.name)).collect();
     let names = json!(names).to_string();
     let is_listed = if names.len() > MAX_NAMES_LENGTH {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Context;
-use crate::gate::Verb;
+use crate::leader_client::Verb;
 
 const SECRET: &str = "leeboard-webhook";
 const LIFETIME: SignedDuration = SignedDuration::from_hours(365 * 24);
@@ -89,7 +89,7 @@ pub(super) async fn ensure(context: &Context, url: &http::Uri, known: Option<&Id
     let secrets = format!("/api/v1/namespaces/{}/secrets", context.settings.namespace);
     let path = format!("{secrets}/{SECRET}");
     loop {
-        let secret: Option<Secret> = context.gate.find(&path).await.map_err(|error| error.to_string())?;
+        let secret: Option<Secret> = context.api.find(&path).await.map_err(|error| error.to_string())?;
         let stored = secret.as_ref().and_then(Identity::stored_in);
         let now = Timestamp::now();
         let identity = match stored.as_ref().or(known) {
@@ -102,7 +102,7 @@ pub(super) async fn ensure(context: &Context, url: &http::Uri, known: Option<&Id
         let version = secret.as_ref().map(|secret| &secret.metadata.resource_version);
         let body = json!({"metadata": {"name": SECRET, "resourceVersion": version}, "stringData": identity});
         let (verb, path) = if secret.is_some() { (Verb::Replace, &path) } else { (Verb::Create, &secrets) };
-        match context.gate.write_shared(verb, path, &body).await {
+        match context.api.write_shared(verb, path, &body).await {
             Ok(_) => return Ok(identity),
             // Another replica wrote first, so its identity counts.
             Err(error) if error.is_conflict() => {}

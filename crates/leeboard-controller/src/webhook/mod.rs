@@ -6,7 +6,7 @@ mod identity;
 mod registration;
 mod route;
 
-pub use configuration::Covered;
+pub use configuration::PinnedWorkload;
 pub use route::Service;
 
 use std::collections::{BTreeSet, HashMap};
@@ -39,7 +39,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(100);
 const LANDING_LASTS: Duration = Duration::from_secs(30);
 
 /// How the new pods of one workload are placed.
-pub struct Steering {
+pub struct PinningPlan {
     pub aim: Aim,
     pub zones: ZonePolicy,
     /// The volume claims that are known to be mountable in every zone.
@@ -48,15 +48,15 @@ pub struct Steering {
 }
 
 /// The workloads that the API server sends pods of, or why it sends none.
-type Registered = Result<Arc<BTreeSet<Covered>>, String>;
+type Registered = Result<Arc<BTreeSet<PinnedWorkload>>, String>;
 
 pub struct Webhook {
     /// By the UID of the workload.
-    steerings: Mutex<HashMap<Uid, Arc<Steering>>>,
+    pinning_plans: Mutex<HashMap<Uid, Arc<PinningPlan>>>,
     /// By the UID of a ReplicaSet: the node on which room was made for its next pod, and when.
     landings: Mutex<HashMap<Uid, (Arc<str>, Instant)>>,
     /// By the UID of the PodScaler.
-    wanted: Mutex<HashMap<Uid, Covered>>,
+    wanted: Mutex<HashMap<Uid, PinnedWorkload>>,
     wanted_changed: Notify,
     elected: Notify,
     registered: watch::Sender<Registered>,
@@ -67,7 +67,7 @@ pub struct Webhook {
 impl Default for Webhook {
     fn default() -> Self {
         Self {
-            steerings: Mutex::default(),
+            pinning_plans: Mutex::default(),
             landings: Mutex::default(),
             wanted: Mutex::default(),
             wanted_changed: Notify::new(),
@@ -84,8 +84,8 @@ impl Webhook {
         self.elected.notify_one();
     }
 
-    pub fn steer(&self, workload: Uid, steering: Arc<Steering>) {
-        self.steerings.lock().insert(workload, steering);
+    pub fn steer(&self, workload: Uid, pinning_plan: Arc<PinningPlan>) {
+        self.pinning_plans.lock().insert(workload, pinning_plan);
     }
 
     /// Pins a ReplicaSet's next pod to the zone of the node on which a drain has made room for it.
@@ -99,16 +99,16 @@ impl Webhook {
         self.landings.lock().remove(&set).filter(|(_, at)| at.elapsed() < LANDING_LASTS).map(|(node, _)| node)
     }
 
-    /// Takes a steering back, unless another PodScaler has replaced it.
-    pub fn release(&self, workload: Uid, steering: &Arc<Steering>) {
-        let mut steerings = self.steerings.lock();
-        if steerings.get(&workload).is_some_and(|current| Arc::ptr_eq(current, steering)) {
-            steerings.remove(&workload);
+    /// Takes a pinning plan back, unless another PodScaler has replaced it.
+    pub fn release(&self, workload: Uid, pinning_plan: &Arc<PinningPlan>) {
+        let mut pinning_plans = self.pinning_plans.lock();
+        if pinning_plans.get(&workload).is_some_and(|current| Arc::ptr_eq(current, pinning_plan)) {
+            pinning_plans.remove(&workload);
         }
     }
 
     /// Sets which workload's pods the webhook should see for one PodScaler.
-    pub fn cover(&self, scaler: Uid, workload: Option<Covered>) {
+    pub fn cover(&self, scaler: Uid, workload: Option<PinnedWorkload>) {
         let mut wanted = self.wanted.lock();
         let before = match workload.clone() {
             Some(workload) => wanted.insert(scaler, workload),
@@ -120,7 +120,7 @@ impl Webhook {
     }
 
     /// Waits briefly for the API server to send this workload's pods. The error says why it does not.
-    pub async fn covers(&self, workload: &Covered) -> Result<(), String> {
+    pub async fn covers(&self, workload: &PinnedWorkload) -> Result<(), String> {
         let covers = |registered: &Registered| registered.as_ref().is_ok_and(|all| all.contains(workload));
         let mut registered = self.registered.subscribe();
         if tokio::time::timeout(Duration::from_secs(3), registered.wait_for(covers)).await.is_ok() {

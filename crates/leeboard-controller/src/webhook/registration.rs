@@ -9,8 +9,8 @@ use k8s_openapi::ByteString;
 use serde_json::json;
 
 use super::identity::{self, Identity};
-use super::{Covered, configuration, route};
-use crate::gate::{CallError, Verb};
+use super::{PinnedWorkload, configuration, route};
+use crate::leader_client::{CallError, Verb};
 use crate::{Context, Error};
 
 /// A deleted or edited Secret or configuration is repaired within this time, but for added namespace selectors.
@@ -27,7 +27,7 @@ pub(super) async fn keep(context: Arc<Context>, url: http::Uri, mut identity: Id
     loop {
         // A configuration made from half the PodScalers would leave the others' pods unpinned.
         context.watches.settled().await;
-        let wanted: BTreeSet<Covered> = webhook.wanted.lock().values().cloned().collect();
+        let wanted: BTreeSet<PinnedWorkload> = webhook.wanted.lock().values().cloned().collect();
         let pause = match register(&context, &url, &mut identity, &tls, &wanted).await {
             Ok(()) => {
                 drop(webhook.registered.send_replace(Ok(Arc::new(wanted))));
@@ -62,7 +62,7 @@ async fn register(
     url: &http::Uri,
     serving: &mut Identity,
     tls: &RustlsConfig,
-    workloads: &BTreeSet<Covered>,
+    workloads: &BTreeSet<PinnedWorkload>,
 ) -> Result<(), String> {
     let identity = identity::ensure(context, url, Some(serving)).await?;
     let name = format!("leeboard-{}", context.settings.namespace);
@@ -72,13 +72,13 @@ async fn register(
     let path = format!("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{name}");
     let mut configuration = configuration::render(&name, client_config, workloads);
     configuration["metadata"]["ownerReferences"] = route::owners(context).await.map_err(|error| error.to_string())?;
-    match context.gate.get(&path).await {
+    match context.api.get(&path).await {
         Ok(stored) => configuration::keep_added_selectors(&mut configuration, &stored),
         // It does not exist yet, or the controller runs under a role that may only write it.
         Err(CallError { code: Some(403 | 404), .. }) => {}
         Err(error) => return Err(error.to_string()),
     }
-    let written = context.gate.write(Verb::Apply, &path, &configuration).await;
+    let written = context.api.write(Verb::Apply, &path, &configuration).await;
     written.map_err(|error| error.to_string().replace(&identity.path, "…"))?;
     context.webhook.path.lock().clone_from(&identity.path);
 

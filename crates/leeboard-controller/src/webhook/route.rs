@@ -6,7 +6,7 @@ use leeboard_api::marks;
 use serde_json::{Value, json};
 
 use crate::Context;
-use crate::gate::{CallError, Verb};
+use crate::leader_client::{CallError, Verb};
 use crate::watch::{Object, Unread};
 
 /// A label has to become an endpoint, and that a rule on the API server's node.
@@ -22,17 +22,17 @@ pub struct Service {
 
 /// Points the Service at this replica if there is one, and returns where the API server should call.
 pub(super) async fn client_config(context: &Context, url: &http::Uri, path: &str) -> Result<Value, CallError> {
-    let (namespace, gate) = (&context.settings.namespace, &context.gate);
+    let (namespace, api) = (&context.settings.namespace, &context.api);
     let Some(Service { name, pod }) = &context.settings.webhook_service else {
         return Ok(json!({"url": format!("{}/{path}", url.to_string().trim_end_matches('/'))}));
     };
     let (pods, mut labelled) = (format!("/api/v1/namespaces/{namespace}/pods"), Vec::new());
     let add = |one: Object<Unread, Unread>| labelled.push(one.name().to_owned());
-    gate.list(&format!("{pods}?labelSelector={}", marks::LEADER), add).await?;
+    api.list(&format!("{pods}?labelSelector={}", marks::LEADER), add).await?;
     let is_new = !labelled.contains(pod);
     for one in labelled.iter().filter(|other| *other != pod).chain(is_new.then_some(pod)) {
         let patch = json!({"metadata": {"labels": {marks::LEADER: (one == pod).then_some("true")}}});
-        match gate.write(Verb::MergePatch, &format!("{pods}/{one}"), &patch).await {
+        match api.write(Verb::MergePatch, &format!("{pods}/{one}"), &patch).await {
             Err(error) if one == pod || !error.is_not_found() => return Err(error),
             _ => {}
         }
@@ -47,6 +47,6 @@ pub(super) async fn client_config(context: &Context, url: &http::Uri, path: &str
 pub(super) async fn owners(context: &Context) -> Result<Value, CallError> {
     let Some(name) = &context.settings.webhook_owner else { return Ok(json!([])) };
     let version = "rbac.authorization.k8s.io/v1";
-    let role: Object<Unread, Unread> = context.gate.get(&format!("/apis/{version}/clusterroles/{name}")).await?;
+    let role: Object<Unread, Unread> = context.api.get(&format!("/apis/{version}/clusterroles/{name}")).await?;
     Ok(json!([{"apiVersion": version, "kind": "ClusterRole", "name": name, "uid": role.metadata.uid}]))
 }

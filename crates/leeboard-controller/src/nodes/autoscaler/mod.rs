@@ -36,7 +36,7 @@ pub(super) async fn supply(
     };
     let place = format!("{namespace}/{status_config_map}");
     let path = format!("/api/v1/namespaces/{namespace}/configmaps/{status_config_map}");
-    let Diagnosis { stocks, outage, findings } = match context.gate.find::<ConfigMap>(&path).await {
+    let Diagnosis { stocks, outage, findings } = match context.api.find::<ConfigMap>(&path).await {
         Ok(map) => {
             let text = map.map(|map| map.data.and_then(|mut data| data.remove("status")).unwrap_or_default());
             diagnose(&policy.pools, &place, text.as_deref(), selects_none, Timestamp::now())

@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::Context;
-use crate::gate::CallError;
+use crate::leader_client::CallError;
 use crate::watch::Object;
 
 /// In intervals: how often a known pod is read again, and how often the namespace is listed while none is known.
@@ -92,7 +92,7 @@ async fn look(
         Some((pod.name().to_owned(), all.find(|flags| flags.may_write(namespace, status_config_map))?))
     };
     if let Some(name) = known
-        && let Some(found) = context.gate.find::<Pod>(&format!("{path}/{name}")).await?.as_ref().and_then(read)
+        && let Some(found) = context.api.find::<Pod>(&format!("{path}/{name}")).await?.as_ref().and_then(read)
     {
         return Ok(Some(found));
     }
@@ -101,7 +101,7 @@ async fn look(
         let rank = (phase(&pod) == Some("Running"), pod.metadata.creation_timestamp.as_ref().map(|time| time.0));
         candidates.extend(read(&pod).map(|found| (rank, found)));
     };
-    context.gate.list(&path, each).await?;
+    context.api.list(&path, each).await?;
     Ok(candidates.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, found)| found))
 }
 

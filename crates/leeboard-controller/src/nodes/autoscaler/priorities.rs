@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::sync::Mutex;
 
 use crate::Context;
-use crate::gate::Verb;
+use crate::leader_client::Verb;
 use crate::nodes::NodeScalerVersion;
 
 const NAME: &str = "cluster-autoscaler-priority-expander";
@@ -35,7 +35,7 @@ pub async fn keep(
     let collection = format!("/api/v1/namespaces/{namespace}/configmaps");
     let (path, place) = (format!("{collection}/{NAME}"), format!("ConfigMap {namespace}/{NAME}"));
     let _lock = CONFIG_MAP_LOCK.lock().await;
-    let found = context.gate.find::<ConfigMap>(&path).await;
+    let found = context.api.find::<ConfigMap>(&path).await;
     let annotation = |name: &str| found.as_ref().ok()?.as_ref()?.annotations().get(name).map(String::as_str);
     // Taken as empty, it would lose the priorities of the NodeScalers that are paused or invalid.
     let Ok(before) = annotation(LEDGER).map_or_else(|| Ok(Ledger::new()), serde_json::from_str) else {
@@ -71,7 +71,7 @@ pub async fn keep(
     let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {KEY: text}});
     let (verb, path) = if found.is_some() { (Verb::MergePatch, &path) } else { (Verb::Create, &collection) };
     // After a conflict, the next round reads what the other writer left.
-    let failure = context.gate.write(verb, path, &body).await.err().filter(|error| !error.is_conflict());
+    let failure = context.api.write(verb, path, &body).await.err().filter(|error| !error.is_conflict());
     Ok(failure.map(|error| error.note(format!("write {place}"))))
 }
 

@@ -162,7 +162,7 @@ impl Client<'_> {
         // A change in the cloud, like a write to the API server, must end within this replica's tenure.
         let tenure = self
             .context
-            .gate
+            .api
             .tenure_left()
             .ok_or_else(|| unsent(Reason::ApiError, "this replica does not hold the Lease"))?;
         if !self.context.nodes.budget.spend() {

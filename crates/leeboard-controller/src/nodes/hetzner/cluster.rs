@@ -12,14 +12,14 @@ use leeboard_core::{Note, Reason};
 use serde_json::{Value, json};
 
 use crate::Context;
-use crate::gate::Verb;
+use crate::leader_client::Verb;
 use crate::watch::{Object, Unread};
 
 /// Cluster Autoscaler writes its status every scan, but a scan can block for minutes on a slow server.
 const STILL_REPORTING: SignedDuration = SignedDuration::from_mins(10);
 
 pub(super) async fn identity(context: &Context) -> Result<String, Note> {
-    let namespace = context.gate.get::<Object<Unread, Unread>>("/api/v1/namespaces/kube-system").await;
+    let namespace = context.api.get::<Object<Unread, Unread>>("/api/v1/namespaces/kube-system").await;
     Ok(namespace.map_err(|error| error.note("read the UID of kube-system"))?.metadata.uid.unwrap_or_default())
 }
 
@@ -37,7 +37,7 @@ pub(super) async fn rival(context: &Context) -> Result<Option<Note>, Note> {
         }
     };
     let listed =
-        context.gate.list("/api/v1/configmaps?fieldSelector=metadata.name%3Dcluster-autoscaler-status", look).await;
+        context.api.list("/api/v1/configmaps?fieldSelector=metadata.name%3Dcluster-autoscaler-status", look).await;
     listed.map_err(|error| error.note("look for Cluster Autoscaler's status")).map(|()| found)
 }
 
@@ -65,12 +65,12 @@ pub(super) async fn label_node(
 ) -> Result<(), Note> {
     let path = format!("/api/v1/nodes/{name}");
     let labelled = async {
-        let node: Value = context.gate.get(&path).await?;
+        let node: Value = context.api.get(&path).await?;
         let mut taints = node["spec"]["taints"].as_array().cloned().unwrap_or_default();
         taints.retain(|taint| !own.iter().any(|one| taint["key"] == *one.key && taint["effect"] == *one.effect));
         taints.extend(own.iter().map(|taint| json!(taint)));
         let metadata = json!({"resourceVersion": node["metadata"]["resourceVersion"], "labels": labels});
-        context.gate.write(Verb::MergePatch, &path, &json!({"metadata": metadata, "spec": {"taints": taints}})).await
+        context.api.write(Verb::MergePatch, &path, &json!({"metadata": metadata, "spec": {"taints": taints}})).await
     };
     match labelled.await {
         Err(error) if !error.is_conflict() && !error.is_not_found() => Err(error.note(format!("label node {name}"))),
@@ -79,7 +79,7 @@ pub(super) async fn label_node(
 }
 
 pub(super) async fn delete_node(context: &Context, name: &str) -> Result<(), Note> {
-    match context.gate.write(Verb::Delete, &format!("/api/v1/nodes/{name}"), &json!({})).await {
+    match context.api.write(Verb::Delete, &format!("/api/v1/nodes/{name}"), &json!({})).await {
         Err(error) if !error.is_not_found() => Err(error.note(format!("delete node {name}"))),
         _ => Ok(()),
     }

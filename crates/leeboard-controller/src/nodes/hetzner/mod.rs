@@ -229,7 +229,7 @@ impl CloudRound<'_> {
             for (id, note) in &plan.delete_servers {
                 state.cloud.listing = None;
                 if project.delete(*id).await? {
-                    self.entry.subject.announce(&context.gate, note);
+                    self.entry.subject.announce(&context.api, note);
                 }
             }
             Ok(())
@@ -266,7 +266,7 @@ impl CloudRound<'_> {
                 .filter(|_| !before.contains(&key))
                 .and_then(|all| all.node_pods.iter().find(|one| one.uid == key.0))
             {
-                crate::events::Subject::pod(node_pod).announce(&self.context.gate, &note);
+                crate::events::ObjectHandle::pod(node_pod).announce(&self.context.api, &note);
             }
             state.cloud.told.insert(key);
         }

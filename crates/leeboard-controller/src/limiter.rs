@@ -7,29 +7,29 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 #[derive(Clone)]
-pub struct Lane {
+pub struct Limiter {
     slots: Arc<Semaphore>,
     patience: Duration,
 }
 
-pub struct Slot {
+pub struct Permit {
     _permit: Option<OwnedSemaphorePermit>,
     patience: Duration,
 }
 
-impl Lane {
+impl Limiter {
     /// Work that outlasts `patience` goes on without its slot, so that a hung call holds up no other for long.
     pub fn new(slots: usize, patience: Duration) -> Self {
         Self { slots: Arc::new(Semaphore::new(slots)), patience }
     }
 
     /// First come, first served.
-    pub async fn slot(&self) -> Slot {
-        Slot { _permit: self.slots.clone().acquire_owned().await.ok(), patience: self.patience }
+    pub async fn slot(&self) -> Permit {
+        Permit { _permit: self.slots.clone().acquire_owned().await.ok(), patience: self.patience }
     }
 }
 
-impl Slot {
+impl Permit {
     pub async fn spend<T>(self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         if let Ok(outcome) = tokio::time::timeout(self.patience, &mut work).await {
@@ -47,11 +47,11 @@ mod tests {
 
     use super::*;
 
-    /// When each of some jobs starts, in seconds, in a lane with two slots and ten seconds of patience.
+    /// When each of some jobs starts, in seconds, in a limiter with two slots and ten seconds of patience.
     async fn starts(lengths: &[u64]) -> Vec<u64> {
-        let (lane, began) = (Lane::new(2, Duration::from_secs(10)), Instant::now());
+        let (limiter, began) = (Limiter::new(2, Duration::from_secs(10)), Instant::now());
         let job = async |length: &u64| {
-            let slot = lane.slot().await;
+            let slot = limiter.slot().await;
             let start = began.elapsed().as_secs();
             slot.spend(sleep(Duration::from_secs(*length))).await;
             assert_eq!(began.elapsed().as_secs(), start + length);

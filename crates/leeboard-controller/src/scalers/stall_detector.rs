@@ -5,13 +5,13 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 #[derive(Default)]
-pub(super) struct Sight {
+pub(super) struct StallDetector {
     /// When the load was last observed, and how long before that.
     last: Option<(Instant, Duration)>,
     lost: bool,
 }
 
-impl Sight {
+impl StallDetector {
     /// Records a round that could not look at the cluster.
     pub fn lose(&mut self) {
         self.lost = true;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{OwnedRwLockWriteGuard, RwLock};
 
-use crate::lane::Lane;
+use crate::limiter::Limiter;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 pub const FIELD_MANAGER: &str = "leeboard";
@@ -58,25 +58,25 @@ pub enum Verb {
 }
 
 #[derive(Clone)]
-pub struct Gate {
+pub struct LeaderClient {
     client: kube::Client,
     /// Until when this replica may write.
     tenure: Arc<Mutex<Option<Instant>>>,
     /// Each write holds this for reading while it is under way.
     writes: Arc<RwLock<()>>,
     /// For PodScalers' statuses, of which a start or an outage makes one for each object at once.
-    pub statuses: Lane,
+    pub statuses: Limiter,
     /// Apart from those, so that a flood of Events holds back no status.
-    pub events: Lane,
+    pub events: Limiter,
 }
 
-impl Gate {
+impl LeaderClient {
     pub fn new(client: kube::Client) -> Self {
-        let [statuses, events] = std::array::from_fn(|_| Lane::new(8, Duration::from_secs(1)));
+        let [statuses, events] = std::array::from_fn(|_| Limiter::new(8, Duration::from_secs(1)));
         Self { client, tenure: Arc::default(), writes: Arc::default(), statuses, events }
     }
 
-    /// A gate to another cluster, which opens and closes with this one.
+    /// A client to another cluster, which opens and closes with this one.
     pub fn toward(&self, client: kube::Client) -> Self {
         Self { client, ..self.clone() }
     }
