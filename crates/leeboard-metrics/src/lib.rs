@@ -34,7 +34,7 @@ use leeboard_api::pod_scaler::{ObjectRef, PodQuery, Ranker, Source, SourceKind};
 use leeboard_core::guard::UrlGuard;
 use leeboard_core::labels::{Requirement, Selector};
 use leeboard_core::pod::Pod;
-use leeboard_core::replicas::{Decision, Placed, Reading, Sample};
+use leeboard_core::replicas::{Decision, PodInZone, Reading, Sample};
 use leeboard_core::{Note, Reason};
 
 use crate::budget::{Account, Budget};
@@ -66,7 +66,7 @@ pub struct Scope<'a> {
     /// The name of the PodScaler that asks.
     pub scaler: &'a str,
     pub target: &'a ObjectRef,
-    pub pods: &'a [Placed<'a>],
+    pub pods: &'a [PodInZone<'a>],
     /// The pods were found through their owner, not by their labels alone.
     pub owns_pods: bool,
     /// The zones that a placeholder stands for.
@@ -172,7 +172,7 @@ impl<'a> Scope<'a> {
 
     /// A live pod's problem fails the reading. As a missing sample, `onNoData: Zero` would read it as idle.
     fn per_pod(&self, mut sample: impl FnMut(&Pod) -> Result<Option<Sample>, Note>) -> Result<Reading, Note> {
-        let samples = self.pods.iter().map(|Placed { pod, .. }| match sample(pod) {
+        let samples = self.pods.iter().map(|PodInZone { pod, .. }| match sample(pod) {
             Err(note) if pod.is_live() => Err(note.reason.note(format!("pod {}: {}", pod.name, note.message))),
             sample => Ok(sample.unwrap_or_default()),
         });

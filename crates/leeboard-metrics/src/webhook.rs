@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use http::Method;
 use leeboard_api::Endpoint;
-use leeboard_core::replicas::{Decision, MetricRecord, Placed, Reading, Sample};
+use leeboard_core::replicas::{Decision, MetricRecord, PodInZone, Reading, Sample};
 use leeboard_core::{Note, Quantity, Reason};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -133,7 +133,7 @@ fn count_request(scope: &Scope<'_>, so_far: &Decision) -> Value {
 }
 
 fn request(kind: &str, scope: &Scope<'_>) -> Value {
-    let pods = scope.pods.iter().filter(|placed| placed.pod.is_live()).map(|Placed { pod, zone }| {
+    let pods = scope.pods.iter().filter(|placed| placed.pod.is_live()).map(|PodInZone { pod, zone }| {
         let labels: BTreeMap<_, _> = pod.labels.iter().collect();
         json!({"name": pod.name, "zone": zone, "node": pod.node, "ip": pod.address, "ready": pod.is_ready(), "labels": labels})
     });

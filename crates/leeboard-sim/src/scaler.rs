@@ -7,10 +7,10 @@ use std::sync::Arc;
 use leeboard_core::apportion::{Claim, apportion, sum};
 use leeboard_core::pod::{Phase, Pod, Readiness, Requests};
 use leeboard_core::replicas::{
-    Action, Memory, Metric, Placed, Policy, Reading, Request, Sample, Snapshot, Target, decide,
+    Action, Memory, Metric, PodInZone, Policy, Reading, Request, Sample, Snapshot, Target, decide,
 };
-use leeboard_core::scale_in::{Cost, Order, RankPolicy};
-use leeboard_core::zones::{Aim, Zone, ZoneState};
+use leeboard_core::scale_in::{Cost, RankPolicy, RemovalOrder};
+use leeboard_core::zones::{TargetSplit, Zone, ZoneState};
 use leeboard_core::{Mode, Quantity};
 
 use crate::replay::{Autoscaler, Count, Measured, Stage};
@@ -99,7 +99,7 @@ impl Leeboard {
     }
 
     /// Adds pods as a ReplicaSet does. An unpinned pod goes to the emptiest zone.
-    fn grow(&mut self, stage: &Stage, step: usize, to: usize, aim: Option<&Aim>) {
+    fn grow(&mut self, stage: &Stage, step: usize, to: usize, aim: Option<&TargetSplit>) {
         let mut sizes = vec![0; self.zones.len()];
         self.replicas.iter().for_each(|replica| sizes[replica.zone] += 1);
         let aimed = aim.iter().flat_map(|aim| &aim.zones);
@@ -177,8 +177,11 @@ impl Autoscaler for Leeboard {
         self.pod_steps += self.replicas.len() as f64;
         limits::work(self.pod_steps)?;
         let (now, readings) = (stage.load.time(step), [self.read(stage, measured)]);
-        let pods: Vec<Placed> =
-            self.replicas.iter().map(|one| Placed { pod: &one.pod, zone: Some(&self.zones[one.zone].name) }).collect();
+        let pods: Vec<PodInZone> = self
+            .replicas
+            .iter()
+            .map(|one| PodInZone { pod: &one.pod, zone: Some(&self.zones[one.zone].name) })
+            .collect();
         let snapshot = Snapshot {
             replicas: pods.len() as u32,
             pods: &pods,
@@ -187,7 +190,7 @@ impl Autoscaler for Leeboard {
             unpinnable: None,
             readings: &readings,
             ranks: None,
-            order: Order::ByCost,
+            order: RemovalOrder::ByCost,
             ordered: &[],
             draining: &[],
             rivals: &[],

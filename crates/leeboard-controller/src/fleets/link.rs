@@ -8,7 +8,7 @@ use k8s_openapi::api::autoscaling::v1::Scale;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use leeboard_api::fleet_scaler::MemberKind;
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::fleet::{Bounds, Seen, Sight, Write};
+use leeboard_core::fleet::{Bounds, MemberReading, MemberState, Write};
 use leeboard_core::{Note, Reason};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
@@ -37,7 +37,7 @@ const CATCHING_UP: Duration = Duration::from_secs(10);
 /// What a member showed, and the version that a write based on it must replace.
 #[derive(Clone)]
 pub(super) struct View {
-    pub seen: Seen,
+    pub seen: MemberState,
     object: Option<Arc<Value>>,
     feed: Arc<AutoscalerWatch>,
 }
@@ -144,7 +144,7 @@ impl MemberLink {
     }
 }
 
-pub(super) fn sight(view: &Result<View, Note>) -> Sight {
+pub(super) fn member_reading(view: &Result<View, Note>) -> MemberReading {
     view.as_ref().map(|view| view.seen.clone()).map_err(Note::clone)
 }
 
@@ -189,8 +189,11 @@ impl Shared {
                     wanted::of_pod_scaler(scaler, just_written, Timestamp::now())
                 }
             };
-            let seen =
-                Seen { autoscaler: object.as_deref().map(autoscaler::read), replicas: replicas.unwrap_or(0), wanted };
+            let seen = MemberState {
+                autoscaler: object.as_deref().map(autoscaler::read),
+                replicas: replicas.unwrap_or(0),
+                wanted,
+            };
             Ok(View { seen, object, feed })
         };
         timeout(DEADLINE, read).await.unwrap_or_else(|_| Err(failure(None, "read it")))

@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use super::autoscaler::Membership;
 use super::connection::ConnectionPool;
-use super::link::{MemberLink, sight};
+use super::link::{MemberLink, member_reading};
 use super::{Version, report};
 use crate::Context;
 use crate::events::ObjectHandle;
@@ -110,8 +110,8 @@ impl Worker {
             self.links.iter().for_each(MemberLink::hold);
         }
         let views = join_all(self.links.iter_mut().map(MemberLink::look)).await;
-        let sights: Vec<_> = views.iter().map(sight).collect();
-        let plan = decide(&fleet.policy, &sights, &last, Timestamp::now());
+        let member_readings: Vec<_> = views.iter().map(member_reading).collect();
+        let plan = decide(&fleet.policy, &member_readings, &last, Timestamp::now());
         self.store(&mut stored, plan.decision).await?;
         // A round with no news stores nothing, and so would not notice that the FleetScaler was paused or deleted.
         if is_active && version.has_changed().is_ok_and(|changed| !changed) {

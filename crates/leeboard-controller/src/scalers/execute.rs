@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::autoscaling::v1::Scale;
 use leeboard_api::marks;
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::replicas::{Action, Doomed, Plan};
+use leeboard_core::replicas::{Action, Plan, PodToRemove};
 use leeboard_core::scale_in::CostWrite;
 use leeboard_core::{Note, Reason};
 use serde_json::{Map, json};
@@ -105,13 +105,13 @@ impl Executor<'_> {
         written.map(drop).map_err(|error| Failure::of(&error, format!("set the deletion cost of pod {}", write.pod)))
     }
 
-    async fn delete(&self, doomed: &Doomed) -> Result<(), Failure> {
+    async fn delete(&self, doomed: &PodToRemove) -> Result<(), Failure> {
         let options = json!({"preconditions": {"resourceVersion": doomed.version}});
         let deleted = self.context.api.write(Verb::Delete, &self.pod_path(&doomed.pod), &options).await;
         deleted.map(drop).map_err(|error| Failure::of(&error, format!("delete pod {}", doomed.pod)))
     }
 
-    async fn evict(&self, Doomed { pod, version }: &Doomed) -> Result<(), Failure> {
+    async fn evict(&self, PodToRemove { pod, version }: &PodToRemove) -> Result<(), Failure> {
         let eviction = json!({
             "apiVersion": "policy/v1",
             "kind": "Eviction",

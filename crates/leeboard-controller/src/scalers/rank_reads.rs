@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
-use leeboard_core::replicas::{Placed, Reading};
+use leeboard_core::replicas::{PodInZone, Reading};
 use leeboard_metrics::Scope;
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -114,7 +114,7 @@ impl RankReads {
 /// `None` if the spec is invalid.
 async fn ask_ranker(context: &Context, object: &PodScaler, target: &Target) -> Option<FreePods> {
     let scaler = resolve(context, object).await?;
-    let pods: Vec<Placed> = target.pods.iter().map(|pod| Placed { pod, zone: None }).collect();
+    let pods: Vec<PodInZone> = target.pods.iter().map(|pod| PodInZone { pod, zone: None }).collect();
     let scope = Scope {
         namespace: object.namespace(),
         scaler: object.name(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use leeboard_api::pod_scaler::Lasting;
-use leeboard_core::replicas::{Cadence, Decision};
+use leeboard_core::replicas::{Decision, StatusCadence};
 use leeboard_core::{Mode, Note};
 
 use super::PodScalerVersion;
@@ -20,7 +20,7 @@ pub(super) struct Reporter {
     stored: StoredState,
     pub counters: Counters,
     shown: StatusWrite,
-    cadence: Cadence,
+    cadence: StatusCadence,
     problems: Problems,
 }
 

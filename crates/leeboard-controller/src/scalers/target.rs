@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList, 
 use leeboard_api::pod_scaler::ObjectRef;
 use leeboard_core::labels::Selector;
 use leeboard_core::pod::Pod;
-use leeboard_core::scale_in::Order;
+use leeboard_core::scale_in::RemovalOrder;
 use leeboard_core::zones::Template;
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
@@ -26,7 +26,7 @@ pub(super) struct Target {
     pub pods: Vec<Arc<Pod>>,
     /// They were found through their owner, not by their labels alone.
     pub owns_pods: bool,
-    pub order: Order,
+    pub order: RemovalOrder,
     /// Its live pods come from more than one ReplicaSet.
     pub rolling: bool,
     /// The ReplicaSets that its pods come from.
@@ -93,9 +93,9 @@ impl TargetFinder {
         }
         sets.extend(own.clone().filter(|_| kind == Some(WorkloadKind::ReplicaSet)));
         let order = match (kind, &own) {
-            (Some(WorkloadKind::StatefulSet), Some(own)) => Order::ByOrdinal { start: own.first_ordinal },
-            (None, _) if sets.is_empty() => Order::Unknown,
-            _ => Order::ByCost,
+            (Some(WorkloadKind::StatefulSet), Some(own)) => RemovalOrder::ByOrdinal { start: own.first_ordinal },
+            (None, _) if sets.is_empty() => RemovalOrder::Unknown,
+            _ => RemovalOrder::ByCost,
         };
         let newest = sets.iter().max_by_key(|set| (set.replicas > 0, set.created));
         let source = own.as_ref().filter(|_| kind == Some(WorkloadKind::Deployment)).or(newest);

@@ -9,7 +9,7 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use leeboard_api::pod_scaler::{PodScalerStatus, Scaler, SourceKind};
 use leeboard_core::apportion::tie;
-use leeboard_core::replicas::{Action, Decision, Memory, Placed, Plan, Reading, Snapshot, Wait, decide, preview};
+use leeboard_core::replicas::{Action, Decision, Memory, Plan, PodInZone, Reading, Snapshot, Wait, decide, preview};
 use leeboard_core::scale_in::CostWrite;
 use leeboard_core::zones::{Template, Zone, ZonePolicy, survey};
 use leeboard_core::{Mode, Note, Reason};
@@ -202,8 +202,8 @@ impl Worker {
         }
         let target = self.finder.find(&context, namespace, &scaler.target).await.map_err(Failure::Refused)?;
         let topology = policy.zones.as_ref().map(|zones| context.cache.nodes.topology(&zones.topology_key));
-        let place = |pod| Placed { pod, zone: topology.as_ref().and_then(|topology| topology.place(pod)) };
-        let pods: Vec<Placed> = target.pods.iter().map(|pod| place(pod)).collect();
+        let place = |pod| PodInZone { pod, zone: topology.as_ref().and_then(|topology| topology.place(pod)) };
+        let pods: Vec<PodInZone> = target.pods.iter().map(|pod| place(pod)).collect();
         let zones = self.zones(entry, policy.zones.as_ref().zip(topology.as_ref()), &target);
         let unpinnable = match (unheard.or_else(|| unpinnable(entry, &target)), &topology) {
             (None, Some(topology)) => self.claim_obstacle(namespace, scaler, &target, topology, &zones).await,
@@ -231,7 +231,7 @@ impl Worker {
         );
         // A reset is undone first.
         if !was_reset && self.stall_detector.take_loss() {
-            self.memory(scaler, &target).lost_sight();
+            self.memory(scaler, &target).missed_rounds();
         }
         let reset_by = if was_reset { last_writer(&context.api, &target).await } else { None };
         let observed = Snapshot {
@@ -447,7 +447,7 @@ fn unpinnable(entry: &PodScalerVersion, target: &Target) -> Option<Note> {
 }
 
 /// The zones that may have pods, for a metric that is read zone by zone.
-fn zone_names<'a>(policy: Option<&ZonePolicy>, zones: &'a [Zone], pods: &[Placed<'a>]) -> Vec<&'a str> {
+fn zone_names<'a>(policy: Option<&ZonePolicy>, zones: &'a [Zone], pods: &[PodInZone<'a>]) -> Vec<&'a str> {
     let allowed =
         zones.iter().map(|zone| zone.name.as_str()).filter(|name| policy.is_some_and(|all| all.bounds(name).max > 0));
     allowed.chain(pods.iter().filter_map(|placed| placed.zone)).collect::<BTreeSet<_>>().into_iter().collect()

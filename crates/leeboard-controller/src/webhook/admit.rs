@@ -13,7 +13,7 @@ use k8s_openapi::ByteString;
 use leeboard_api::marks;
 use leeboard_core::pod::Pin;
 use leeboard_core::scale_in::Cost;
-use leeboard_core::zones::{Birth, Template, ZoneState, survey};
+use leeboard_core::zones::{NewPodPlacement, Template, ZoneState, survey};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -130,7 +130,7 @@ fn reserve(
     let landing = if admission.dry_run { None } else { context.webhook.take_landing(set) };
     let landing = landing.as_deref().and_then(|node| topology.zone_of(node)).filter(|zone| fits(zone));
     let birth = match landing {
-        Some(zone) => Birth { zone: zone.into(), cost: 0 },
+        Some(zone) => NewPodPlacement { zone: zone.into(), cost: 0 },
         None => pinning_plan.aim.place(live.filter_map(|pod| topology.place(pod)).chain(reservations.zones()), fits)?,
     };
     let pin = Pin { zone: birth.zone, ticket: rand::random() };

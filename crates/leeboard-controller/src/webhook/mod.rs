@@ -20,7 +20,7 @@ use axum::middleware::map_response;
 use axum::response::Response;
 use axum::routing::post;
 use axum_server::tls_rustls::RustlsConfig;
-use leeboard_core::zones::{Aim, ZonePolicy};
+use leeboard_core::zones::{TargetSplit, ZonePolicy};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
@@ -40,7 +40,7 @@ const LANDING_LASTS: Duration = Duration::from_secs(30);
 
 /// How the new pods of one workload are placed.
 pub struct PinningPlan {
-    pub aim: Aim,
+    pub aim: TargetSplit,
     pub zones: ZonePolicy,
     /// The volume claims that are known to be mountable in every zone.
     pub claims: Vec<String>,

@@ -3,7 +3,7 @@
 use divan::{Bencher, black_box};
 use leeboard_core::labels::Selector;
 use leeboard_core::placement::{Constraints, Node};
-use leeboard_core::zones::{Aim, AimZone, ZonePolicy, ZoneState, survey};
+use leeboard_core::zones::{TargetSplit, ZonePolicy, ZoneState, ZoneTarget, survey};
 
 use crate::{ZONES, node};
 
@@ -15,8 +15,9 @@ fn place(bencher: Bencher, (nodes, pods): (usize, usize)) {
     let policy = ZonePolicy::default();
     let node_selector = Selector::parse("kubernetes.io/os=linux").unwrap();
     let constraints = Constraints { node_selector, ..Constraints::default() };
-    let zone = |(name, pods): (&str, u32)| AimZone { name: name.into(), pods, tie: 0 };
-    let aim = Aim { zones: ZONES.into_iter().zip([1, 2, 1].map(|part| part * pods as u32)).map(zone).collect() };
+    let zone = |(name, pods): (&str, u32)| ZoneTarget { name: name.into(), pods, tie: 0 };
+    let aim =
+        TargetSplit { zones: ZONES.into_iter().zip([1, 2, 1].map(|part| part * pods as u32)).map(zone).collect() };
     let admit = || {
         let zones = survey(&policy, &constraints, black_box(&nodes));
         let fits = |name: &str| zones.iter().any(|zone| zone.name == name && zone.state == ZoneState::Open);

@@ -2,7 +2,7 @@
 
 use divan::{Bencher, black_box};
 use leeboard_core::Mode;
-use leeboard_core::fleet::{Autoscaler, Bounds, Decision, Member, Policy, Seen, Sight, decide};
+use leeboard_core::fleet::{Autoscaler, Bounds, Decision, Member, MemberReading, MemberState, Policy, decide};
 
 use crate::{LONG_AGO, NOW, mins};
 
@@ -19,20 +19,20 @@ fn moving_bounds(bencher: Bencher, clusters: u32) {
         cooldown: mins(1),
         reassign_after: None,
     };
-    let mut seen = vec![Seen { autoscaler: None, replicas: 30, wanted: Ok(30) }; clusters as usize];
-    let sights = |seen: &[Seen]| -> Vec<Sight> { seen.iter().cloned().map(Ok).collect() };
+    let mut seen = vec![MemberState { autoscaler: None, replicas: 30, wanted: Ok(30) }; clusters as usize];
+    let member_readings = |seen: &[MemberState]| -> Vec<MemberReading> { seen.iter().cloned().map(Ok).collect() };
     let mut last = Decision::default();
     for minute in 0..10 {
-        let plan = decide(&policy, &sights(&seen), &last, LONG_AGO + mins(minute));
+        let plan = decide(&policy, &member_readings(&seen), &last, LONG_AGO + mins(minute));
         for write in plan.writes {
             seen[write.member].autoscaler = Some(Autoscaler { bounds: write.bounds, epoch: write.epoch, writer: None });
         }
         last = plan.decision;
     }
     seen.iter_mut().step_by(2).for_each(|busy| busy.wanted = Ok(160));
-    let sights = sights(&seen);
+    let member_readings = member_readings(&seen);
 
-    let round = || decide(&policy, black_box(&sights), &last, NOW);
+    let round = || decide(&policy, black_box(&member_readings), &last, NOW);
     let plan = round();
     assert_eq!(plan.decision.round_at, Some(NOW));
     assert!(plan.writes.len() >= seen.len() / 2, "only {} members are written to", plan.writes.len());

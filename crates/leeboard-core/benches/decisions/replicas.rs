@@ -6,7 +6,7 @@ use divan::Bencher;
 use jiff::SignedDuration;
 use leeboard_core::pod::{Phase, Pod, Readiness, Requests};
 use leeboard_core::replicas::*;
-use leeboard_core::scale_in::{Cost, Order, RankPolicy, standing_cost};
+use leeboard_core::scale_in::{Cost, RankPolicy, RemovalOrder, standing_cost};
 use leeboard_core::zones::{Zone, ZonePolicy, ZoneState};
 use leeboard_core::{Mode, Quantity};
 
@@ -58,7 +58,7 @@ fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores:
         zones,
     };
     let pods: Vec<Pod> = (0..replicas).map(|index| pod(index, replicas)).collect();
-    let placed = pods.iter().zip(ZONES.into_iter().cycle()).map(|(pod, zone)| Placed { pod, zone: Some(zone) });
+    let placed = pods.iter().zip(ZONES.into_iter().cycle()).map(|(pod, zone)| PodInZone { pod, zone: Some(zone) });
     let read = |value: &dyn Fn(u32) -> i64| {
         let sample = |index| Some(Sample::instant(Quantity::from_millis(value(index)), NOW));
         [Reading::Pods((0..replicas).map(sample).collect())]
@@ -71,7 +71,7 @@ fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores:
         unpinnable: None,
         readings: &read(&|_| millicores),
         ranks: Some(&read(&|index| (scatter(index) % 20).into())),
-        order: Order::ByCost,
+        order: RemovalOrder::ByCost,
         ordered: &[],
         draining: &[],
         rivals: &[],

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::goals::{first_split, goals};
 use super::grants::advance;
-use super::{Account, Bounds, Member, Policy, Sight};
+use super::{Account, Bounds, Member, MemberReading, Policy};
 use crate::apportion::sum;
 use crate::{Condition, Mode, Note, Reason, after, some_of, stored};
 
@@ -52,8 +52,8 @@ pub struct Write {
     pub epoch: u64,
 }
 
-/// `sights` has one entry for each of the policy's members.
-pub fn decide(policy: &Policy, sights: &[Sight], last: &Decision, now: Timestamp) -> Plan {
+/// `member_readings` has one entry for each of the policy's members.
+pub fn decide(policy: &Policy, member_readings: &[MemberReading], last: &Decision, now: Timestamp) -> Plan {
     let mut decision = Decision {
         time: now,
         bounds: policy.bounds,
@@ -62,14 +62,14 @@ pub fn decide(policy: &Policy, sights: &[Sight], last: &Decision, now: Timestamp
         ..last.clone()
     };
     let was_active = last.blocked.as_ref().is_none_or(|note| note.reason != Reason::Observing);
-    for ((member, sight), share) in policy.members.iter().zip(sights).zip(first_split(policy)) {
+    for ((member, member_reading), share) in policy.members.iter().zip(member_readings).zip(first_split(policy)) {
         let mut account = last.members.iter().find(|account| account.name == member.name).cloned().unwrap_or_default();
         (account.name, account.weight) = (member.name.clone(), member.weight);
-        if (policy.mode == Mode::Observe || !was_active) && account.confirmed_at.is_some() && sight.is_ok() {
+        if (policy.mode == Mode::Observe || !was_active) && account.confirmed_at.is_some() && member_reading.is_ok() {
             // An observer takes the bounds as it finds them, and its goals were never acted on.
             (account.grant, account.goal, account.contest) = (None, None, None);
         }
-        account.observe(policy, sight, share, now);
+        account.observe(policy, member_reading, share, now);
         decision.members.push(account);
     }
 

@@ -4,7 +4,7 @@ use super::{Account, Bounds, Member, Policy};
 use crate::apportion::{Claim, apportion, sum, tie};
 
 /// A member whose bounds this round may move.
-struct Party<'a> {
+struct MovableMember<'a> {
     index: usize,
     member: &'a Member,
     tie: u64,
@@ -18,10 +18,10 @@ struct Party<'a> {
     busy: u32,
 }
 
-fn split(total: u32, parties: &[Party], claim: impl Fn(usize, &Party) -> (u32, u32, u32)) -> Vec<u32> {
-    let claims = parties.iter().enumerate().map(|(index, party)| {
-        let (weight, floor, ceiling) = claim(index, party);
-        Claim { weight: weight.into(), floor, ceiling, tie: party.tie }
+fn split(total: u32, movables: &[MovableMember], claim: impl Fn(usize, &MovableMember) -> (u32, u32, u32)) -> Vec<u32> {
+    let claims = movables.iter().enumerate().map(|(index, movable)| {
+        let (weight, floor, ceiling) = claim(index, movable);
+        Claim { weight: weight.into(), floor, ceiling, tie: movable.tie }
     });
     apportion(total, &claims.collect::<Vec<_>>())
 }
@@ -41,42 +41,46 @@ pub(super) fn first_split(policy: &Policy) -> Vec<u32> {
 pub(super) fn goals(policy: &Policy, accounts: &[Account]) -> Vec<Option<Bounds>> {
     let is_new = |account: &Account| account.goal.and(account.grant).is_none();
     let is_measured = |account: &Account| account.may_move() && (account.wanted.is_some() || is_new(account));
-    let (mut parties, mut fixed) = divide(policy, accounts, is_measured);
-    let lowest = |parties: &[Party]| sum(parties.iter().map(|party| party.member.lowest_max()));
-    if lowest(&parties).saturating_add(fixed.max) > policy.bounds.max {
+    let (mut movables, mut fixed) = divide(policy, accounts, is_measured);
+    let lowest = |movables: &[MovableMember]| sum(movables.iter().map(|movable| movable.member.lowest_max()));
+    if lowest(&movables).saturating_add(fixed.max) > policy.bounds.max {
         // The fleet's maximum outranks the rule that a member with no metrics gives nothing.
-        (parties, fixed) = divide(policy, accounts, Account::may_move);
+        (movables, fixed) = divide(policy, accounts, Account::may_move);
     }
 
-    let budget = policy.bounds.max.saturating_sub(fixed.max).max(lowest(&parties));
-    let wanted = maximums(&parties, budget);
+    let budget = policy.bounds.max.saturating_sub(fixed.max).max(lowest(&movables));
+    let wanted = maximums(&movables, budget);
     let from: Vec<u32> =
-        parties.iter().zip(&wanted).map(|(party, to)| party.from.map_or(*to, |from| from.max)).collect();
+        movables.iter().zip(&wanted).map(|(movable, to)| movable.from.map_or(*to, |from| from.max)).collect();
     let over = sum(from.iter().copied()).saturating_sub(budget);
     let owed = policy.bounds.min.saturating_sub(fixed.min);
     let under = owed.saturating_sub(sum(from.iter().copied()));
-    let maximums = approach(&parties, &from, &wanted, policy.step.max, (under, over));
+    let maximums = approach(&movables, &from, &wanted, policy.step.max, (under, over));
 
-    let wanted = minimums(&parties, &maximums, owed);
-    let from = (0..parties.len()).map(|i| parties[i].from.map_or(wanted[i], |from| from.min.min(maximums[i])));
+    let wanted = minimums(&movables, &maximums, owed);
+    let from = (0..movables.len()).map(|i| movables[i].from.map_or(wanted[i], |from| from.min.min(maximums[i])));
     let from: Vec<u32> = from.collect();
     let under = owed.saturating_sub(sum(from.iter().copied()));
-    let minimums = approach(&parties, &from, &wanted, policy.step.min, (under, 0));
+    let minimums = approach(&movables, &from, &wanted, policy.step.min, (under, 0));
 
     let keep = |(account, member): (&Account, &Member)| match account.is_reachable() {
         true => account.grant.or(account.goal).map(|bounds| member.clamp(bounds)),
         false => account.goal.and(account.grant),
     };
     let mut goals: Vec<_> = accounts.iter().zip(&policy.members).map(keep).collect();
-    for (index, party) in parties.iter().enumerate() {
-        goals[party.index] = Some(Bounds { min: minimums[index], max: maximums[index] });
+    for (index, movable) in movables.iter().enumerate() {
+        goals[movable.index] = Some(Bounds { min: minimums[index], max: maximums[index] });
     }
     goals
 }
 
 /// The members that move, and what the others count for together.
-fn divide<'a>(policy: &'a Policy, accounts: &[Account], moves: impl Fn(&Account) -> bool) -> (Vec<Party<'a>>, Bounds) {
-    let (mut parties, mut fixed) = (Vec::new(), Bounds::default());
+fn divide<'a>(
+    policy: &'a Policy,
+    accounts: &[Account],
+    moves: impl Fn(&Account) -> bool,
+) -> (Vec<MovableMember<'a>>, Bounds) {
+    let (mut movables, mut fixed) = (Vec::new(), Bounds::default());
     for (index, (member, account)) in policy.members.iter().zip(accounts).enumerate() {
         if !moves(account) {
             let Bounds { min, max } = account.counted();
@@ -89,47 +93,53 @@ fn divide<'a>(policy: &'a Policy, accounts: &[Account], moves: impl Fn(&Account)
         let limited = |count: u32| count.min(member.limits.max).max(member.lowest_max());
         let need = limited(busy.max(current));
         let firm = if from.is_some_and(|from| current <= from.min) { limited(busy) } else { need };
-        parties.push(Party { index, member, tie: tie(&policy.name, &member.name), from, need, firm, busy });
+        movables.push(MovableMember { index, member, tie: tie(&policy.name, &member.name), from, need, firm, busy });
     }
-    (parties, fixed)
+    (movables, fixed)
 }
 
-fn maximums(parties: &[Party], budget: u32) -> Vec<u32> {
-    if sum(parties.iter().map(|party| party.firm)) > budget {
-        return split(budget, parties, |_, party| (party.member.weight, party.member.lowest_max(), party.firm));
+fn maximums(movables: &[MovableMember], budget: u32) -> Vec<u32> {
+    if sum(movables.iter().map(|movable| movable.firm)) > budget {
+        return split(budget, movables, |_, movable| {
+            (movable.member.weight, movable.member.lowest_max(), movable.firm)
+        });
     }
-    if sum(parties.iter().map(|party| party.need)) > budget {
-        return split(budget, parties, |_, party| (party.member.weight, party.firm, party.need));
+    if sum(movables.iter().map(|movable| movable.need)) > budget {
+        return split(budget, movables, |_, movable| (movable.member.weight, movable.firm, movable.need));
     }
     // Each keeps its headroom up to its weighted share. What it has beyond that and no longer needs goes back.
-    let fair =
-        split(budget, parties, |_, Party { member, .. }| (member.weight, member.lowest_max(), member.limits.max));
-    let kept = parties
+    let fair = split(budget, movables, |_, MovableMember { member, .. }| {
+        (member.weight, member.lowest_max(), member.limits.max)
+    });
+    let kept = movables
         .iter()
         .zip(fair)
-        .map(|(party, fair)| party.from.map_or(fair, |from| from.max.min(fair)).max(party.need));
+        .map(|(movable, fair)| movable.from.map_or(fair, |from| from.max.min(fair)).max(movable.need));
     let kept: Vec<u32> = kept.collect();
     if sum(kept.iter().copied()) <= budget {
-        return split(budget, parties, |index, party| (party.member.weight, kept[index], party.member.limits.max));
+        return split(budget, movables, |index, movable| {
+            (movable.member.weight, kept[index], movable.member.limits.max)
+        });
     }
     // Levelling the headroom takes first from whoever has most to spare.
-    let headroom = budget - sum(parties.iter().map(|party| party.need));
-    let spare = split(headroom, parties, |index, party| (1, 0, kept[index] - party.need));
-    parties.iter().zip(spare).map(|(party, spare)| party.need + spare).collect()
+    let headroom = budget - sum(movables.iter().map(|movable| movable.need));
+    let spare = split(headroom, movables, |index, movable| (1, 0, kept[index] - movable.need));
+    movables.iter().zip(spare).map(|(movable, spare)| movable.need + spare).collect()
 }
 
 /// The fleet's minimum goes to the members that are busy anyway, and what is left of it by weight.
-fn minimums(parties: &[Party], maximums: &[u32], owed: u32) -> Vec<u32> {
-    let owed = owed.max(sum(parties.iter().map(|party| party.member.limits.min)));
-    let free =
-        split(owed, parties, |i, party| (party.member.weight, party.member.limits.min, party.busy.min(maximums[i])));
-    split(owed, parties, |index, party| (party.member.weight, free[index], maximums[index]))
+fn minimums(movables: &[MovableMember], maximums: &[u32], owed: u32) -> Vec<u32> {
+    let owed = owed.max(sum(movables.iter().map(|movable| movable.member.limits.min)));
+    let free = split(owed, movables, |i, movable| {
+        (movable.member.weight, movable.member.limits.min, movable.busy.min(maximums[i]))
+    });
+    split(owed, movables, |index, movable| (movable.member.weight, free[index], maximums[index]))
 }
 
 /// Moves from `from` toward `to` by at most `step` each, and takes from one no more than another gets.
 ///
 /// `due` is how far the sum must rise and fall at least, since the fleet's bounds outrank the step.
-fn approach(parties: &[Party], from: &[u32], to: &[u32], step: u32, due: (u32, u32)) -> Vec<u32> {
+fn approach(movables: &[MovableMember], from: &[u32], to: &[u32], step: u32, due: (u32, u32)) -> Vec<u32> {
     let gaps = |a: &[u32], b: &[u32]| -> Vec<u32> { a.iter().zip(b).map(|(a, b)| a.saturating_sub(*b)).collect() };
     let (rises, falls) = (gaps(to, from), gaps(from, to));
     let stepped = |gaps: &[u32]| sum(gaps.iter().map(|gap| (*gap).min(step)));
@@ -138,8 +148,8 @@ fn approach(parties: &[Party], from: &[u32], to: &[u32], step: u32, due: (u32, u
     let added = up.min(down.saturating_add(rise).saturating_sub(fall));
     let removed = down.min(up.saturating_add(fall).saturating_sub(rise));
     let share_out = |total: u32, gaps: &[u32]| match total <= stepped(gaps) {
-        true => split(total, parties, |i, _| (gaps[i], 0, gaps[i].min(step))),
-        false => split(total, parties, |i, _| (gaps[i], gaps[i].min(step), gaps[i])),
+        true => split(total, movables, |i, _| (gaps[i], 0, gaps[i].min(step))),
+        false => split(total, movables, |i, _| (gaps[i], gaps[i].min(step), gaps[i])),
     };
     let (added, removed) = (share_out(added, &rises), share_out(removed, &falls));
     (0..from.len()).map(|index| from[index] + added[index] - removed[index]).collect()

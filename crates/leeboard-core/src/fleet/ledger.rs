@@ -6,7 +6,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Policy, Seen, Sight};
+use super::{Bounds, MemberReading, MemberState, Policy};
 use crate::{Note, Reason, after, stored};
 
 /// An autoscaler may be in the middle of a pass that read its old bounds.
@@ -40,7 +40,7 @@ pub struct Account {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reassigned: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub contest: Option<Contest>,
+    pub contest: Option<BoundsRewrite>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current: Option<u32>,
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
@@ -55,7 +55,7 @@ pub struct Account {
 
 /// Someone else rewrote the member's bounds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Contest {
+pub struct BoundsRewrite {
     pub writer: String,
     pub at: Timestamp,
     pub bounds: Bounds,
@@ -86,9 +86,9 @@ impl Account {
         }
     }
 
-    /// Takes in one tick's sight. A member that has never been seen has `share` reserved for it.
-    pub(super) fn observe(&mut self, policy: &Policy, sight: &Sight, share: u32, now: Timestamp) {
-        match sight {
+    /// Takes in one tick's reading. A member that has never been seen has `share` reserved for it.
+    pub(super) fn observe(&mut self, policy: &Policy, member_reading: &MemberReading, share: u32, now: Timestamp) {
+        match member_reading {
             Ok(seen) => self.see(seen, now),
             Err(why) => {
                 let since = *self.unreachable_since.get_or_insert(now);
@@ -99,7 +99,7 @@ impl Account {
         }
     }
 
-    fn see(&mut self, seen: &Seen, now: Timestamp) {
+    fn see(&mut self, seen: &MemberState, now: Timestamp) {
         (self.unreachable_since, self.reassigned) = (None, false);
         (self.current, self.wanted) = (Some(seen.replicas), seen.wanted.as_ref().ok().copied());
         self.problem = seen.wanted.as_ref().err().cloned();
@@ -122,7 +122,7 @@ impl Account {
             if !as_granted {
                 let writer =
                     found.writer.as_ref().map_or("another writer".into(), |name| format!("field manager {name:?}"));
-                self.contest = Some(Contest { writer, at: now, bounds: found.bounds });
+                self.contest = Some(BoundsRewrite { writer, at: now, bounds: found.bounds });
             }
         }
         if self.is_settled(now) {
@@ -132,7 +132,7 @@ impl Account {
             (self.charged, self.assured) =
                 (self.charged.max(other.max).max(seen.replicas), self.assured.min(other.min));
         }
-        if let Some(Contest { writer, bounds: Bounds { min, max }, .. }) = &self.contest {
+        if let Some(BoundsRewrite { writer, bounds: Bounds { min, max }, .. }) = &self.contest {
             let note = format!(
                 "{writer} rewrote its bounds to {min} and {max}; make that tool ignore minReplicas and maxReplicas"
             );

@@ -11,7 +11,7 @@ mod ledger;
 
 pub use decide::{Decision, Plan, Write, decide};
 pub use demand::demand;
-pub use ledger::{Account, Contest};
+pub use ledger::{Account, BoundsRewrite};
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -61,10 +61,10 @@ impl Member {
 }
 
 /// What a member shows, or why its autoscaler cannot be seen or written.
-pub type Sight = Result<Seen, Note>;
+pub type MemberReading = Result<MemberState, Note>;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Seen {
+pub struct MemberState {
     /// `None` if the hub has yet to create it.
     pub autoscaler: Option<Autoscaler>,
     /// The workload's `spec.replicas`, read in this tick.

@@ -15,12 +15,12 @@ const MOVE_EVERY: SignedDuration = SignedDuration::from_secs(15);
 const MOVES_SAVED: i32 = 3;
 
 #[derive(Clone, Debug, Default)]
-pub struct Cadence {
+pub struct StatusCadence {
     /// When the moves that were written will all have been earned.
     repaid: Timestamp,
 }
 
-impl Cadence {
+impl StatusCadence {
     /// Whether `new` should replace the decision that status shows. If so, it is taken to be written.
     pub fn is_due(&mut self, new: &Decision, shown: &Decision) -> bool {
         let now = new.time;

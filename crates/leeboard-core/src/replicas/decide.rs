@@ -10,14 +10,14 @@ use super::step::{Stepper, rollout_wait};
 use super::{Action, Decision, Meaning, Memory, MetricRecord, Policy, Rule, Snapshot, Target, formula};
 use crate::apportion::sum;
 use crate::scale_in::{Cost, CostWrite, refresh};
-use crate::zones::Aim;
+use crate::zones::TargetSplit;
 use crate::{Note, Reason, some_of};
 
 /// Everything that the executor does in one round, in this order. It stops at the first write that fails.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     /// What the webhook steers new pods toward. `None` leaves them unpinned.
-    pub aim: Option<Aim>,
+    pub aim: Option<TargetSplit>,
     pub costs: Vec<CostWrite>,
     pub action: Option<Action>,
     pub decision: Decision,

@@ -10,10 +10,10 @@ use super::behavior::{Changes, Window};
 use super::control::Resets;
 use super::drift::Drift;
 use super::spill::FullZones;
-use super::totals::Bases;
+use super::totals::RatioBases;
 use super::{Action, Plan, Policy, Snapshot};
 use crate::after;
-use crate::scale_in::{Holds, Patience};
+use crate::scale_in::{HoldTimers, ScaleInDeadline};
 
 /// Kubernetes' own default for how long a rollout may go without progress.
 pub(super) const ROLLOUT_WAIT: SignedDuration = SignedDuration::from_mins(10);
@@ -34,8 +34,8 @@ pub struct Memory {
     /// An earlier process may have used up the scale-in policies until then.
     pub(super) no_scale_in_before: Option<Timestamp>,
     pub(super) resets: Resets,
-    pub(super) patience: Patience,
-    pub(super) holds: Holds,
+    pub(super) scale_in_deadline: ScaleInDeadline,
+    pub(super) holds: HoldTimers,
     /// The pods that the last scale-in was meant to remove, until it is seen who went.
     pub(super) victims: Vec<Arc<str>>,
     pub(super) rolling_since: Option<Timestamp>,
@@ -45,7 +45,7 @@ pub struct Memory {
     pub(super) full: FullZones,
     pub(super) drift: Drift,
     pub(super) activity: Activity,
-    pub(super) bases: Bases,
+    pub(super) bases: RatioBases,
     owns_zero: bool,
 }
 
@@ -101,12 +101,12 @@ impl Memory {
         self.zones.values_mut().for_each(|zone| zone.window = None);
         self.total = None;
         self.base = replicas;
-        self.patience = Patience::default();
+        self.scale_in_deadline = ScaleInDeadline::default();
         self.activity.forget_idleness();
     }
 
     /// Records that the load went unobserved for a while. The next round starts from the live count, with full windows.
-    pub fn lost_sight(&mut self) {
+    pub fn missed_rounds(&mut self) {
         self.last_round = None;
     }
 
@@ -130,7 +130,7 @@ impl Memory {
                 self.owns_zero = *to == 0;
                 self.resets.undone();
                 if *to < from {
-                    self.patience.scaled_in(now);
+                    self.scale_in_deadline.scaled_in(now);
                 }
             }
             // An eviction is a scale-in and a scale-out by one.

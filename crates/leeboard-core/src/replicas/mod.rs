@@ -23,10 +23,10 @@ mod step;
 mod totals;
 
 pub use behavior::{Behavior, Rate, RateUnit, Rules, Select};
-pub use cadence::Cadence;
+pub use cadence::StatusCadence;
 pub use decide::{Plan, decide, preview};
 pub use decision::{Decision, Meaning, MetricRecord, Proposal, Rule, Wait, ZoneRecord};
 pub use memory::Memory;
 pub use policy::{Fallback, Metric, Pause, Policy, Request, Target};
-pub use snapshot::{Placed, Reading, Rival, Sample, Snapshot};
-pub use step::{Action, Doomed};
+pub use snapshot::{PodInZone, Reading, Rival, Sample, Snapshot};
+pub use step::{Action, PodToRemove};

@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::shares::Share;
-use super::totals::Bases;
-use super::{Behavior, Meaning, Metric, MetricRecord, Placed, Proposal, Reading, Rule, Sample, Target};
+use super::totals::RatioBases;
+use super::{Behavior, Meaning, Metric, MetricRecord, PodInZone, Proposal, Reading, Rule, Sample, Target};
 use crate::pod::{Phase, Pod};
 use crate::{Note, Quantity, Reason, after};
 
@@ -16,10 +16,10 @@ const INITIAL_READINESS_DELAY: SignedDuration = SignedDuration::from_secs(30);
 pub(super) struct Proposer<'a> {
     pub metric: &'a Metric,
     pub behavior: &'a Behavior,
-    pub pods: &'a [Placed<'a>],
+    pub pods: &'a [PodInZone<'a>],
     /// The target's `spec.replicas`, less the extra pods of a move.
     pub replicas: u32,
-    pub bases: &'a mut Bases,
+    pub bases: &'a mut RatioBases,
     pub now: Timestamp,
 }
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::proposal::POD;
 use super::{Memory, MetricRecord, Policy, Snapshot, ZoneRecord};
 use crate::apportion::{Claim, apportion, sum, tie};
-use crate::zones::{Aim, AimZone, Zone, ZonePolicy, ZoneState};
+use crate::zones::{TargetSplit, Zone, ZonePolicy, ZoneState, ZoneTarget};
 use crate::{Note, Reason};
 
 /// Stands for the nodes that lack the topology label. No label value can look like it.
@@ -222,7 +222,7 @@ pub(super) fn take_proposals(shares: &mut [Share], records: &[MetricRecord]) {
 }
 
 /// What the webhook steers new pods toward: the plan, or with `keeping` also the pods that the plan would remove.
-pub(super) fn aim(shares: &[Share], keeping: bool, memory: &mut Memory) -> Option<Aim> {
+pub(super) fn aim(shares: &[Share], keeping: bool, memory: &mut Memory) -> Option<TargetSplit> {
     let pods = |share: &Share| if keeping { share.planned.max(share.current) } else { share.planned };
     for share in shares {
         if let Some(zone) = memory.zones.get_mut(share.name()) {
@@ -230,6 +230,6 @@ pub(super) fn aim(shares: &[Share], keeping: bool, memory: &mut Memory) -> Optio
         }
     }
     let open = shares.iter().filter(|share| share.state == ZoneState::Open);
-    let zones = open.map(|share| Some(AimZone { name: share.zone?.into(), pods: pods(share), tie: share.tie }));
-    zones.collect::<Option<_>>().map(|zones| Aim { zones })
+    let zones = open.map(|share| Some(ZoneTarget { name: share.zone?.into(), pods: pods(share), tie: share.tie }));
+    zones.collect::<Option<_>>().map(|zones| TargetSplit { zones })
 }

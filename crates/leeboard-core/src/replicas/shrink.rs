@@ -5,12 +5,12 @@ use jiff::{SignedDuration, Timestamp};
 use super::step::Stepper;
 use super::{Action, Pause, Wait};
 use crate::apportion::sum;
-use crate::scale_in::{Candidate, Departure, Order, Rank, choose, first_to_go, lowest_safe};
+use crate::scale_in::{Candidate, Rank, RemovalOrder, VictimChoice, choose, first_to_go, lowest_safe};
 use crate::zones::ZoneState;
 use crate::{Reason, some_of};
 
 /// The live pods, ranked.
-struct Field<'a> {
+struct RankedPods<'a> {
     candidates: Vec<Candidate<'a>>,
     /// How many pods each share may lose. One more entry is for the pods that have no zone yet.
     surplus: Vec<u32>,
@@ -38,7 +38,7 @@ impl<'a> Stepper<'a> {
     }
 
     /// `None` while ranks are missing, or a failed ranker is waited for.
-    fn field(&mut self) -> Option<Field<'a>> {
+    fn field(&mut self) -> Option<RankedPods<'a>> {
         let (pods, homeless) = (self.snapshot.pods.iter().enumerate(), self.shares.len());
         let mut candidates: Vec<Candidate> =
             pods.map(|(index, placed)| Candidate::new(placed.pod, index, homeless)).collect();
@@ -52,7 +52,7 @@ impl<'a> Stepper<'a> {
         let spare =
             (candidates.iter().filter(|one| one.group == homeless).count() as u32).saturating_sub(self.shortfall());
         let surplus = self.shares.iter().map(|share| share.live.saturating_sub(share.planned)).chain([spare]).collect();
-        let mut field = Field { candidates, surplus, first_hold_ends: None };
+        let mut field = RankedPods { candidates, surplus, first_hold_ends: None };
 
         let policy = &self.policy.ranking;
         if !policy.matters(self.snapshot.order) {
@@ -79,7 +79,7 @@ impl<'a> Stepper<'a> {
         }
     }
 
-    fn say_held(&mut self, field: &Field, what: &str) {
+    fn say_held(&mut self, field: &RankedPods, what: &str) {
         let mut held = field.candidates.iter().filter(|one| one.held && field.surplus[one.group] > 0).peekable();
         let names = match held.peek() {
             Some(_) => some_of(held.map(|one| &one.pod.name)),
@@ -121,23 +121,23 @@ impl<'a> Stepper<'a> {
         let (replicas, order) = (self.snapshot.replicas, self.snapshot.order);
         let any_held = field.candidates.iter().any(|one| one.held);
         // Each ReplicaSet of a rollout shrinks by itself, so marks promise no victim there.
-        let is_blind = order != Order::ByCost || self.memory.in_flux || (self.snapshot.rolling && any_held);
+        let is_blind = order != RemovalOrder::ByCost || self.memory.in_flux || (self.snapshot.rolling && any_held);
         let (to, departure) = if is_blind {
             let to = lowest_safe(order, &field.candidates, replicas, desired);
             // Without marks the standing order would take back the pods that a hot zone has just been given.
-            let count = if order == Order::ByCost { replicas - to } else { 0 };
+            let count = if order == RemovalOrder::ByCost { replicas - to } else { 0 };
             (
                 to,
-                Departure {
+                VictimChoice {
                     marks: choose(&field.candidates, &field.surplus, count, false).marks,
-                    ..Departure::default()
+                    ..VictimChoice::default()
                 },
             )
         } else {
             self.departure(&field, desired)
         };
 
-        let Departure { victims, marks, obstacle } = departure;
+        let VictimChoice { victims, marks, obstacle } = departure;
         self.plan.decision.victims = victims.iter().take(10).map(|name| name.to_string()).collect();
         if to > desired {
             self.say_held(&field, &format!("scale-in to {desired}"));
@@ -145,7 +145,7 @@ impl<'a> Stepper<'a> {
         let obstacle = obstacle.filter(|_| to > desired);
         if let Some(obstacle) = &obstacle {
             let limit = self.limit();
-            let until = Some(self.memory.patience.deadline(limit, self.now)).filter(|until| self.now < *until);
+            let until = Some(self.memory.scale_in_deadline.deadline(limit, self.now)).filter(|until| self.now < *until);
             self.wait(Reason::WaitingForPods, format!("scale-in to {desired} waits: {obstacle}"), until);
         }
         if to < replicas {
@@ -156,14 +156,15 @@ impl<'a> Stepper<'a> {
     }
 
     /// The lowest count at which the right pods go, and those pods.
-    fn departure(&mut self, field: &Field, desired: u32) -> (u32, Departure) {
+    fn departure(&mut self, field: &RankedPods, desired: u32) -> (u32, VictimChoice) {
         let (replicas, over_max, limit) = (self.snapshot.replicas, self.is_over_max(), self.limit());
-        let Field { candidates, surplus, .. } = field;
+        let RankedPods { candidates, surplus, .. } = field;
         // Removing a pod just before it spills would hide that its zone is full.
         let will_spill =
             |one: &Candidate| one.group < self.shares.len() && one.pod.pin.is_some() && one.pod.is_waiting();
         let forced = over_max
-            || (self.now >= self.memory.patience.deadline(limit, self.now) && !candidates.iter().any(will_spill));
+            || (self.now >= self.memory.scale_in_deadline.deadline(limit, self.now)
+                && !candidates.iter().any(will_spill));
 
         let live = candidates.len() as u32;
         // A lower count first cancels the pods that do not exist yet, and the plan may need those.
@@ -171,9 +172,9 @@ impl<'a> Stepper<'a> {
         let homeless = live - sum(self.shares.iter().map(|share| share.live));
         let awaited = if forced { 0 } else { self.shortfall().saturating_sub(homeless).min(unborn) };
         let departure = if live > replicas && !forced {
-            Departure::blocked("the last scale-in has not finished")
+            VictimChoice::blocked("the last scale-in has not finished")
         } else if awaited > 0 {
-            Departure::blocked("pods that the plan needs do not exist yet")
+            VictimChoice::blocked("pods that the plan needs do not exist yet")
         } else {
             choose(candidates, surplus, live.saturating_sub(desired), forced)
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::pod::Pod;
-use crate::scale_in::Order;
+use crate::scale_in::RemovalOrder;
 use crate::zones::Zone;
 use crate::{Note, Quantity};
 
@@ -14,7 +14,7 @@ pub struct Snapshot<'a> {
     /// The target's `spec.replicas`.
     pub replicas: u32,
     /// The target's own pods. Those that are not live may be among them, and count for nothing.
-    pub pods: &'a [Placed<'a>],
+    pub pods: &'a [PodInZone<'a>],
     /// They come from more than one ReplicaSet.
     pub rolling: bool,
     /// The zones that the pods could run in.
@@ -25,7 +25,7 @@ pub struct Snapshot<'a> {
     pub readings: &'a [Reading],
     /// One for each of the policy's rankers, where [`super::Plan::needs_ranks`] asked for them.
     pub ranks: Option<&'a [Reading]>,
-    pub order: Order,
+    pub order: RemovalOrder,
     /// The pods for which a node is on its way, by name, and until when that is waited for.
     pub ordered: &'a [(String, Timestamp)],
     /// The nodes whose pods a NodeScaler is evicting.
@@ -37,7 +37,7 @@ pub struct Snapshot<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Placed<'a> {
+pub struct PodInZone<'a> {
     pub pod: &'a Pod,
     /// The zone of the pod's node, or of its pin while it has no node.
     pub zone: Option<&'a str>,

@@ -9,7 +9,7 @@ use super::shares::Share;
 use super::{Memory, Plan, Policy, Snapshot, Wait};
 use crate::apportion::sum;
 use crate::pod::Pod;
-use crate::scale_in::Holds;
+use crate::scale_in::HoldTimers;
 use crate::zones::ZoneState;
 use crate::{Reason, after, some_of};
 
@@ -18,19 +18,19 @@ pub enum Action {
     /// Set `spec.replicas`. The victims are the pods that a scale-in is meant to remove, where Leeboard chose them.
     Scale { to: u32, victims: Vec<Arc<str>> },
     /// Delete pods that serve nothing, so that they are replaced in other zones.
-    Delete(Vec<Doomed>),
+    Delete(Vec<PodToRemove>),
     /// Evict a pod within its disruption budget, so that it is replaced in another zone.
-    Evict(Doomed),
+    Evict(PodToRemove),
 }
 
 /// A pod to remove, provided that it still is at `version`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Doomed {
+pub struct PodToRemove {
     pub pod: Arc<str>,
     pub version: Box<str>,
 }
 
-impl From<&Pod> for Doomed {
+impl From<&Pod> for PodToRemove {
     fn from(pod: &Pod) -> Self {
         Self { pod: pod.name.clone(), version: pod.version.clone() }
     }
@@ -83,10 +83,10 @@ impl<'a> Stepper<'a> {
             self.evict();
         }
         if !is_patient {
-            self.memory.patience.rest(self.shares.iter().all(|share| share.ready >= share.current));
+            self.memory.scale_in_deadline.rest(self.shares.iter().all(|share| share.ready >= share.current));
         }
         if !self.plan.needs_ranks {
-            self.memory.holds = Holds::default();
+            self.memory.holds = HoldTimers::default();
         }
     }
 

@@ -10,7 +10,7 @@ use crate::pod::Pod;
 use crate::{Note, Quantity, Reason};
 
 /// For each metric and zone, the last sample against a `Value` target, and the ready pods that it was measured with.
-pub(super) type Bases = BTreeMap<(String, String), (Sample, u32)>;
+pub(super) type RatioBases = BTreeMap<(String, String), (Sample, u32)>;
 
 pub(super) type ByZone = BTreeMap<String, Result<Sample, Note>>;
 

@@ -1,16 +1,16 @@
 //! Which pods go on scale-in, and the deletion costs that make Kubernetes agree.
 
 mod cost;
-mod patience;
+mod deadline;
 mod ranking;
 mod standing;
 mod victims;
 
 pub use cost::{Cost, CostWrite};
-pub(crate) use patience::Patience;
-pub(crate) use ranking::{Holds, lowest_safe};
-pub use ranking::{Order, Rank, RankPolicy};
+pub(crate) use deadline::ScaleInDeadline;
+pub(crate) use ranking::{HoldTimers, lowest_safe};
+pub use ranking::{Rank, RankPolicy, RemovalOrder};
 pub(crate) use standing::refresh;
 pub use standing::standing_cost;
 pub(crate) use victims::first_to_go;
-pub use victims::{Candidate, Departure, choose};
+pub use victims::{Candidate, VictimChoice, choose};

@@ -23,7 +23,7 @@ pub struct RankPolicy {
 
 /// How a workload's own controller picks the pods that go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Order {
+pub enum RemovalOrder {
     /// A ReplicaSet's, in which deletion costs count.
     #[default]
     ByCost,
@@ -43,15 +43,15 @@ pub enum Rank {
 
 /// What lasts from round to round while a scale-in is due.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Holds {
+pub(crate) struct HoldTimers {
     busy_since: BTreeMap<Arc<str>, Timestamp>,
     failing_since: Option<Timestamp>,
 }
 
 impl RankPolicy {
     /// Whether ranks can change what happens to a workload with this order.
-    pub(crate) fn matters(&self, order: Order) -> bool {
-        !self.rankers.is_empty() && (order == Order::ByCost || self.hold_above.is_some())
+    pub(crate) fn matters(&self, order: RemovalOrder) -> bool {
+        !self.rankers.is_empty() && (order == RemovalOrder::ByCost || self.hold_above.is_some())
     }
 
     /// Whether `holdAbove` protects a pod of which the first ranker has this sample.
@@ -61,17 +61,17 @@ impl RankPolicy {
     }
 
     /// How far the ranks count, for status.
-    pub(crate) fn note(&self, order: Order) -> Option<Note> {
+    pub(crate) fn note(&self, order: RemovalOrder) -> Option<Note> {
         let holds = self.hold_above.is_some();
         self.rankers.first()?;
         Some(match order {
-            Order::ByCost => Reason::Ranking.note(format!("the lowest pods by {} go first", self.rankers.join(", then "))),
-            Order::ByOrdinal { .. } if holds => {
+            RemovalOrder::ByCost => Reason::Ranking.note(format!("the lowest pods by {} go first", self.rankers.join(", then "))),
+            RemovalOrder::ByOrdinal { .. } if holds => {
                 Reason::Ranking.note("a StatefulSet loses its highest ordinal, so scale-in stops at the first held pod")
             }
-            Order::ByOrdinal { .. } => Reason::CostsIgnored.note("a StatefulSet loses its highest ordinal whatever its rank; only holdAbove has an effect"),
-            Order::Unknown if holds => Reason::CostsIgnored.note("the target's pods are not in a ReplicaSet, so Leeboard cannot choose among them; it scales in only while none is held"),
-            Order::Unknown => Reason::CostsIgnored.note("the target's pods are not in a ReplicaSet, so Leeboard cannot choose among them; only holdAbove has an effect"),
+            RemovalOrder::ByOrdinal { .. } => Reason::CostsIgnored.note("a StatefulSet loses its highest ordinal whatever its rank; only holdAbove has an effect"),
+            RemovalOrder::Unknown if holds => Reason::CostsIgnored.note("the target's pods are not in a ReplicaSet, so Leeboard cannot choose among them; it scales in only while none is held"),
+            RemovalOrder::Unknown => Reason::CostsIgnored.note("the target's pods are not in a ReplicaSet, so Leeboard cannot choose among them; only holdAbove has an effect"),
         })
     }
 
@@ -99,7 +99,7 @@ impl RankPolicy {
     }
 }
 
-impl Holds {
+impl HoldTimers {
     /// Sets `held` on the ranked candidates. Returns when the first of their holds ends, if one does.
     pub fn apply(&mut self, policy: &RankPolicy, candidates: &mut [Candidate], now: Timestamp) -> Option<Timestamp> {
         let limit = Rank::Read(policy.hold_above?);
@@ -129,16 +129,16 @@ impl Holds {
 }
 
 /// The lowest count, from `desired` up, at which a workload that ignores costs loses no held pod.
-pub(crate) fn lowest_safe(order: Order, candidates: &[Candidate], replicas: u32, desired: u32) -> u32 {
+pub(crate) fn lowest_safe(order: RemovalOrder, candidates: &[Candidate], replicas: u32, desired: u32) -> u32 {
     let keeps = |candidate: &Candidate| match order {
-        Order::ByOrdinal { start } => {
+        RemovalOrder::ByOrdinal { start } => {
             let ordinal = candidate.pod.name.rsplit('-').next().and_then(|digits| digits.parse::<u32>().ok());
             // A pod beyond the count is on its way out already.
             ordinal.map_or(Some(replicas), |ordinal| {
                 Some(ordinal.checked_sub(start)?.saturating_add(1)).filter(|count| *count <= replicas)
             })
         }
-        Order::ByCost | Order::Unknown => Some(replicas),
+        RemovalOrder::ByCost | RemovalOrder::Unknown => Some(replicas),
     };
     candidates.iter().filter(|candidate| candidate.held).filter_map(keeps).fold(desired, u32::max)
 }

@@ -50,14 +50,14 @@ impl<'a> Candidate<'a> {
 
 /// The pods that go if the marks are written and the count drops by their number.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Departure {
+pub struct VictimChoice {
     pub victims: Vec<Arc<str>>,
     pub marks: Vec<CostWrite>,
     /// Why some of the chosen pods are not among the victims.
     pub obstacle: Option<String>,
 }
 
-impl Departure {
+impl VictimChoice {
     pub(crate) fn blocked(obstacle: &str) -> Self {
         Self { obstacle: Some(obstacle.to_owned()), ..Self::default() }
     }
@@ -66,7 +66,7 @@ impl Departure {
 /// Picks up to `count` victims, at most `surplus[group]` from each group, as far as Kubernetes would take just those.
 ///
 /// When `forced`, pods that Kubernetes takes first go in place of chosen ones. A held pod never goes.
-pub fn choose(candidates: &[Candidate], surplus: &[u32], count: u32, forced: bool) -> Departure {
+pub fn choose(candidates: &[Candidate], surplus: &[u32], count: u32, forced: bool) -> VictimChoice {
     let (mut surplus, mut left) = (surplus.to_vec(), count);
     let mut pick = |candidate: &Candidate| {
         let chosen = left > 0 && surplus[candidate.group] > 0 && !candidate.held;
@@ -87,7 +87,7 @@ pub fn choose(candidates: &[Candidate], surplus: &[u32], count: u32, forced: boo
     let first_protected = spared().filter(|one| one.held || !forced).min_by_key(|candidate| candidate.position());
     let precedes =
         |position: (Tier, i32), other: Option<&Candidate>| other.is_none_or(|other| position < other.position());
-    let mut departure = Departure::default();
+    let mut departure = VictimChoice::default();
     for (victim, _) in order.iter().filter(|(_, chosen)| *chosen) {
         if precedes((victim.tier(), Cost::MARK), first_protected) {
             departure.victims.push(victim.pod.name.clone());

@@ -1,12 +1,12 @@
 //! Which zones a workload may use, and which of them gets its next pod.
 
-mod birth;
 mod claims;
+mod pinning;
 mod survey;
 mod template;
 
-pub use birth::{Aim, AimZone, Birth, Reservations};
 pub use claims::ClaimedVolume;
+pub use pinning::{NewPodPlacement, Reservations, TargetSplit, ZoneTarget};
 pub use survey::{Zone, ZoneState, survey};
 pub use template::{Spread, Template};
 

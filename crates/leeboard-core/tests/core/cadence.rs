@@ -1,7 +1,7 @@
 //! When a PodScaler's status is written.
 
 use jiff::Timestamp;
-use leeboard_core::replicas::{Cadence, Decision, MetricRecord, Proposal};
+use leeboard_core::replicas::{Decision, MetricRecord, Proposal, StatusCadence};
 use leeboard_core::{Quantity, Reason};
 
 fn reading(value: i64) -> Decision {
@@ -14,7 +14,7 @@ fn reading(value: i64) -> Decision {
 fn writes(seconds: impl IntoIterator<Item = i64>, decide: impl Fn(i64) -> Decision) -> Vec<i64> {
     let at = |second| Decision { time: Timestamp::from_second(1_800_000_000 + second).unwrap(), ..decide(second) };
     let mut seconds = seconds.into_iter();
-    let (mut cadence, mut shown) = (Cadence::default(), at(seconds.next().unwrap()));
+    let (mut cadence, mut shown) = (StatusCadence::default(), at(seconds.next().unwrap()));
     let is_written = |second: &i64| {
         let is_due = cadence.is_due(&at(*second), &shown);
         if is_due {

@@ -1,7 +1,9 @@
 //! A model fleet: members with versioned autoscalers, a hub that stores its decision, and the network between them.
 
 use jiff::{SignedDuration, Timestamp};
-use leeboard_core::fleet::{Account, Autoscaler, Bounds, Decision, Member, Policy, Seen, Sight, Write, decide};
+use leeboard_core::fleet::{
+    Account, Autoscaler, Bounds, Decision, Member, MemberReading, MemberState, Policy, Write, decide,
+};
 use leeboard_core::{Mode, Reason};
 
 /// Seconds, and so ticks, in a round.
@@ -20,13 +22,13 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    fn sight(&self) -> Sight {
+    fn member_reading(&self) -> MemberReading {
         if self.cut_off {
             return Err(Reason::MemberUnreachable.note("timed out"));
         }
         let is_measured = !self.no_metrics && self.autoscaler.is_some();
         let wanted = if is_measured { Ok(self.load) } else { Err(Reason::NoData.note("no metrics")) };
-        Ok(Seen { autoscaler: self.autoscaler.clone(), replicas: self.replicas, wanted })
+        Ok(MemberState { autoscaler: self.autoscaler.clone(), replicas: self.replicas, wanted })
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -90,8 +92,8 @@ impl Fleet {
 
     /// Stores one decision and returns its writes, unsent.
     pub fn plan(&mut self) -> Vec<Sent> {
-        let sights: Vec<Sight> = self.clusters.iter().map(Cluster::sight).collect();
-        let plan = decide(&self.policy, &sights, &self.stored, self.now);
+        let member_readings: Vec<MemberReading> = self.clusters.iter().map(Cluster::member_reading).collect();
+        let plan = decide(&self.policy, &member_readings, &self.stored, self.now);
         self.stored = plan.decision;
         self.writes += plan.writes.len();
         plan.writes.into_iter().map(|write| (write, self.clusters[write.member].version)).collect()

@@ -2,7 +2,7 @@
 
 use leeboard_core::pod::{Phase, Readiness};
 use leeboard_core::replicas::Action;
-use leeboard_core::scale_in::{Cost, Order};
+use leeboard_core::scale_in::{Cost, RemovalOrder};
 use leeboard_core::{Quantity, Reason};
 
 use crate::world::{Source, World, mins, requests_per_pod};
@@ -156,13 +156,13 @@ fn a_failed_ranker_delays_scale_in_and_stops_it_under_a_hold() {
 
 #[test]
 fn a_target_that_ignores_costs_stops_where_a_held_pod_could_go() {
-    let from_one = Order::ByOrdinal { start: 1 };
+    let from_one = RemovalOrder::ByOrdinal { start: 1 };
     for (order, ranks, to, reason) in [
         (from_one, [1, 0, 1, 0, 0], Some(3), Reason::Ranking),
         (from_one, [0, 0, 0, 0, 1], None, Reason::Ranking),
         (from_one, [1, 0, 0, 0, 0], Some(1), Reason::Ranking),
-        (Order::Unknown, [1, 0, 0, 0, 0], None, Reason::CostsIgnored),
-        (Order::Unknown, [0; 5], Some(1), Reason::CostsIgnored),
+        (RemovalOrder::Unknown, [1, 0, 0, 0, 0], None, Reason::CostsIgnored),
+        (RemovalOrder::Unknown, [0; 5], Some(1), Reason::CostsIgnored),
     ] {
         let mut world = holding(wanting(1, &ranks));
         world.order = order;

@@ -63,7 +63,7 @@ fn time_in_which_the_load_went_unseen_is_no_part_of_a_window() {
     world.scale_down_after(secs(30));
     world.run(mins(2));
     world.advance(secs(30));
-    world.memory.lost_sight();
+    world.memory.missed_rounds();
     world.set_load(&[0.8]);
     world.run(secs(30));
     assert_eq!(world.workload.replicas, 10);

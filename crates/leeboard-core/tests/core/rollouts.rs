@@ -5,7 +5,7 @@ use std::sync::Arc;
 use leeboard_core::Reason;
 use leeboard_core::apportion::tie;
 use leeboard_core::scale_in::Cost;
-use leeboard_core::zones::{Aim, AimZone};
+use leeboard_core::zones::{TargetSplit, ZoneTarget};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -29,7 +29,7 @@ fn worst_shortfall(pods: &[(usize, i32)]) -> f64 {
 }
 
 /// The zones that a rollout can empty, if each old pod goes once a new one is ready. Ties count against each zone.
-fn emptied(old: &[(usize, i32)], aim: &Aim) -> Vec<usize> {
+fn emptied(old: &[(usize, i32)], aim: &TargetSplit) -> Vec<usize> {
     let is_emptied = |zone: &usize| {
         let (mut left, mut new) = (old.to_vec(), Vec::new());
         left.sort_by_key(|(own, cost)| (-i64::from(*cost), own == zone));
@@ -178,8 +178,8 @@ proptest! {
     #[test]
     fn nor_does_one_that_follows_another(split in vec(1..4u32, 1..7), object in "[a-z]{4}") {
         let name = |index: usize| Arc::<str>::from(index.to_string());
-        let zone = |(index, pods): (usize, &u32)| AimZone { name: name(index), pods: *pods, tie: tie(&object, &name(index)) };
-        let (aim, mut pods) = (Aim { zones: split.iter().enumerate().map(zone).collect() }, Vec::<(usize, i32)>::new());
+        let zone = |(index, pods): (usize, &u32)| ZoneTarget { name: name(index), pods: *pods, tie: tie(&object, &name(index)) };
+        let (aim, mut pods) = (TargetSplit { zones: split.iter().enumerate().map(zone).collect() }, Vec::<(usize, i32)>::new());
         for _ in 0..split.iter().sum() {
             let birth = aim.place(pods.iter().map(|(zone, _)| &*aim.zones[*zone].name), |_| true).unwrap();
             pods.push((birth.zone.parse().unwrap(), birth.cost));
@@ -189,8 +189,8 @@ proptest! {
 
     #[test]
     fn a_new_replica_set_ends_at_the_plan_with_such_an_order(split in vec(1..40u32, 1..6)) {
-        let zone = |(index, pods): (usize, &u32)| AimZone { name: index.to_string().into(), pods: *pods, tie: 0 };
-        let aim = Aim { zones: split.iter().enumerate().map(zone).collect() };
+        let zone = |(index, pods): (usize, &u32)| ZoneTarget { name: index.to_string().into(), pods: *pods, tie: 0 };
+        let aim = TargetSplit { zones: split.iter().enumerate().map(zone).collect() };
         let (mut pods, mut counts) = (Vec::<(usize, i32)>::new(), vec![0; split.len()]);
         for born in 1..=split.iter().sum::<u32>() as usize {
             let birth = aim.place(pods.iter().map(|(zone, _)| &*aim.zones[*zone].name), |_| true).unwrap();

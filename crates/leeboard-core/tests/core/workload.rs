@@ -6,9 +6,9 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::Quantity;
 use leeboard_core::pod::{Phase, Pin, Pod, Readiness, Requests};
-use leeboard_core::replicas::Placed;
+use leeboard_core::replicas::PodInZone;
 use leeboard_core::scale_in::{Cost, CostWrite};
-use leeboard_core::zones::{Aim, Birth, Zone, ZoneState};
+use leeboard_core::zones::{NewPodPlacement, TargetSplit, Zone, ZoneState};
 
 const NODES_PER_ZONE: u32 = 3;
 
@@ -67,10 +67,10 @@ impl Workload {
         (0..self.zones.len()).map(in_zone).collect()
     }
 
-    pub fn placed(&self) -> Vec<Placed<'_>> {
+    pub fn placed(&self) -> Vec<PodInZone<'_>> {
         let zone =
             |one: &Replica| (one.pod.node.is_some() || one.pod.pin.is_some()).then(|| &*self.zones[one.zone].name);
-        self.pods.iter().map(|one| Placed { pod: &one.pod, zone: zone(one) }).collect()
+        self.pods.iter().map(|one| PodInZone { pod: &one.pod, zone: zone(one) }).collect()
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -92,7 +92,7 @@ impl Workload {
     }
 
     /// Creates or removes pods until they match the count.
-    pub fn reconcile(&mut self, aim: Option<&Aim>, now: Timestamp) {
+    pub fn reconcile(&mut self, aim: Option<&TargetSplit>, now: Timestamp) {
         let wanted = (self.replicas + self.surge) as usize;
         while self.pods.len() < wanted {
             let taken = self.placed().into_iter().filter_map(|placed| placed.zone);
@@ -142,10 +142,10 @@ impl Workload {
     }
 
     /// Adds a pod that waits for a node, with what the webhook gave it.
-    fn create(&mut self, birth: Option<Birth>, now: Timestamp) {
+    fn create(&mut self, birth: Option<NewPodPlacement>, now: Timestamp) {
         self.born += 1;
         let containers = vec![("app".into(), vec![("cpu".into(), Quantity::ONE)])];
-        let index_of = |birth: &Birth| self.zones.iter().position(|zone| *zone.name == *birth.zone);
+        let index_of = |birth: &NewPodPlacement| self.zones.iter().position(|zone| *zone.name == *birth.zone);
         let zone = birth.as_ref().map_or(0, |birth| index_of(birth).expect("the pin names a known zone"));
         let pod = Pod {
             name: format!("web-{}", self.born).into(),

@@ -7,7 +7,7 @@ use leeboard_core::replicas::{
     Action, Memory, Metric, Plan, Policy, Proposal, Rate, RateUnit, Reading, Request, Rival, Sample, Snapshot, Target,
     decide, preview,
 };
-use leeboard_core::scale_in::Order;
+use leeboard_core::scale_in::RemovalOrder;
 use leeboard_core::zones::{ZoneBounds, ZonePolicy};
 use leeboard_core::{Mode, Note, Quantity, Reason};
 use proptest::prelude::Rng;
@@ -48,7 +48,7 @@ pub struct World {
     pub sources: Vec<Source>,
     /// For each of the policy's rankers, the pods' ranks by name. A pod that is left out is unreadable.
     pub ranks: Vec<BTreeMap<String, i64>>,
-    pub order: Order,
+    pub order: RemovalOrder,
     pub sample_age: SignedDuration,
     /// The pods for which a node is on its way.
     pub ordered: Vec<(String, Timestamp)>,
@@ -134,7 +134,7 @@ impl World {
             rolling: false,
             sources: vec![Source::Pods],
             ranks: Vec::new(),
-            order: Order::ByCost,
+            order: RemovalOrder::ByCost,
             sample_age: secs(0),
             ordered: Vec::new(),
             draining: Vec::new(),

@@ -5,14 +5,14 @@ use jiff::{SignedDuration, Timestamp};
 use crate::after;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Patience {
+pub(crate) struct ScaleInDeadline {
     since: Option<Timestamp>,
     deadline: Option<Timestamp>,
     /// Each wait that runs out doubles the next. Pods that start slowly would otherwise be removed again and again.
     doublings: u32,
 }
 
-impl Patience {
+impl ScaleInDeadline {
     /// When the wait that is under way, or starts now, runs out.
     pub fn deadline(&mut self, limit: SignedDuration, now: Timestamp) -> Timestamp {
         let since = *self.since.get_or_insert(now);

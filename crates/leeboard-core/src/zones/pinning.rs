@@ -14,29 +14,33 @@ const RESERVATION_LASTS: SignedDuration = SignedDuration::from_secs(10);
 
 /// The split that new pods are steered toward. Each ReplicaSet follows its proportions by itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Aim {
-    pub zones: Vec<AimZone>,
+pub struct TargetSplit {
+    pub zones: Vec<ZoneTarget>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AimZone {
+pub struct ZoneTarget {
     pub name: Arc<str>,
     pub pods: u32,
     pub tie: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Birth {
+pub struct NewPodPlacement {
     pub zone: Arc<str>,
     /// The pod's place in the standing order.
     pub cost: i32,
 }
 
-impl Aim {
+impl TargetSplit {
     /// The zone for one more pod of a ReplicaSet whose pods are in `taken`, among the zones that it `fits`.
     ///
     /// Every zone gets one pod first. After that it is the zone that is furthest below its proportion.
-    pub fn place<'a>(&self, taken: impl IntoIterator<Item = &'a str>, fits: impl Fn(&str) -> bool) -> Option<Birth> {
+    pub fn place<'a>(
+        &self,
+        taken: impl IntoIterator<Item = &'a str>,
+        fits: impl Fn(&str) -> bool,
+    ) -> Option<NewPodPlacement> {
         let mut counts = vec![0; self.zones.len()];
         for index in taken.into_iter().filter_map(|name| self.zones.iter().position(|zone| *zone.name == *name)) {
             counts[index] += 1;
@@ -45,18 +49,18 @@ impl Aim {
     }
 
     /// The same, from the count of pods in each of the aim's zones.
-    pub fn place_after(&self, counts: &[u32], fits: impl Fn(&str) -> bool) -> Option<Birth> {
+    pub fn place_after(&self, counts: &[u32], fits: impl Fn(&str) -> bool) -> Option<NewPodPlacement> {
         let up_to = |ceiling: u32| {
-            let claim = |zone: &AimZone| {
+            let claim = |zone: &ZoneTarget| {
                 let ceiling = if fits(&zone.name) { ceiling } else { 0 };
                 Claim { weight: zone.pods.into(), floor: 0, ceiling, tie: zone.tie }
             };
             next_seat(counts, &self.zones.iter().map(claim).collect::<Vec<_>>())
         };
         let index = up_to(1).or_else(|| up_to(u32::MAX))?;
-        let AimZone { name, pods, tie } = &self.zones[index];
+        let ZoneTarget { name, pods, tie } = &self.zones[index];
         let ahead = self.zones.iter().filter(|other| (other.pods, other.tie) > (*pods, *tie)).count();
-        Some(Birth { zone: name.clone(), cost: standing_cost(counts[index] + 1, *pods, ahead) })
+        Some(NewPodPlacement { zone: name.clone(), cost: standing_cost(counts[index] + 1, *pods, ahead) })
     }
 }
 
