@@ -76,7 +76,7 @@ impl LeaderClient {
         Self { client, tenure: Arc::default(), writes: Arc::default(), statuses, events }
     }
 
-    /// A client to another cluster, which opens and closes with this one.
+    /// A client for another cluster, which may write only while this one may.
     pub fn toward(&self, client: kube::Client) -> Self {
         Self { client, ..self.clone() }
     }

@@ -25,7 +25,7 @@ use crate::leader_client::{CallError, LeaderClient};
 
 /// A member that takes longer to be read is unreachable.
 const DEADLINE: Duration = Duration::from_secs(5);
-/// How long a round waits for a member that has been answering.
+/// How long a poll waits for a member that has been answering.
 const PATIENCE: Duration = Duration::from_millis(250);
 /// The same for its first answer, which includes connecting and listing.
 const FIRST_PATIENCE: Duration = Duration::from_secs(3);
@@ -156,7 +156,7 @@ impl Shared {
             let began = Instant::now();
             let mut view = self.view(&mut feed).await;
             let max = |view: &Result<View, Note>| Some(view.as_ref().ok()?.seen.autoscaler.as_ref()?.bounds.max);
-            // A reading may serve several rounds, so a lower maximum is shown only with a count from after it took hold.
+            // A reading may serve several polls, so a lower maximum is shown only with a count from after it took hold.
             if max(&view).zip(settled_max).is_some_and(|(new, old)| new < old) {
                 settled_max = max(&view);
                 tokio::time::sleep(SETTLING).await;

@@ -1,4 +1,4 @@
-//! The rounds of one FleetScaler: look, decide, store the decision, and only then write.
+//! The polls of one FleetScaler: look, decide, store the decision, and only then write.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,7 +25,7 @@ use crate::watch::{Object, Uid};
 
 /// Without news, status is written this often, so that its age shows that the controller is alive.
 const HEARTBEAT: Duration = Duration::from_mins(1);
-/// The time between rounds while a round is under way.
+/// The time between polls while a round is under way.
 const SOON: Duration = Duration::from_millis(300);
 
 /// One version of the FleetScaler, as the API server has it.
@@ -58,7 +58,7 @@ impl Worker {
         let interval = self.context.settings.interval.unsigned_abs();
         let mut known = None;
         loop {
-            let pause = match self.round(&mut known, &version).await {
+            let pause = match self.poll(&mut known, &version).await {
                 Ok(true) => SOON.min(interval),
                 Ok(false) => interval,
                 Err(error) if error.is_conflict() => SOON.min(interval),
@@ -78,7 +78,7 @@ impl Worker {
     }
 
     /// Says whether a round is under way. After an error nothing is `known`, since a failed write may have landed.
-    async fn round(
+    async fn poll(
         &mut self,
         known: &mut Option<Stored>,
         version: &watch::Receiver<Version>,
@@ -113,7 +113,7 @@ impl Worker {
         let member_readings: Vec<_> = views.iter().map(member_reading).collect();
         let plan = decide(&fleet.policy, &member_readings, &last, Timestamp::now());
         self.store(&mut stored, plan.decision).await?;
-        // A round with no news stores nothing, and so would not notice that the FleetScaler was paused or deleted.
+        // A poll with no news stores nothing, and so would not notice that the FleetScaler was paused or deleted.
         if is_active && version.has_changed().is_ok_and(|changed| !changed) {
             for (index, (link, view)) in self.links.iter().zip(views).enumerate() {
                 link.send(view.ok(), plan.writes.iter().find(|write| write.member == index));

@@ -1,4 +1,4 @@
-//! One NodeScaler's part of a round: observe, decide, store the decision, and only then act.
+//! One NodeScaler's state, and its part of a round: observe, decide, store the decision, and only then act.
 
 use std::sync::Arc;
 use std::time::Duration;

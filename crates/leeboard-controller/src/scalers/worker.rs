@@ -146,7 +146,7 @@ impl Worker {
             Box::pin(self.reporter.write(&self.context.api)).await;
         }
 
-        // The scalers of a namespace round together, so that they share its metric lists.
+        // The scalers of a namespace start their rounds together, so that they share its metric lists.
         let period = interval.as_millis().max(1);
         let phase = i128::from(tie(&entry.subject.namespace, "")) + i128::from(Timestamp::now().as_millisecond());
         Duration::from_millis((period - phase % period) as u64)
@@ -154,7 +154,7 @@ impl Worker {
 
     /// Waits for the next round, a change of the PodScaler, or a count that someone else wrote.
     /// A status and standing costs are written meanwhile, if their turn comes, so that a backlog delays no round.
-    async fn rest(&mut self, entry: &PodScalerVersion, tick: Instant) {
+    async fn rest(&mut self, entry: &PodScalerVersion, next_round: Instant) {
         let (context, memory) = (&self.context, &self.memory);
         let is_surprised = || {
             let (target, (_, memory)) = (&entry.scaler.as_ref().ok()?.target, memory.as_ref()?);
@@ -171,7 +171,7 @@ impl Worker {
         };
         let mut woken = pin!(async {
             tokio::select! {
-                () = tokio::time::sleep_until(tick) => {}
+                () = tokio::time::sleep_until(next_round) => {}
                 _ = self.entries.changed() => {}
                 () = surprise => {}
             }

@@ -1,4 +1,4 @@
-//! One tick of a FleetScaler, from what the members show to the writes that are safe.
+//! One poll of a FleetScaler, from what the members show to the writes that are safe.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -34,12 +34,12 @@ pub struct Decision {
     pub blocked: Option<Note>,
 }
 
-/// The decision must be stored before any of the writes is sent, and is the next tick's `last` only once it is.
+/// The decision must be stored before any of the writes is sent, and is the next poll's `last` only once it is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     pub decision: Decision,
     pub writes: Vec<Write>,
-    /// A round is under way, so the next tick should come soon.
+    /// A round is under way, so the next poll should come soon.
     pub in_progress: bool,
 }
 
@@ -199,7 +199,7 @@ impl Decision {
         ]
     }
 
-    /// The one reason that says most about this tick.
+    /// The one reason that says most about this poll.
     pub fn headline(&self) -> Reason {
         let of_members =
             || self.first(|account| account.problem.as_ref()).or_else(|| self.first(|account| account.short.as_ref()));

@@ -86,7 +86,7 @@ impl Account {
         }
     }
 
-    /// Takes in one tick's reading. A member that has never been seen has `share` reserved for it.
+    /// Takes in one poll's reading. A member that has never been seen has `share` reserved for it.
     pub(super) fn observe(&mut self, policy: &Policy, member_reading: &MemberReading, share: u32, now: Timestamp) {
         match member_reading {
             Ok(seen) => self.see(seen, now),

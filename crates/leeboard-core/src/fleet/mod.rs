@@ -1,7 +1,9 @@
 //! Shares one replica budget among clusters, by moving the bounds of each one's own autoscaler.
 //!
 //! `ledger` keeps what each member could be using, whatever writes are lost or late. Once in each cooldown, `goals`
-//! sets where the bounds should go. In every tick, `grants` moves them as far as is safe by then.
+//! sets where the bounds should go. In every poll, `grants` moves them as far as is safe by then.
+//!
+//! Here a round is one move of the bounds, as in `status.decision.roundAt`. It takes several polls of the members.
 
 mod decide;
 mod demand;
@@ -67,7 +69,7 @@ pub type MemberReading = Result<MemberState, Note>;
 pub struct MemberState {
     /// `None` if the hub has yet to create it.
     pub autoscaler: Option<Autoscaler>,
-    /// The workload's `spec.replicas`, read in this tick.
+    /// The workload's `spec.replicas`, read in this poll.
     pub replicas: u32,
     /// What its load asks for whatever its bounds, or why that is unknown.
     pub wanted: Result<u32, Note>,

@@ -36,7 +36,7 @@ pub struct Plan {
     pub needs_pods: bool,
     /// All the marks that this NodeScaler should have on nodes. Any other of its own is taken off.
     pub marks: BTreeMap<Arc<str>, Marks>,
-    /// Placeholders to create. Any that no pod to move of the decision's move names is deleted.
+    /// Placeholders to create. Any that the decision's move does not name is deleted.
     pub reserve: Vec<Reservation>,
     pub eviction: Option<Eviction>,
     /// For Events.

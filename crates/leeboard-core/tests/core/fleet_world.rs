@@ -6,7 +6,7 @@ use leeboard_core::fleet::{
 };
 use leeboard_core::{Mode, Reason};
 
-/// Seconds, and so ticks, in a round.
+/// Seconds, and so polls, in a round.
 pub const ROUND: usize = 30;
 
 #[derive(Clone, Debug, Default)]

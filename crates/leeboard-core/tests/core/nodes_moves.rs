@@ -9,7 +9,7 @@ use crate::world::{mins, secs};
 
 fn proving() -> Cluster {
     let mut cluster = Cluster::on_fallback(2);
-    cluster.tick();
+    cluster.round();
     assert_eq!((cluster.reason(), cluster.model.placeholders.len()), (Reason::ProvingCapacity, 2));
     cluster
 }
@@ -44,7 +44,7 @@ fn two_nodes_are_emptied_with_no_pod_going_sideways_and_one_replica_down_at_most
     cluster.run(mins(30));
     assert_eq!(cluster.decision.findings[0].reason, Reason::NodeNotRemoved);
     cluster.model.cluster_nodes.drain(..2);
-    cluster.tick();
+    cluster.round();
     assert!(cluster.is_clean() && cluster.decision.findings.is_empty() && cluster.decision.emptied.is_empty());
 }
 
@@ -102,7 +102,7 @@ fn a_move_waits_for_its_time_with_a_status_that_stays_the_same() {
         let wait = cluster.decision.waiting.clone().unwrap();
         assert!(wait.note.message.contains(why), "{wait:?}");
         assert_eq!((wait.until, cluster.seen.status_writes), (Some(cluster.model.now), 1));
-        cluster.tick();
+        cluster.round();
         assert_eq!(cluster.reason(), Reason::ProvingCapacity);
     }
 }
@@ -180,7 +180,7 @@ fn nothing_is_evicted_from_a_node_that_someone_has_reopened() {
     let mut cluster = proving();
     cluster.run_until(|cluster| cluster.seen.marked);
     cluster.node("hel1-1").cordoned = false;
-    cluster.tick();
+    cluster.round();
     assert!(cluster.seen.evicted.is_empty());
 }
 
@@ -200,15 +200,15 @@ fn a_pause_observe_or_the_end_of_move_back_lifts_every_mark_at_any_step() {
         |one| one.policy.mode = Mode::Observe,
         |one| one.policy.move_back = None,
     ];
-    for (change, ticks) in changes.into_iter().flat_map(|change| (1..50).map(move |ticks| (change, ticks))) {
+    for (change, rounds) in changes.into_iter().flat_map(|change| (1..50).map(move |rounds| (change, rounds))) {
         let mut cluster = Cluster::on_fallback(2);
-        cluster.run(secs(5 * ticks));
+        cluster.run(secs(5 * rounds));
         let evicted = cluster.seen.evicted.len();
         change(&mut cluster);
-        cluster.tick();
+        cluster.round();
         assert!(
             cluster.is_clean() && cluster.model.cluster_nodes.iter().all(|cluster_node| !cluster_node.protected),
-            "{ticks}"
+            "{rounds}"
         );
         cluster.run(mins(20));
         assert_eq!((cluster.seen.evicted.len(), cluster.is_clean()), (evicted, true));

@@ -12,7 +12,7 @@ use leeboard_core::{Mode, Note, Reason};
 
 use crate::world::{mins, secs};
 
-pub const TICK: i64 = 5;
+pub const ROUND: i64 = 5;
 /// The scheduler places no pod of this app, for a cause that the planner cannot see.
 pub const REFUSED: &str = "refused";
 
@@ -155,7 +155,7 @@ impl Cluster {
         self.policy.move_back.as_mut().unwrap()
     }
 
-    pub fn tick(&mut self) {
+    pub fn round(&mut self) {
         let stocks: Vec<PoolStock> = (0..self.model.supplies.len()).map(|pool| self.stock(pool)).collect();
         self.tick_with(&stocks);
         self.provide();
@@ -165,14 +165,14 @@ impl Cluster {
     pub fn tick_with(&mut self, stocks: &[PoolStock]) {
         let plan = self.decide(stocks);
         self.act(plan);
-        self.model.now += secs(TICK);
+        self.model.now += secs(ROUND);
         self.model.run_pods();
         self.schedule();
         self.seen.most_down = self.seen.most_down.max(self.model.most_down());
     }
 
     pub fn run(&mut self, span: SignedDuration) {
-        (0..span.as_secs() / TICK).for_each(|_| self.tick());
+        (0..span.as_secs() / ROUND).for_each(|_| self.round());
     }
 
     #[track_caller]
@@ -180,7 +180,7 @@ impl Cluster {
         let limit = self.model.now + mins(60);
         while !done(self) {
             assert!(self.model.now < limit, "it never happened: {:#?}", self.decision);
-            self.tick();
+            self.round();
         }
     }
 

@@ -10,7 +10,7 @@ use leeboard_core::nodes::{ClusterNode, NodePod, NodeTemplate, Role, ScaleIn};
 use leeboard_core::placement::{Node, Taint};
 use leeboard_core::pod::{Amounts, amount};
 
-use crate::nodes_world::{Cluster, TICK, cpu};
+use crate::nodes_world::{Cluster, ROUND, cpu};
 use crate::world::{mins, secs};
 
 pub const REGION: &str = "topology.kubernetes.io/region";
@@ -113,7 +113,7 @@ impl Project {
     }
 
     pub fn run(&mut self, span: SignedDuration) {
-        for _ in 0..span.as_secs() / TICK {
+        for _ in 0..span.as_secs() / ROUND {
             self.run_nodes();
             if self.round().is_none() {
                 self.listing = None;

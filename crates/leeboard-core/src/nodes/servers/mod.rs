@@ -40,7 +40,7 @@ pub struct CloudSnapshot<'a> {
     pub any_waiting: bool,
     /// Every unfinished pod, where [`ServerPlan::needs_pods`] asked for them.
     pub node_pods: Option<&'a [NodePod]>,
-    /// The placeholders' pods, along with the pods.
+    /// The placeholders' pods, read along with the others.
     pub placeholders: &'a [NodePod],
     /// The NodeScaler's last decision, for the nodes that it has emptied.
     pub nodes: &'a super::Decision,
@@ -79,7 +79,7 @@ pub struct Offer {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerPlan {
     pub ledger: Ledger,
-    /// The pass is not complete without the pods. Without them, carry nothing out.
+    /// The plan is not complete without the pods. Without them, carry nothing out.
     pub needs_pods: bool,
     /// The listing is too old for what is due. List, and plan again.
     pub needs_listing: bool,
