@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::bed::{Bed, ZONES};
 use crate::cluster::{Cluster, Options};
+use crate::env::{TestEnv, ZONES};
 use crate::link::Link;
 use crate::manifests::{LEEBOARD_API, ScalerSpec};
 use crate::nodes::ZONE_LABEL;
@@ -38,7 +38,7 @@ pub struct Moment {
 }
 
 pub struct Member {
-    pub bed: Bed,
+    pub env: TestEnv,
     /// It starts with two pods and the load for two, all in the first zone.
     pub web: Workload,
     /// The hub reaches itself without it.
@@ -59,7 +59,7 @@ pub fn fleet_scenario(test: impl AsyncFnOnce(&Fleet) -> Result<()>) {
         if !matches!(outcome, Ok(Ok(()))) {
             eprintln!("{}", fleet.report().await);
         }
-        let retired = try_join_all(fleet.members[1..].iter().map(|member| member.bed.retire())).await;
+        let retired = try_join_all(fleet.members[1..].iter().map(|member| member.env.retire())).await;
         outcome.unwrap_or_else(|panic| resume_unwind(panic)).and(retired.map(drop))
     });
 }
@@ -71,9 +71,9 @@ async fn other_clusters() -> Result<&'static [Arc<Cluster>]> {
 }
 
 impl Member {
-    async fn on(bed: Bed) -> Result<Self> {
-        let spec = bed.deployment("web", 2).pod_spec(json!({"nodeSelector": {ZONE_LABEL: ZONES[0]}}));
-        let member = Self { web: bed.deploy(spec).await?, link: Link::to(&bed.cluster.plane).await?, bed };
+    async fn on(env: TestEnv) -> Result<Self> {
+        let spec = env.deployment("web", 2).pod_spec(json!({"nodeSelector": {ZONE_LABEL: ZONES[0]}}));
+        let member = Self { web: env.deploy(spec).await?, link: Link::to(&env.cluster.plane).await?, env };
         member.want(2);
         Ok(member)
     }
@@ -86,14 +86,14 @@ impl Member {
     /// Changes the example's Role as its comment says to for PodScalers.
     pub async fn admit_to_pod_scalers(&self) -> Result<()> {
         let rights = MEMBER_RIGHTS.replace("[autoscaling]", "[leeboard.dev]");
-        self.bed.objects.apply_yaml(&rights.replace("[horizontalpodautoscalers]", "[podscalers]")).await
+        self.env.objects.apply_yaml(&rights.replace("[horizontalpodautoscalers]", "[podscalers]")).await
     }
 
     /// Applies the example, and returns the kubeconfig of its ServiceAccount.
     async fn admit(&self) -> Result<String> {
-        self.bed.objects.apply_yaml(MEMBER_RIGHTS).await?;
+        self.env.objects.apply_yaml(MEMBER_RIGHTS).await?;
         let token = eventually("the ServiceAccount's token", || async {
-            let mut secret = self.bed.objects.get("v1", "Secret", "leeboard-hub").await?;
+            let mut secret = self.env.objects.get("v1", "Secret", "leeboard-hub").await?;
             Ok(serde_json::from_value::<ByteString>(secret["data"]["token"].take())?)
         });
         Ok(self.link.kubeconfig(&String::from_utf8(token.await?.0)?))
@@ -101,8 +101,8 @@ impl Member {
 }
 
 impl Fleet {
-    async fn around(hub: &Bed) -> Result<Self> {
-        let others = try_join_all(other_clusters().await?.iter().map(|cluster| Bed::new(cluster, &hub.namespace)));
+    async fn around(hub: &TestEnv) -> Result<Self> {
+        let others = try_join_all(other_clusters().await?.iter().map(|cluster| TestEnv::new(cluster, &hub.namespace)));
         let members = try_join_all([hub.clone()].into_iter().chain(others.await?).map(Member::on)).await?;
         for (name, member) in MEMBERS.iter().zip(&members).skip(1) {
             let secret = json!({
@@ -124,7 +124,7 @@ impl Fleet {
 
     /// Watches a member directly, so that the record goes on while its link is cut.
     async fn record(&mut self, index: usize, api_version: &str, kind: &str) -> Result<()> {
-        let api = self.members[index].bed.objects.api(api_version, kind).await?;
+        let api = self.members[index].env.objects.api(api_version, kind).await?;
         let history = self.history.clone();
         let objects = watcher(api, watcher::Config::default()).default_backoff().applied_objects();
         self.watches.push(Task::spawn(objects.filter_map(|object| ready(object.ok())).for_each(move |object| {
@@ -143,8 +143,8 @@ impl Fleet {
         Ok(())
     }
 
-    pub fn hub(&self) -> &Bed {
-        &self.members[0].bed
+    pub fn hub(&self) -> &TestEnv {
+        &self.members[0].env
     }
 
     /// An entry for `clusters` for each member, with the patch at its index merged in.

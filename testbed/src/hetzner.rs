@@ -16,8 +16,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::bed::ZONES;
 use crate::cluster::Cluster;
+use crate::env::ZONES;
 use crate::hetzner_api::{Project, cores, error};
 use crate::nodes::{NodeSpec, Nodes};
 use crate::objects::Objects;

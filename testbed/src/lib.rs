@@ -1,7 +1,7 @@
 //! A real Kubernetes control plane on loopback, with stand-ins for the kubelet and the metrics API.
 //!
 //! Leeboard is a black box here: the testbed runs its binary and handles its objects as JSON.
-//! A [`Cluster`] is shared; each test takes a [`Bed`] on it, which is a namespace with nodes of its own.
+//! A [`Cluster`] is shared; each test takes a [`TestEnv`] on it, which is a namespace with nodes of its own.
 
 mod audit;
 mod autoscaler;
@@ -9,9 +9,9 @@ mod autoscaler_fit;
 mod autoscaler_status;
 mod aws;
 mod aws_stand_in;
-mod bed;
 mod cluster;
 mod controller;
+mod env;
 mod fleet;
 mod hetzner;
 mod hetzner_api;
@@ -42,9 +42,9 @@ pub use audit::Request;
 pub use autoscaler::{Autoscaler, NodeGroup, Order, Timers};
 pub use aws::Moto;
 pub use aws_stand_in::{AwsCall, AwsStandIn};
-pub use bed::{Bed, ZONES};
 pub use cluster::{Cluster, Options};
 pub use controller::{Controller, Launch, sum_of_series};
+pub use env::{TestEnv, ZONES};
 pub use fleet::{Fleet, MEMBERS, Member, Moment, fleet_scenario};
 pub use hetzner::{CloudCall, CloudFault, CloudServer, HETZNER_TOKEN, Hetzner, LOCATIONS, ROOT_PASSWORD};
 pub use hpa::HpaController;

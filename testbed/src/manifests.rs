@@ -8,7 +8,7 @@ use crate::pods::APP_LABEL;
 
 pub(crate) const LEEBOARD_API: &str = "leeboard.dev/v1alpha1";
 
-/// The label and taint that reserve a node for one bed.
+/// The label and taint that reserve a node for one environment.
 pub(crate) const BED_LABEL: &str = "testbed.leeboard.dev/bed";
 
 /// A workload whose pods have one container, `app`, that requests one core and 1Gi.
@@ -18,7 +18,7 @@ pub struct WorkloadSpec {
 }
 
 impl WorkloadSpec {
-    pub(crate) fn new(kind: &str, name: &str, replicas: usize, bed: &str) -> Self {
+    pub(crate) fn new(kind: &str, name: &str, replicas: usize, env: &str) -> Self {
         let requests = json!({"cpu": "1", "memory": "1Gi"});
         let manifest = json!({
             "apiVersion": "apps/v1",
@@ -30,8 +30,8 @@ impl WorkloadSpec {
                 "template": {
                     "metadata": {"labels": {APP_LABEL: name}},
                     "spec": {
-                        "nodeSelector": {BED_LABEL: bed},
-                        "tolerations": [{"key": BED_LABEL, "value": bed, "effect": "NoSchedule"}],
+                        "nodeSelector": {BED_LABEL: env},
+                        "tolerations": [{"key": BED_LABEL, "value": env, "effect": "NoSchedule"}],
                         "containers": [{"name": "app", "image": "app.invalid/app", "resources": {"requests": requests}}],
                     },
                 },

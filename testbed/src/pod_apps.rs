@@ -1,4 +1,4 @@
-//! A stand-in for the application in a bed's pods: each serves `{"jobs": N}` on its own loopback address.
+//! A stand-in for the application in an environment's pods: each serves `{"jobs": N}` on its own loopback address.
 
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, TcpListener};
@@ -14,7 +14,7 @@ use kube::ResourceExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::bed::Bed;
+use crate::env::TestEnv;
 use crate::runtime::Task;
 
 const POLL: Duration = Duration::from_millis(20);
@@ -35,13 +35,13 @@ struct State {
 }
 
 impl PodApps {
-    /// Serves the bed's pods at once, and later ones soon after they have an address.
-    pub fn start(bed: &Bed) -> Result<Self> {
+    /// Serves the environment's pods at once, and later ones soon after they have an address.
+    pub fn start(env: &TestEnv) -> Result<Self> {
         let reservation = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let (port, state) = (reservation.local_addr()?.port(), Arc::<Mutex<State>>::default());
-        let (bed, shared, mut servers) = (bed.clone(), state.clone(), HashMap::new());
+        let (env, shared, mut servers) = (env.clone(), state.clone(), HashMap::new());
         let mut follow = move || -> Result<()> {
-            for pod in bed.cluster.pods.list(Some(&bed.namespace)) {
+            for pod in env.cluster.pods.list(Some(&env.namespace)) {
                 if let Some(address) = address_of(&pod).filter(|address| !servers.contains_key(address)) {
                     servers.insert(address, serve(pod.name_any(), address, port, shared.clone())?);
                 }

@@ -11,18 +11,18 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::bed::Bed;
 use crate::controller::Controller;
+use crate::env::TestEnv;
 use crate::ports::free_port;
 use crate::process::{Process, Scratch, tail};
 use crate::tools::tool;
 use crate::wait::eventually;
 use crate::web::{Answer, Web};
 
-/// One bed's view of the Prometheus that all tests share, since it takes five seconds to find its target.
+/// One environment's view of the Prometheus that all tests share, since it takes five seconds to find its target.
 pub struct Prometheus {
     server: &'static Server,
-    bed: String,
+    env: String,
 }
 
 struct Server {
@@ -48,19 +48,19 @@ struct Exported {
 }
 
 impl Prometheus {
-    pub async fn of(bed: &Bed) -> Result<Self> {
+    pub async fn of(env: &TestEnv) -> Result<Self> {
         static SERVER: OnceCell<Server> = OnceCell::const_new();
         let server = SERVER.get_or_try_init(|| async { Server::start() }).await?;
-        Ok(Self { server, bed: bed.namespace.replace('-', "_") })
+        Ok(Self { server, env: env.namespace.replace('-', "_") })
     }
 
     pub fn url(&self) -> &str {
         &self.server.scraper.url
     }
 
-    /// A query or a metric's name, with `$` replaced by a prefix that only this bed has: `sum($queue)`.
+    /// A query or a metric's name, with `$` replaced by a prefix that only this environment has: `sum($queue)`.
     pub fn query(&self, query: &str) -> String {
-        query.replace('$', &format!("{}_", self.bed))
+        query.replace('$', &format!("{}_", self.env))
     }
 
     /// Replaces the series of a metric such as `$queue`, and waits until queries see them.

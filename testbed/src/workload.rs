@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
 
-use crate::bed::Bed;
+use crate::env::TestEnv;
 use crate::kubelet::PodState;
 use crate::manifests::ScalerSpec;
 use crate::metrics::Sample;
@@ -20,13 +20,13 @@ use crate::wait::eventually;
 /// An object with `spec.replicas`, and the pods whose `app` label is its name.
 #[derive(Clone)]
 pub struct Workload {
-    bed: Bed,
+    env: TestEnv,
     object: Reference,
 }
 
 impl Workload {
-    pub(crate) fn new(bed: Bed, manifest: &Value) -> Self {
-        Self { bed, object: Reference::to(manifest) }
+    pub(crate) fn new(env: TestEnv, manifest: &Value) -> Self {
+        Self { env, object: Reference::to(manifest) }
     }
 
     pub fn name(&self) -> &str {
@@ -38,32 +38,32 @@ impl Workload {
         ScalerSpec::new(self.name()).target(&self.object.api_version, &self.object.kind, self.name())
     }
 
-    /// Sets its CPU load in cores, for each of the bed's zones in order.
+    /// Sets its CPU load in cores, for each of the environment's zones in order.
     pub fn set_load(&self, cores: &[f64]) {
-        let load = self.bed.zones().into_iter().zip(cores.iter().copied());
-        self.bed.cluster.metrics.set_load(&self.bed.namespace, self.name(), load);
+        let load = self.env.zones().into_iter().zip(cores.iter().copied());
+        self.env.cluster.metrics.set_load(&self.env.namespace, self.name(), load);
     }
 
     /// Makes each of its pods report the same, in place of a load.
     pub fn set_sample(&self, sample: Sample) {
-        self.bed.cluster.metrics.set_workload_sample(&self.bed.namespace, self.name(), sample);
+        self.env.cluster.metrics.set_workload_sample(&self.env.namespace, self.name(), sample);
     }
 
     pub fn set_pod_sample(&self, pod: &Pod, sample: Sample) {
-        self.bed.cluster.metrics.set_pod_sample(&self.bed.namespace, &pod.name_any(), Some(sample));
+        self.env.cluster.metrics.set_pod_sample(&self.env.namespace, &pod.name_any(), Some(sample));
     }
 
     pub async fn set_pod_state(&self, pod: &Pod, state: PodState) -> Result<()> {
-        self.bed.cluster.kubelet.set_pod(&self.bed.namespace, &pod.name_any(), state).await
+        self.env.cluster.kubelet.set_pod(&self.env.namespace, &pod.name_any(), state).await
     }
 
     pub async fn get(&self) -> Result<Value> {
-        self.bed.objects.get(&self.object.api_version, &self.object.kind, self.name()).await
+        self.env.objects.get(&self.object.api_version, &self.object.kind, self.name()).await
     }
 
     /// Sends a JSON merge patch.
     pub async fn patch(&self, patch: Value) -> Result<()> {
-        self.bed.objects.patch(&self.object.api_version, &self.object.kind, self.name(), patch).await
+        self.env.objects.patch(&self.object.api_version, &self.object.kind, self.name(), patch).await
     }
 
     /// Its `spec.replicas`.
@@ -73,7 +73,7 @@ impl Workload {
 
     /// Writes `spec.replicas` as the given field manager.
     pub async fn set_replicas_as(&self, manager: &str, replicas: usize) -> Result<()> {
-        let api = self.bed.objects.api(&self.object.api_version, &self.object.kind).await?;
+        let api = self.env.objects.api(&self.object.api_version, &self.object.kind).await?;
         let params = PatchParams { field_manager: Some(manager.into()), ..PatchParams::default() };
         api.patch(self.name(), &params, &Patch::Merge(json!({"spec": {"replicas": replicas}}))).await?;
         Ok(())
@@ -81,25 +81,25 @@ impl Workload {
 
     /// Its pods in order of name, terminating ones included.
     pub fn pods(&self) -> Vec<Arc<Pod>> {
-        self.bed.cluster.pods.of(&self.bed.namespace, self.name())
+        self.env.cluster.pods.of(&self.env.namespace, self.name())
     }
 
     pub fn pods_in(&self, zone: &str) -> Vec<Arc<Pod>> {
-        self.pods().into_iter().filter(|pod| self.bed.cluster.pods.zone_of(pod).as_deref() == Some(zone)).collect()
+        self.pods().into_iter().filter(|pod| self.env.cluster.pods.zone_of(pod).as_deref() == Some(zone)).collect()
     }
 
     pub fn pod_uids(&self) -> BTreeSet<String> {
         self.pods().iter().filter_map(|pod| pod.uid()).collect()
     }
 
-    /// Its ready pods in each of the bed's zones.
+    /// Its ready pods in each of the environment's zones.
     pub fn split(&self) -> Vec<usize> {
-        self.bed.cluster.pods.split(&self.bed.namespace, self.name(), &self.bed.zones())
+        self.env.cluster.pods.split(&self.env.namespace, self.name(), &self.env.zones())
     }
 
     /// Starts recording every change of its split.
     pub fn record(&self) -> Recorder {
-        self.bed.cluster.pods.record(&self.bed.namespace, self.name(), self.bed.zones())
+        self.env.cluster.pods.record(&self.env.namespace, self.name(), self.env.zones())
     }
 
     /// Waits until `spec.replicas` has this value.

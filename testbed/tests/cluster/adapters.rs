@@ -14,17 +14,17 @@ fn metrics(kind: &str, mut source: Value) -> Value {
 
 #[test]
 fn an_external_metric_sizes_zones_by_a_label_or_by_the_placeholder() {
-    scenario(async |bed| {
-        bed.cluster.install_adapter("v1beta2").await?;
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+    scenario(async |env| {
+        env.cluster.install_adapter("v1beta2").await?;
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         let set = |metric, values: &[(usize, u32)]| {
             let series = values.iter().map(|(zone, value)| Series::of(value).label("az", ZONES[*zone]));
-            bed.cluster.metrics.set_external(&bed.namespace, metric, series);
+            env.cluster.metrics.set_external(&env.namespace, metric, series);
         };
         set("requests", &[(0, 25), (0, 15), (1, 20), (2, 10)]);
         let by_label = metrics("External", json!({"metric": {"name": "requests"}, "zoneLabel": "az"}));
-        let scaler = bed.autoscale(web.scaler().zoned().exact().unlimited().spec(by_label)).await?;
+        let scaler = env.autoscale(web.scaler().zoned().exact().unlimited().spec(by_label)).await?;
         web.settles_as(&[4, 2, 1]).await?;
 
         set("lb|requests total?", &[(0, 40), (1, 30), (2, 20)]);
@@ -37,22 +37,22 @@ fn an_external_metric_sizes_zones_by_a_label_or_by_the_placeholder() {
 
 #[test]
 fn beside_the_hpa_of_a_paused_scaled_object_it_scales_and_is_never_undone() {
-    scenario(async |bed| {
-        bed.cluster.install_adapter("v1beta2").await?;
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 2)).await?;
+    scenario(async |env| {
+        env.cluster.install_adapter("v1beta2").await?;
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 2)).await?;
         let (name, owner) = ("s0-kafka-orders", "scaledobject.keda.sh/name");
         let set = |lag: usize| {
-            bed.cluster.metrics.set_external(&bed.namespace, name, [Series::of(lag).label(owner, "web")]);
+            env.cluster.metrics.set_external(&env.namespace, name, [Series::of(lag).label(owner, "web")]);
         };
         set(20);
         let lag = metrics("External", json!({"metric": {"name": name, "selector": {"matchLabels": {owner: "web"}}}}));
         let disabled = json!({"selectPolicy": "Disabled"});
         let paused = json!({"behavior": {"scaleUp": disabled, "scaleDown": disabled}});
         let bridge = web.scaler().hpa().named("keda-hpa-web").bounds(1, 100_000).spec(lag.clone()).spec(paused);
-        let hpa = bed.autoscale(bridge).await?;
+        let hpa = env.autoscale(bridge).await?;
         hpa.says("ScalingActive", true, "ValidMetricFound").await?;
-        bed.autoscale(web.scaler().unlimited().bounds(3, 6).spec(lag)).await?;
+        env.autoscale(web.scaler().unlimited().bounds(3, 6).spec(lag)).await?;
         web.settles_at(3).await?;
         let generation = async || anyhow::Ok(web.get().await?["metadata"]["generation"].as_u64());
 
@@ -72,29 +72,29 @@ fn beside_the_hpa_of_a_paused_scaled_object_it_scales_and_is_never_undone() {
 
 #[test]
 fn a_missing_api_is_told_from_a_missing_metric_and_an_old_adapter_is_read() {
-    scenario_on(Options::default(), async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 2)).await?;
+    scenario_on(Options::default(), async |env| {
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 2)).await?;
         let set = |namespace: &str, object: &str, value: u32| {
-            bed.cluster.metrics.set_custom(namespace, object, "hits", [Series::of(value)]);
+            env.cluster.metrics.set_custom(namespace, object, "hits", [Series::of(value)]);
         };
         set("default", "metrics", 90);
         let other = json!({"apiVersion": "v1", "kind": "Namespace", "name": "default"});
         let hits = metrics("Object", json!({"describedObject": other, "metric": {"name": "hits"}}));
-        let scaler = bed.autoscale(web.scaler().unlimited().bounds(1, 5).spec(hits)).await?;
+        let scaler = env.autoscale(web.scaler().unlimited().bounds(1, 5).spec(hits)).await?;
         scaler.says("ScalingActive", false, "MetricsApiMissing").await?;
 
-        bed.cluster.install_adapter("v1beta1").await?;
+        env.cluster.install_adapter("v1beta1").await?;
         testbed::eventually("the metric to be missed", || async {
             let message = scaler.says("ScalingActive", false, "SourceFailed").await?;
-            anyhow::ensure!(message.contains(&format!("no metric hits for Namespace {}", bed.namespace)), "{message}");
+            anyhow::ensure!(message.contains(&format!("no metric hits for Namespace {}", env.namespace)), "{message}");
             Ok(())
         })
         .await?;
-        set(&bed.namespace, "metrics", 30);
+        set(&env.namespace, "metrics", 30);
         web.settles_at(3).await?;
 
-        web.pods().iter().for_each(|pod| set(&bed.namespace, &format!("pods/{}", pod.name_any()), 30));
+        web.pods().iter().for_each(|pod| set(&env.namespace, &format!("pods/{}", pod.name_any()), 30));
         scaler.patch(json!({"spec": metrics("Pods", json!({"metric": {"name": "hits"}}))})).await?;
         web.reaches(5).await
     });

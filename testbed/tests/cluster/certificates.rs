@@ -13,7 +13,7 @@ use kube::{Api, ResourceExt};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
-use testbed::{Bed, Controller, DEADLINE, eventually, scenario};
+use testbed::{Controller, DEADLINE, TestEnv, eventually, scenario};
 
 use crate::blast_radius::pod_of;
 
@@ -28,38 +28,38 @@ const CLOSED_WITHIN: Duration = Duration::from_secs(20);
 const API_SERVER_KEEPS: Duration = Duration::from_secs(90);
 
 /// The name of both the configuration and the ClusterRole.
-fn name(bed: &Bed) -> String {
-    format!("leeboard-{}", bed.launch().namespace)
+fn name(env: &TestEnv) -> String {
+    format!("leeboard-{}", env.launch().namespace)
 }
 
-async fn stored(bed: &Bed, key: &str) -> Result<String> {
-    let secret = bed.cluster.objects(&bed.launch().namespace)?.get("v1", "Secret", SECRET).await?;
+async fn stored(env: &TestEnv, key: &str) -> Result<String> {
+    let secret = env.cluster.objects(&env.launch().namespace)?.get("v1", "Secret", SECRET).await?;
     Ok(String::from_utf8(serde_json::from_value::<ByteString>(secret["data"][key].clone())?.0)?)
 }
 
 /// A pod of a zoned workload, once the webhook pins such pods.
-async fn zoned_pod(bed: &Bed) -> Result<Pod> {
-    let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+async fn zoned_pod(env: &TestEnv) -> Result<Pod> {
+    let web = env.deploy(env.deployment("web", 3).spread()).await?;
     web.set_load(&[0.8, 0.8, 0.8]);
-    bed.autoscale(web.scaler().zoned()).await?.says("ZonesActive", true, "Pinning").await?;
-    let pod = serde_json::from_value(pod_of(bed, "web").await?)?;
-    eventually("a pod to be pinned", || is_pinned(bed, &pod)).await?;
+    env.autoscale(web.scaler().zoned()).await?.says("ZonesActive", true, "Pinning").await?;
+    let pod = serde_json::from_value(pod_of(env, "web").await?)?;
+    eventually("a pod to be pinned", || is_pinned(env, &pod)).await?;
     Ok(pod)
 }
 
 /// The webhook fails open, so a failed admission shows as a pod without a pin.
-async fn is_pinned(bed: &Bed, pod: &Pod) -> Result<()> {
+async fn is_pinned(env: &TestEnv, pod: &Pod) -> Result<()> {
     let params = PostParams { dry_run: true, ..PostParams::default() };
-    let admitted = Api::<Pod>::namespaced(bed.objects.client(), &bed.namespace).create(&params, pod).await?;
+    let admitted = Api::<Pod>::namespaced(env.objects.client(), &env.namespace).create(&params, pod).await?;
     ensure!(admitted.annotations().contains_key("leeboard.dev/pin"), "the pod has no pin");
     Ok(())
 }
 
 /// Posts to the secret path, trusting only the certificate that the Secret holds now.
-async fn post(bed: &Bed, leeboard: &Controller, body: String) -> Result<u16> {
-    let certificate = reqwest::Certificate::from_pem(stored(bed, "tls.crt").await?.as_bytes())?;
+async fn post(env: &TestEnv, leeboard: &Controller, body: String) -> Result<u16> {
+    let certificate = reqwest::Certificate::from_pem(stored(env, "tls.crt").await?.as_bytes())?;
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([certificate]).build()?;
-    let request = client.post(format!("{}/{}", leeboard.webhook_url(), stored(bed, "path").await?));
+    let request = client.post(format!("{}/{}", leeboard.webhook_url(), stored(env, "path").await?));
     Ok(request.header("content-type", "application/json").body(body).send().await?.status().as_u16())
 }
 
@@ -94,17 +94,17 @@ fn falls_silent(address: &str, certificate: &str, text: Option<String>, limit: D
 
 #[test]
 fn a_renewal_fails_no_admission() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let (pod, old) = (zoned_pod(bed).await?, stored(bed, "tls.crt").await?);
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let (pod, old) = (zoned_pod(env).await?, stored(env, "tls.crt").await?);
         let overdue = json!({"stringData": {"renew-at": "2020-01-01T00:00:00Z"}});
-        bed.cluster.objects(&bed.launch().namespace)?.patch("v1", "Secret", SECRET, overdue).await?;
+        env.cluster.objects(&env.launch().namespace)?.patch("v1", "Secret", SECRET, overdue).await?;
 
         let (start, mut since_renewal) = (Instant::now(), 0);
         while since_renewal < 10 {
             ensure!(start.elapsed() < DEADLINE, "no new certificate is served");
-            is_pinned(bed, &pod).await?;
-            if stored(bed, "tls.crt").await? != old && post(bed, &leeboard, "{}".into()).await.is_ok() {
+            is_pinned(env, &pod).await?;
+            if stored(env, "tls.crt").await? != old && post(env, &leeboard, "{}".into()).await.is_ok() {
                 since_renewal += 1;
             }
             tokio::time::sleep(Duration::from_millis(30)).await;
@@ -115,30 +115,30 @@ fn a_renewal_fails_no_admission() {
 
 #[test]
 fn a_deleted_secret_and_a_deleted_configuration_are_repaired() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let (pod, certificate) = (zoned_pod(bed).await?, stored(bed, "tls.crt").await?);
-        bed.cluster.objects(&bed.launch().namespace)?.delete("v1", "Secret", SECRET).await?;
-        let name = name(bed);
-        bed.objects.delete(ADMISSION, CONFIGURATION, &name).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let (pod, certificate) = (zoned_pod(env).await?, stored(env, "tls.crt").await?);
+        env.cluster.objects(&env.launch().namespace)?.delete("v1", "Secret", SECRET).await?;
+        let name = name(env);
+        env.objects.delete(ADMISSION, CONFIGURATION, &name).await?;
 
-        assert_eq!(eventually("the Secret", || stored(bed, "tls.crt")).await?, certificate);
-        eventually("the configuration", || bed.objects.get(ADMISSION, CONFIGURATION, &name)).await?;
-        eventually("a pod to be pinned again", || is_pinned(bed, &pod)).await
+        assert_eq!(eventually("the Secret", || stored(env, "tls.crt")).await?, certificate);
+        eventually("the configuration", || env.objects.get(ADMISSION, CONFIGURATION, &name)).await?;
+        eventually("a pod to be pinned again", || is_pinned(env, &pod)).await
     });
 }
 
 #[test]
 fn an_owned_configuration_outlives_a_restart_and_goes_with_the_cluster_role() {
-    scenario(async |bed| {
-        let name = name(bed);
-        let launch = bed.launch().flags(&["--webhook-owner", &name]);
+    scenario(async |env| {
+        let name = name(env);
+        let launch = env.launch().flags(&["--webhook-owner", &name]);
         let mut uids: Vec<Value> = Vec::new();
         for _ in 0..2 {
-            let leeboard = bed.spawn_leeboard(&launch).await?;
+            let leeboard = env.spawn_leeboard(&launch).await?;
             leeboard.ready().await?;
             let registered = eventually("the configuration to point at this controller", || async {
-                let found = bed.objects.get(ADMISSION, CONFIGURATION, &name).await?;
+                let found = env.objects.get(ADMISSION, CONFIGURATION, &name).await?;
                 let url = found["webhooks"][0]["clientConfig"]["url"].as_str().unwrap_or_default();
                 ensure!(url.starts_with(leeboard.webhook_url()), "it points elsewhere");
                 Ok(())
@@ -146,12 +146,12 @@ fn an_owned_configuration_outlives_a_restart_and_goes_with_the_cluster_role() {
             registered.await?;
             leeboard.signal("TERM")?;
             leeboard.exit().await?;
-            uids.push(bed.objects.get(ADMISSION, CONFIGURATION, &name).await?["metadata"]["uid"].take());
+            uids.push(env.objects.get(ADMISSION, CONFIGURATION, &name).await?["metadata"]["uid"].take());
         }
         assert_eq!(uids[0], uids[1]);
 
-        bed.objects.delete("rbac.authorization.k8s.io/v1", "ClusterRole", &name).await?;
-        let configurations = bed.objects.api(ADMISSION, CONFIGURATION).await?;
+        env.objects.delete("rbac.authorization.k8s.io/v1", "ClusterRole", &name).await?;
+        let configurations = env.objects.api(ADMISSION, CONFIGURATION).await?;
         eventually("the configuration to go", || async {
             ensure!(configurations.get_opt(&name).await?.is_none(), "it is still there");
             Ok(())
@@ -162,10 +162,10 @@ fn an_owned_configuration_outlives_a_restart_and_goes_with_the_cluster_role() {
 
 #[test]
 fn oversized_malformed_and_idle_callers_are_refused_and_harm_no_admission() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let pod = zoned_pod(bed).await?;
-        let (certificate, path) = (stored(bed, "tls.crt").await?, stored(bed, "path").await?);
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let pod = zoned_pod(env).await?;
+        let (certificate, path) = (stored(env, "tls.crt").await?, stored(env, "path").await?);
         let head =
             format!("POST /{path} HTTP/1.1\r\nhost: a\r\ncontent-type: application/json\r\ncontent-length: 2\r\n");
         let silences = [
@@ -179,7 +179,7 @@ fn oversized_malformed_and_idle_callers_are_refused_and_harm_no_admission() {
         });
 
         for (body, status) in [(" ".repeat(MAX_REQUEST + 1), 413), ("{\"request\":".into(), 400), ("[]".into(), 422)] {
-            let (refusal, admission) = tokio::join!(post(bed, &leeboard, body), is_pinned(bed, &pod));
+            let (refusal, admission) = tokio::join!(post(env, &leeboard, body), is_pinned(env, &pod));
             assert_eq!(refusal?, status);
             admission?;
         }
@@ -187,16 +187,16 @@ fn oversized_malformed_and_idle_callers_are_refused_and_harm_no_admission() {
             let reply = silence.await??;
             assert!(reply.starts_with(status), "{reply}");
         }
-        is_pinned(bed, &pod).await
+        is_pinned(env, &pod).await
     });
 }
 
 #[test]
 fn a_spare_or_used_connection_is_closed_only_after_the_api_server_would_have_dropped_it() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let (certificate, path) = (stored(bed, "tls.crt").await?, stored(bed, "path").await?);
-        let body = json!({"request": {"uid": "1", "namespace": bed.namespace, "object": {"metadata": {}}}}).to_string();
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let (certificate, path) = (stored(env, "tls.crt").await?, stored(env, "path").await?);
+        let body = json!({"request": {"uid": "1", "namespace": env.namespace, "object": {"metadata": {}}}}).to_string();
         let head = format!("POST /{path} HTTP/1.1\r\nhost: a\r\ncontent-type: application/json");
         let request = format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
         let silences = [(String::new(), ""), (head, ""), (request, "HTTP/1.1 200")].map(|(text, status)| {
@@ -219,17 +219,17 @@ fn a_spare_or_used_connection_is_closed_only_after_the_api_server_would_have_dro
 
 #[test]
 fn what_a_platform_adds_to_the_namespace_selector_stays_and_aks_is_asked_to_add_nothing() {
-    scenario(async |bed| {
-        let (_leeboard, name) = (bed.leeboard().await?, name(bed));
-        let mut stored = bed.objects.get(ADMISSION, CONFIGURATION, &name).await?;
+    scenario(async |env| {
+        let (_leeboard, name) = (env.leeboard().await?, name(env));
+        let mut stored = env.objects.get(ADMISSION, CONFIGURATION, &name).await?;
         let added = json!({"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]});
         let expressions = &mut stored["webhooks"][0]["namespaceSelector"]["matchExpressions"];
         *expressions = json!([expressions[0], added]);
-        bed.objects.patch(ADMISSION, CONFIGURATION, &name, json!({"webhooks": stored["webhooks"]})).await?;
+        env.objects.patch(ADMISSION, CONFIGURATION, &name, json!({"webhooks": stored["webhooks"]})).await?;
 
-        zoned_pod(bed).await?;
-        let stored = bed.objects.get(ADMISSION, CONFIGURATION, &name).await?;
-        let own = json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": [bed.namespace]});
+        zoned_pod(env).await?;
+        let stored = env.objects.get(ADMISSION, CONFIGURATION, &name).await?;
+        let own = json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": [env.namespace]});
         assert_eq!(stored["webhooks"][0]["namespaceSelector"]["matchExpressions"], json!([own, added]));
         assert_eq!(stored["metadata"]["annotations"]["admissions.enforcer/disabled"], "true");
         Ok(())

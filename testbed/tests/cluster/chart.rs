@@ -44,11 +44,11 @@ async fn rights(values: Value) -> Result<Vec<[String; 3]>> {
 
 #[test]
 fn the_api_server_accepts_the_chart_with_no_values_and_with_everything_on() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let restricted = json!({"metadata": {"labels": {"pod-security.kubernetes.io/warn": "restricted"}}});
-        bed.objects.patch("v1", "Namespace", &bed.namespace, restricted).await?;
-        for values in [json!({}), everything(&bed.namespace)] {
-            let text = render_chart(&bed.namespace, &values).await?;
+        env.objects.patch("v1", "Namespace", &env.namespace, restricted).await?;
+        for values in [json!({}), everything(&env.namespace)] {
+            let text = render_chart(&env.namespace, &values).await?;
             assert_eq!(text.matches("\nkind: CustomResourceDefinition\n").count(), 3);
             // This cluster lacks the Prometheus Operator's kinds.
             let known: Vec<_> = text.split("\n---\n").filter(|one| !one.contains("monitoring.coreos.com/")).collect();
@@ -56,7 +56,7 @@ fn the_api_server_accepts_the_chart_with_no_values_and_with_everything_on() {
             std::fs::write(&file, known.join("\n---\n"))?;
             let file = format!("--filename={}", file.path().display());
             let apply = ["apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors"];
-            let printed = bed.cluster.plane.kubectl(&[&apply[..], &[&file]].concat()).await?;
+            let printed = env.cluster.plane.kubectl(&[&apply[..], &[&file]].concat()).await?;
             assert!(printed.contains("deployment.apps/leeboard "), "{printed}");
         }
         Ok(())
@@ -98,18 +98,18 @@ fn rights_for_fleets_and_nodes_come_only_with_their_controllers() -> Result<()> 
 
 #[test]
 fn view_reads_scalers_and_edit_writes_all_but_node_scalers() {
-    scenario(async |bed| {
-        let text = render_chart(&bed.namespace, &json!({})).await?;
+    scenario(async |env| {
+        let text = render_chart(&env.namespace, &json!({})).await?;
         for role in text.split("\n---\n").filter(|one| one.contains("/aggregate-to-")) {
-            bed.objects.apply_yaml(role).await?;
+            env.objects.apply_yaml(role).await?;
         }
         for (role, user) in [("view", "viewer"), ("edit", "editor")] {
             let (of, to) = (format!("--clusterrole={role}"), format!("--user={user}"));
-            bed.kubectl(&["create", "rolebinding", role, &of, &to]).await?;
+            env.kubectl(&["create", "rolebinding", role, &of, &to]).await?;
         }
         let may = |user, verb: &str, resource: &str| {
-            let ask = json!({"namespace": bed.namespace, "group": "leeboard.dev", "resource": resource, "verb": verb});
-            is_allowed(&bed.objects, user, ask)
+            let ask = json!({"namespace": env.namespace, "group": "leeboard.dev", "resource": resource, "verb": verb});
+            is_allowed(&env.objects, user, ask)
         };
         for resource in ["podscalers", "fleetscalers"] {
             eventually("the roles to aggregate", || async {
@@ -128,14 +128,14 @@ fn view_reads_scalers_and_edit_writes_all_but_node_scalers() {
 
 #[test]
 fn a_controller_under_test_is_refused_what_the_chart_does_not_give() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
-        let binding = format!("leeboard-{}-workloads", bed.launch().namespace);
-        bed.objects.delete("rbac.authorization.k8s.io/v1", "RoleBinding", &binding).await?;
-        bed.autoscale(web.scaler()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
+        let binding = format!("leeboard-{}-workloads", env.launch().namespace);
+        env.objects.delete("rbac.authorization.k8s.io/v1", "RoleBinding", &binding).await?;
+        env.autoscale(web.scaler()).await?;
         eventually("a refused write", || async {
-            ensure!(bed.writes()?.iter().any(|write| write.code == 403), "{}", leeboard.log());
+            ensure!(env.writes()?.iter().any(|write| write.code == 403), "{}", leeboard.log());
             Ok(())
         })
         .await

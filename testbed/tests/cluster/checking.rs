@@ -41,7 +41,7 @@ fn cases() -> Vec<(bool, Value)> {
 
 #[test]
 fn check_and_a_strict_dry_run_agree() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let file = tempfile::NamedTempFile::new()?;
         let path = file.path().to_string_lossy();
         for (is_good, change) in cases() {
@@ -52,7 +52,7 @@ fn check_and_a_strict_dry_run_agree() {
             merge(&mut object, change.clone());
             std::fs::write(&file, serde_saphyr::to_string(&object)?)?;
             let (dry_run, check) = (["create", "--dry-run=server", "--validate=strict", "-f", &path], ["check", &path]);
-            let (server, check) = tokio::join!(bed.kubectl(&dry_run), offline(&check));
+            let (server, check) = tokio::join!(env.kubectl(&dry_run), offline(&check));
             ensure!([server.is_ok(), check.is_ok()] == [is_good; 2], "{change}: server {server:?}, check {check:?}");
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::fs;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use testbed::{AwsStandIn, Bed, Controller, Launch, Moto, ScalerSpec, Workload, eventually, merge, scenario};
+use testbed::{AwsStandIn, Controller, Launch, Moto, ScalerSpec, TestEnv, Workload, eventually, merge, scenario};
 
 use crate::A_WHILE;
 
@@ -31,21 +31,21 @@ fn scaler(web: &Workload, metric: Value) -> ScalerSpec {
     web.scaler().zoned().exact().unlimited().spec(json!({"metrics": [metric]}))
 }
 
-async fn start(bed: &Bed, launch: Launch) -> Result<(Controller, Workload)> {
-    let leeboard = bed.spawn_leeboard(&launch).await?;
+async fn start(env: &TestEnv, launch: Launch) -> Result<(Controller, Workload)> {
+    let leeboard = env.spawn_leeboard(&launch).await?;
     leeboard.ready().await?;
-    Ok((leeboard, bed.deploy(bed.deployment("web", 3).spread()).await?))
+    Ok((leeboard, env.deploy(env.deployment("web", 3).spread()).await?))
 }
 
-fn trusted(bed: &Bed, url: &str) -> Launch {
-    bed.launch().aws_at(url).flags(&["--aws-identity-namespace", &bed.namespace])
+fn trusted(env: &TestEnv, url: &str) -> Launch {
+    env.launch().aws_at(url).flags(&["--aws-identity-namespace", &env.namespace])
 }
 
-async fn store_keys(bed: &Bed, name: &str, id: &str, secret: &str) -> Result<()> {
+async fn store_keys(env: &TestEnv, name: &str, id: &str, secret: &str) -> Result<()> {
     let metadata = json!({"name": name, "labels": {"leeboard.dev/readable": "true"}});
     let data = json!({"AWS_ACCESS_KEY_ID": id, "AWS_SECRET_ACCESS_KEY": secret});
     let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data});
-    bed.objects.apply(&secret).await.map(drop)
+    env.objects.apply(&secret).await.map(drop)
 }
 
 /// The same status for each query, with `value` in the newest finished bucket.
@@ -68,18 +68,18 @@ fn long_bucket() -> (i64, i64) {
 
 #[test]
 fn request_count_sizes_three_zones_with_one_call_and_skips_the_unfinished_bucket() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let (moto, aws) = (Moto::start().await?, AwsStandIn::start().await?);
         aws.forward_to(&moto);
         let (current, period) = long_bucket();
-        for (zone, count) in bed.zones().iter().zip([200, 100, 150]) {
+        for (zone, count) in env.zones().iter().zip([200, 100, 150]) {
             moto.put_requests(zone, current - period - 1, 900).await?;
             moto.put_requests(zone, current - period, count).await?;
             moto.put_requests(zone, current - 1, count).await?;
             moto.put_requests(zone, current, 1).await?;
         }
-        let (leeboard, web) = start(bed, trusted(bed, &aws.url).aws_keys()).await?;
-        bed.autoscale(scaler(&web, requests(json!({"period": format!("{period}s")})))).await?;
+        let (leeboard, web) = start(env, trusted(env, &aws.url).aws_keys()).await?;
+        env.autoscale(scaler(&web, requests(json!({"period": format!("{period}s")})))).await?;
         web.settles_as(&[4, 2, 3]).await?;
         leeboard.evaluations(A_WHILE).await?;
 
@@ -93,40 +93,40 @@ fn request_count_sizes_three_zones_with_one_call_and_skips_the_unfinished_bucket
 
 #[test]
 fn moto_grants_a_role_and_accepts_only_the_right_signature() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let moto = Moto::start().await?;
         let (current, period) = long_bucket();
-        for zone in bed.zones() {
+        for zone in env.zones() {
             moto.put_requests(&zone, current - 1, 200).await?;
         }
-        let (_leeboard, web) = start(bed, bed.launch().aws_at(&moto.url).aws_keys()).await?;
+        let (_leeboard, web) = start(env, env.launch().aws_at(&moto.url).aws_keys()).await?;
         let source = json!({"period": format!("{period}s"), "endpoint": moto.url, "authSecretRef": {"name": "aws"}});
         let mut with_role = requests(source.clone());
         with_role["cloudWatch"]["roleArn"] = ROLE.into();
-        store_keys(bed, "aws", "dummy", "dummy").await?;
-        bed.autoscale(scaler(&web, with_role)).await?;
+        store_keys(env, "aws", "dummy", "dummy").await?;
+        env.autoscale(scaler(&web, with_role)).await?;
         web.settles_as(&[2, 2, 2]).await?;
 
         moto.put_requests("zone-a", current - 1, 100).await?;
         let (id, secret) = moto.require_signatures().await?;
-        store_keys(bed, "aws", &id, "wrong").await?;
-        let scaler = bed.autoscale(scaler(&web, requests(source))).await?;
+        store_keys(env, "aws", &id, "wrong").await?;
+        let scaler = env.autoscale(scaler(&web, requests(source))).await?;
         scaler.says("ScalingActive", false, "SourceRefused").await?;
-        store_keys(bed, "aws", &id, &secret).await?;
+        store_keys(env, "aws", &id, &secret).await?;
         web.settles_as(&[3, 2, 2]).await
     });
 }
 
 #[test]
 fn forbidden_partial_and_throttled_replies_never_read_as_zero() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let aws = AwsStandIn::start().await?;
         aws.answer(|request| results(request, "Complete", Some(200)));
-        let (leeboard, web) = start(bed, trusted(bed, &aws.url).aws_keys()).await?;
+        let (leeboard, web) = start(env, trusted(env, &aws.url).aws_keys()).await?;
         let mut metric = requests(json!({}));
         metric["onNoData"] = "Zero".into();
         let at_once = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": 0}}});
-        let scaler = bed.autoscale(scaler(&web, metric).spec(at_once)).await?;
+        let scaler = env.autoscale(scaler(&web, metric).spec(at_once)).await?;
         web.settles_as(&[2, 2, 2]).await?;
 
         type Fault = fn(&Value) -> (u16, Value);
@@ -158,7 +158,7 @@ fn forbidden_partial_and_throttled_replies_never_read_as_zero() {
 
 #[test]
 fn pages_are_followed_once_in_each_period() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let aws = AwsStandIn::start().await?;
         aws.answer(|request| {
             if request["NextToken"] == "more" {
@@ -168,8 +168,8 @@ fn pages_are_followed_once_in_each_period() {
             page["NextToken"] = "more".into();
             (status, page)
         });
-        let (leeboard, web) = start(bed, trusted(bed, &aws.url).aws_keys()).await?;
-        bed.autoscale(scaler(&web, requests(json!({})))).await?;
+        let (leeboard, web) = start(env, trusted(env, &aws.url).aws_keys()).await?;
+        env.autoscale(scaler(&web, requests(json!({})))).await?;
         web.settles_as(&[2, 2, 2]).await?;
         leeboard.evaluations(A_WHILE).await?;
 
@@ -196,16 +196,16 @@ async fn renews(aws: &AwsStandIn, action: &str) -> Result<()> {
 }
 
 /// The controller trades a token file for keys, and follows that file when it is rotated.
-async fn trades_its_token(bed: &Bed, action: &str, configure: impl Fn(Launch, &str, &str) -> Launch) -> Result<()> {
+async fn trades_its_token(env: &TestEnv, action: &str, configure: impl Fn(Launch, &str, &str) -> Launch) -> Result<()> {
     let (identity, dir) = (AwsStandIn::start().await?, tempfile::tempdir()?);
     let file = dir.path().join("token");
     fs::write(&file, "first\n")?;
     // The guard allows only CloudWatch, so the fetch of keys shows its exemption.
     let cloudwatch = AwsStandIn::start().await?;
     cloudwatch.answer(|request| results(request, "Complete", Some(200)));
-    let launch = trusted(bed, &cloudwatch.url).flags(&["--allow-url", &cloudwatch.url]);
-    let (_leeboard, web) = start(bed, configure(launch, &identity.url, file.to_str().unwrap())).await?;
-    bed.autoscale(scaler(&web, requests(json!({})))).await?;
+    let launch = trusted(env, &cloudwatch.url).flags(&["--allow-url", &cloudwatch.url]);
+    let (_leeboard, web) = start(env, configure(launch, &identity.url, file.to_str().unwrap())).await?;
+    env.autoscale(scaler(&web, requests(json!({})))).await?;
     web.settles_as(&[2, 2, 2]).await?;
     assert_eq!(identity.calls(action)[0].caller, "first");
 
@@ -221,8 +221,8 @@ async fn trades_its_token(bed: &Bed, action: &str, configure: impl Fn(Launch, &s
 
 #[test]
 fn irsa_obtains_keys_and_renews_them() {
-    scenario(async |bed| {
-        trades_its_token(bed, "AssumeRoleWithWebIdentity", |launch, url, file| {
+    scenario(async |env| {
+        trades_its_token(env, "AssumeRoleWithWebIdentity", |launch, url, file| {
             launch.env(&[("AWS_ENDPOINT_URL_STS", url), ("AWS_ROLE_ARN", ROLE), ("AWS_WEB_IDENTITY_TOKEN_FILE", file)])
         })
         .await
@@ -231,8 +231,8 @@ fn irsa_obtains_keys_and_renews_them() {
 
 #[test]
 fn pod_identity_obtains_keys_and_renews_them() {
-    scenario(async |bed| {
-        trades_its_token(bed, "PodIdentity", |launch, url, file| {
+    scenario(async |env| {
+        trades_its_token(env, "PodIdentity", |launch, url, file| {
             let url = format!("{url}/v1/credentials");
             launch
                 .env(&[("AWS_CONTAINER_CREDENTIALS_FULL_URI", &url), ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", file)])
@@ -243,17 +243,17 @@ fn pod_identity_obtains_keys_and_renews_them() {
 
 #[test]
 fn a_role_is_assumed_on_top_of_either_identity_and_renewed() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let aws = AwsStandIn::start().await?;
         aws.answer(|request| results(request, "Complete", Some(200)));
-        store_keys(bed, "aws", "TEAM", "dummy").await?;
-        let (_leeboard, web) = start(bed, trusted(bed, &aws.url).aws_keys()).await?;
-        bed.autoscale(scaler(&web, requests(json!({"roleArn": ROLE})))).await?;
+        store_keys(env, "aws", "TEAM", "dummy").await?;
+        let (_leeboard, web) = start(env, trusted(env, &aws.url).aws_keys()).await?;
+        env.autoscale(scaler(&web, requests(json!({"roleArn": ROLE})))).await?;
         web.settles_as(&[2, 2, 2]).await?;
         renews(&aws, "AssumeRole").await?;
         assert!(aws.calls("AssumeRole").iter().all(|call| call.caller == "CONTROLLER" && call.body["RoleArn"] == ROLE));
 
-        bed.autoscale(scaler(&web, requests(json!({"roleArn": ROLE, "authSecretRef": {"name": "aws"}})))).await?;
+        env.autoscale(scaler(&web, requests(json!({"roleArn": ROLE, "authSecretRef": {"name": "aws"}})))).await?;
         eventually("the Secret's keys to assume the role", || async {
             ensure!(aws.calls("AssumeRole").iter().any(|call| call.caller == "TEAM"), "they have not");
             Ok(())
@@ -264,24 +264,24 @@ fn a_role_is_assumed_on_top_of_either_identity_and_renewed() {
 
 #[test]
 fn only_named_namespaces_use_the_controllers_identity_or_what_it_read() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let aws = AwsStandIn::start().await?;
         aws.answer(|request| results(request, "Complete", Some(200)));
-        let named = Bed::new(&bed.cluster, &format!("{}-named", bed.namespace)).await?;
-        let launch = bed.launch().watching(&named.namespace).aws_at(&aws.url).aws_keys();
-        let (_leeboard, web) = start(bed, launch.flags(&["--aws-identity-namespace", &named.namespace])).await?;
+        let named = TestEnv::new(&env.cluster, &format!("{}-named", env.namespace)).await?;
+        let launch = env.launch().watching(&named.namespace).aws_at(&aws.url).aws_keys();
+        let (_leeboard, web) = start(env, launch.flags(&["--aws-identity-namespace", &named.namespace])).await?;
         let period = format!("{}s", long_bucket().1);
         let allowed = named.deploy(named.deployment("web", 3).spread()).await?;
         named.autoscale(scaler(&allowed, requests(json!({"period": period})))).await?;
         allowed.reaches(6).await?;
 
-        let refused = bed.autoscale(scaler(&web, requests(json!({"period": period})))).await?;
+        let refused = env.autoscale(scaler(&web, requests(json!({"period": period})))).await?;
         let message = refused.says("ScalingActive", false, "IdentityRefused").await?;
         assert!(message.contains("--aws-identity-namespace"), "{message}");
         assert_eq!(web.replicas().await?, 3);
 
-        store_keys(bed, "aws", "TEAM", "dummy").await?;
-        bed.autoscale(scaler(&web, requests(json!({"period": period, "authSecretRef": {"name": "aws"}})))).await?;
+        store_keys(env, "aws", "TEAM", "dummy").await?;
+        env.autoscale(scaler(&web, requests(json!({"period": period, "authSecretRef": {"name": "aws"}})))).await?;
         web.reaches(6).await?;
         let callers: Vec<_> = aws.calls("GetMetricData").into_iter().map(|call| call.caller).collect();
         assert_eq!(callers, ["CONTROLLER", "TEAM"]);

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Bed, Options, eventually, scenario_on};
+use testbed::{Options, TestEnv, eventually, scenario_on};
 
 const MANIFESTS: &str = "
 kind: PodScaler
@@ -63,21 +63,21 @@ fn emptied(manifest: &Value, pointer: &str) -> Value {
 }
 
 /// A NodeScaler belongs to the whole cluster, and one test changes a CRD.
-fn on_its_own_cluster(test: impl AsyncFnOnce(&Bed) -> Result<()>) {
+fn on_its_own_cluster(test: impl AsyncFnOnce(&TestEnv) -> Result<()>) {
     scenario_on(Options { metrics_api: false, audit: false, ..Options::default() }, test);
 }
 
 #[test]
 fn a_block_that_can_be_created_empty_can_be_emptied() {
-    on_its_own_cluster(async |bed| {
+    on_its_own_cluster(async |env| {
         let mut tried = 0;
         for full in manifests("changed")? {
             for (index, pointer) in blocks(&full["spec"], "/spec").iter().enumerate() {
                 let mut new = emptied(&full, pointer);
                 new["metadata"]["name"] = json!(format!("new-{index}"));
-                let Ok(created) = bed.objects.apply(&new).await else { continue };
-                bed.objects.apply(&full).await?;
-                let changed = bed.objects.apply(&emptied(&full, pointer)).await;
+                let Ok(created) = env.objects.apply(&new).await else { continue };
+                env.objects.apply(&full).await?;
+                let changed = env.objects.apply(&emptied(&full, pointer)).await;
                 let changed = changed.with_context(|| format!("{pointer} of a {}", full["kind"]))?;
                 assert_eq!(changed["spec"], created["spec"], "{pointer}");
                 tried += 1;
@@ -90,23 +90,23 @@ fn a_block_that_can_be_created_empty_can_be_emptied() {
 
 #[test]
 fn a_block_that_was_stored_while_it_was_merged_by_field_can_be_emptied() {
-    on_its_own_cluster(async |bed| {
+    on_its_own_cluster(async |env| {
         let zones = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/zones";
         let patch = json!([{"op": "add", "path": format!("{zones}/x-kubernetes-map-type"), "value": "granular"}]);
-        bed.kubectl(&["patch", "crd", "podscalers.leeboard.dev", "--type=json", "--patch", &patch.to_string()]).await?;
+        env.kubectl(&["patch", "crd", "podscalers.leeboard.dev", "--type=json", "--patch", &patch.to_string()]).await?;
         let full = &manifests("old")?[0];
         eventually("the earlier schema to be served", || async {
-            let _ = bed.objects.delete("leeboard.dev/v1alpha1", "PodScaler", "old").await;
-            let stored = bed.objects.apply(full).await?;
+            let _ = env.objects.delete("leeboard.dev/v1alpha1", "PodScaler", "old").await;
+            let stored = env.objects.apply(full).await?;
             let owned = &stored["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:zones"];
             ensure!(owned["f:minReplicas"].is_object(), "its manager owns {owned}");
             Ok(())
         })
         .await?;
 
-        bed.cluster.install_crds().await?;
+        env.cluster.install_crds().await?;
         let empty = emptied(full, "/spec/zones");
-        let stored = eventually("the block to be emptied", || bed.objects.apply(&empty)).await?;
+        let stored = eventually("the block to be emptied", || env.objects.apply(&empty)).await?;
         assert_eq!(stored["spec"]["zones"], json!({}));
         Ok(())
     });

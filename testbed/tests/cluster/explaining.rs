@@ -5,21 +5,21 @@ use testbed::{ZONES, eventually, offline, scenario};
 
 #[test]
 fn a_user_who_may_only_get_the_scaler_sees_the_arithmetic_behind_the_real_split() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[3.0, 1.5, 1.5]);
-        let scaler = bed.autoscale(web.scaler().zoned()).await?;
+        let scaler = env.autoscale(web.scaler().zoned()).await?;
 
         let only_get = ["--verb=get", "--resource=podscalers.leeboard.dev", "--resource-name=web"];
-        bed.kubectl(&[&["create", "role", "reader"], &only_get[..]].concat()).await?;
-        bed.kubectl(&["create", "rolebinding", "reader", "--role=reader", "--user=reader"]).await?;
-        let mut kubeconfig: Value = serde_json::from_slice(&std::fs::read(bed.cluster.plane.kubeconfig())?)?;
+        env.kubectl(&[&["create", "role", "reader"], &only_get[..]].concat()).await?;
+        env.kubectl(&["create", "rolebinding", "reader", "--role=reader", "--user=reader"]).await?;
+        let mut kubeconfig: Value = serde_json::from_slice(&std::fs::read(env.cluster.plane.kubeconfig())?)?;
         kubeconfig["users"][0]["user"]["as"] = "reader".into();
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, kubeconfig.to_string())?;
         let path = file.path().display().to_string();
-        let flags = ["explain", "--kubeconfig", &path, "-n", &bed.namespace];
+        let flags = ["explain", "--kubeconfig", &path, "-n", &env.namespace];
         let explain = |subject: &'static str| async move { offline(&[&flags[..], &[subject]].concat()).await };
 
         web.settles_as(&[4, 2, 2]).await?;

@@ -14,7 +14,7 @@ use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
-use testbed::{Bed, Controller, Fault, Options, Workload, eventually, eventually_within, scenario, scenario_on};
+use testbed::{Controller, Fault, Options, TestEnv, Workload, eventually, eventually_within, scenario, scenario_on};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
@@ -86,14 +86,14 @@ struct Trial {
 
 impl Trial {
     /// A controller must be running.
-    async fn begin(bed: &Bed, seed: u64) -> Result<Self> {
-        let web = bed.deploy(bed.deployment("web", MIN).spread()).await?;
+    async fn begin(env: &TestEnv, seed: u64) -> Result<Self> {
+        let web = env.deploy(env.deployment("web", MIN).spread()).await?;
         let (counts, mut recorder) = (Arc::<Mutex<Vec<Count>>>::default(), JoinSet::new());
-        recorder.spawn(record(Api::namespaced(bed.objects.client(), &bed.namespace), counts.clone()));
+        recorder.spawn(record(Api::namespaced(env.objects.client(), &env.namespace), counts.clone()));
         eventually("the first count", || async { counts.lock().first().copied().context("none is recorded") }).await?;
         web.set_load(&[1.5; 3]);
         let window = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": WINDOW.as_secs()}}});
-        let scaler = bed.autoscale(web.scaler().zoned().exact().unlimited().bounds(MIN, MAX).spec(window)).await?;
+        let scaler = env.autoscale(web.scaler().zoned().exact().unlimited().bounds(MIN, MAX).spec(window)).await?;
         scaler.says("ZonesActive", true, "Pinning").await?;
         let random = StdRng::seed_from_u64(seed);
         Ok(Self { web, random, turns: 0, split: [2; 3], changed: Instant::now(), counts, _recorder: recorder })
@@ -179,30 +179,30 @@ async fn never_acted(follower: &Controller) -> Result<()> {
     Ok(())
 }
 
-/// How often Leeboard has listed the bed's pods.
-fn pod_lists(bed: &Bed) -> Result<usize> {
-    let requests = bed.cluster.plane.audit()?.into_iter().filter(|request| request.namespace == bed.namespace);
+/// How often Leeboard has listed the environment's pods.
+fn pod_lists(env: &TestEnv) -> Result<usize> {
+    let requests = env.cluster.plane.audit()?.into_iter().filter(|request| request.namespace == env.namespace);
     Ok(requests.filter(|one| (&*one.verb, &*one.group, &*one.resource, one.code) == ("list", "", "pods", 200)).count())
 }
 
 #[test]
 fn restarts_of_the_api_server_break_no_bound_and_hasten_no_scale_in() {
-    scenario_on(Options::default(), async |bed| {
-        let (leader, follower) = pair(bed, LONG_LEASE).await?;
-        let mut trial = Trial::begin(bed, 1).await?;
+    scenario_on(Options::default(), async |env| {
+        let (leader, follower) = pair(env, LONG_LEASE).await?;
+        let mut trial = Trial::begin(env, 1).await?;
         trial.turn_before(&leader).await?;
         trial.count_moves().await?;
-        bed.cluster.plane.start_apiserver().await?;
+        env.cluster.plane.start_apiserver().await?;
         trial.ends_right().await?;
 
         // The load stays high through an outage that outlasts the window, and falls just as the metrics return.
-        bed.cluster.plane.stop_apiserver();
-        bed.cluster.metrics.set_fault(&bed.namespace, Some(Fault::Error));
+        env.cluster.plane.stop_apiserver();
+        env.cluster.metrics.set_fault(&env.namespace, Some(Fault::Error));
         sleep(WINDOW).await;
-        bed.cluster.plane.start_apiserver().await?;
+        env.cluster.plane.start_apiserver().await?;
         leader.ready().await?;
         trial.turn();
-        bed.cluster.metrics.set_fault(&bed.namespace, None);
+        env.cluster.metrics.set_fault(&env.namespace, None);
         trial.ends_right().await?;
         never_acted(&follower).await
     });
@@ -210,9 +210,9 @@ fn restarts_of_the_api_server_break_no_bound_and_hasten_no_scale_in() {
 
 #[test]
 fn a_leader_whose_watches_expired_lists_again_and_hastens_no_scale_in() {
-    scenario_on(Options::default(), async |bed| {
-        let (leader, follower) = pair(bed, LONG_LEASE).await?;
-        let mut trial = Trial::begin(bed, 2).await?;
+    scenario_on(Options::default(), async |env| {
+        let (leader, follower) = pair(env, LONG_LEASE).await?;
+        let mut trial = Trial::begin(env, 2).await?;
         // Paused too, so that every list is the leader's.
         follower.signal("STOP")?;
         // A new API server remembers no event from before its start, so only a list can show that a pod is gone.
@@ -220,20 +220,20 @@ fn a_leader_whose_watches_expired_lists_again_and_hastens_no_scale_in() {
             leader.evaluations(3).await?;
             leader.signal("STOP")?;
             // This closes the watches, whose sockets would keep events for the sleeper.
-            bed.cluster.plane.start_apiserver().await?;
-            let pods = bed.objects.api("v1", "Pod").await?;
+            env.cluster.plane.start_apiserver().await?;
+            let pods = env.objects.api("v1", "Pod").await?;
             for pod in trial.web.pods().iter().take(deletions) {
                 pods.delete(&pod.name_any(), &DeleteParams::default().grace_period(0)).await?;
             }
             // Any write puts its start past the last event that the leader saw.
             trial.web.patch(json!({"metadata": {"labels": {"turn": trial.turns.to_string()}}})).await?;
             sleep(WINDOW).await;
-            bed.cluster.plane.start_apiserver().await?;
-            let lists = pod_lists(bed)?;
+            env.cluster.plane.start_apiserver().await?;
+            let lists = pod_lists(env)?;
             trial.turn();
             leader.signal("CONT")?;
             eventually("the leader to list the pods again", || async {
-                ensure!(pod_lists(bed)? > lists, "it has listed them {lists} times, as before");
+                ensure!(pod_lists(env)? > lists, "it has listed them {lists} times, as before");
                 Ok(())
             })
             .await?;
@@ -246,9 +246,9 @@ fn a_leader_whose_watches_expired_lists_again_and_hastens_no_scale_in() {
 
 #[test]
 fn a_leader_paused_past_its_lease_leaves_the_changing_load_to_its_heir() {
-    scenario(async |bed| {
-        let (leader, heir) = pair(bed, Duration::from_secs(12)).await?;
-        let mut trial = Trial::begin(bed, 3).await?;
+    scenario(async |env| {
+        let (leader, heir) = pair(env, Duration::from_secs(12)).await?;
+        let mut trial = Trial::begin(env, 3).await?;
         never_acted(&heir).await?;
         leader.signal("STOP")?;
         trial.turn();
@@ -274,11 +274,11 @@ fn a_leader_paused_past_its_lease_leaves_the_changing_load_to_its_heir() {
 
 #[test]
 fn fifty_kills_at_seeded_moments_break_no_bound_and_hasten_no_scale_in() {
-    scenario(async |bed| {
-        let launch = bed.launch().interval(Duration::from_millis(200));
-        let mut leeboard = bed.spawn_leeboard(&launch).await?;
+    scenario(async |env| {
+        let launch = env.launch().interval(Duration::from_millis(200));
+        let mut leeboard = env.spawn_leeboard(&launch).await?;
         leeboard.ready().await?;
-        let mut trial = Trial::begin(bed, 4).await?;
+        let mut trial = Trial::begin(env, 4).await?;
         for _ in 0..10 {
             for kill in 0..5 {
                 match kill {
@@ -300,7 +300,7 @@ fn fifty_kills_at_seeded_moments_break_no_bound_and_hasten_no_scale_in() {
                 if kill == 0 {
                     trial.turn();
                 }
-                leeboard = bed.spawn_leeboard(&launch).await?;
+                leeboard = env.spawn_leeboard(&launch).await?;
             }
             leeboard.ready().await?;
             trial.ends_right().await?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Bed, Scaler, ScalerSpec, Web, eventually, merge, scenario};
+use testbed::{Scaler, ScalerSpec, TestEnv, Web, eventually, merge, scenario};
 
 use crate::A_WHILE;
 
@@ -13,7 +13,7 @@ pub fn member(name: &str) -> Value {
 }
 
 /// A fleet of at most 20, with an HPA for the Deployment of its name.
-pub async fn fleet(bed: &Bed, name: &str, patch: Value) -> Result<Scaler> {
+pub async fn fleet(env: &TestEnv, name: &str, patch: Value) -> Result<Scaler> {
     let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
     let mut spec = ScalerSpec::new(name).with(json!({"kind": "FleetScaler"}));
     spec.manifest["spec"] = json!({
@@ -22,27 +22,27 @@ pub async fn fleet(bed: &Bed, name: &str, patch: Value) -> Result<Scaler> {
         "clusters": [{"name": "hub"}],
         "template": {"horizontalPodAutoscaler": {"scaleTargetRef": target}},
     });
-    bed.autoscale(spec.spec(patch)).await
+    env.autoscale(spec.spec(patch)).await
 }
 
-pub async fn workload(bed: &Bed, name: &str) -> Result<()> {
-    bed.deploy(bed.deployment(name, 2)).await?.set_load(&[0.5, 0.5, 0.5]);
+pub async fn workload(env: &TestEnv, name: &str) -> Result<()> {
+    env.deploy(env.deployment(name, 2)).await?.set_load(&[0.5, 0.5, 0.5]);
     Ok(())
 }
 
 /// Stores the administrator's kubeconfig, with changes to its cluster and its user.
-pub async fn kubeconfig(bed: &Bed, name: &str, cluster: Value, user: Value) -> Result<()> {
-    let mut file: Value = serde_json::from_str(&std::fs::read_to_string(bed.cluster.plane.kubeconfig())?)?;
+pub async fn kubeconfig(env: &TestEnv, name: &str, cluster: Value, user: Value) -> Result<()> {
+    let mut file: Value = serde_json::from_str(&std::fs::read_to_string(env.cluster.plane.kubeconfig())?)?;
     merge(&mut file["clusters"][0]["cluster"], cluster);
     merge(&mut file["users"][0]["user"], user);
-    secret(bed, name, &file.to_string()).await
+    secret(env, name, &file.to_string()).await
 }
 
-async fn secret(bed: &Bed, name: &str, text: &str) -> Result<()> {
+async fn secret(env: &TestEnv, name: &str, text: &str) -> Result<()> {
     let metadata = json!({"name": name, "labels": {"leeboard.dev/readable": "true"}});
     let secret =
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"kubeconfig": text}});
-    bed.objects.apply(&secret).await.map(drop)
+    env.objects.apply(&secret).await.map(drop)
 }
 
 /// Waits for a member to report this reason, and returns its message.
@@ -57,9 +57,9 @@ pub async fn problem(fleet: &Scaler, member: &str, reason: &str) -> Result<Strin
     .await
 }
 
-pub async fn hpa_gets_max(bed: &Bed, name: &str, max: u32) -> Result<Value> {
+pub async fn hpa_gets_max(env: &TestEnv, name: &str, max: u32) -> Result<Value> {
     eventually(&format!("the HPA {name} to have a maximum of {max}"), || async {
-        let hpa = bed.objects.get("autoscaling/v2", HPA, name).await?;
+        let hpa = env.objects.get("autoscaling/v2", HPA, name).await?;
         ensure!(hpa["spec"]["maxReplicas"] == max, "it has {}", hpa["spec"]);
         Ok(hpa)
     })
@@ -68,10 +68,10 @@ pub async fn hpa_gets_max(bed: &Bed, name: &str, max: u32) -> Result<Value> {
 
 #[test]
 fn a_bad_kubeconfig_is_refused_unquoted_and_harms_no_other_member() {
-    scenario(async |bed| {
-        let (leeboard, proxy) = (bed.leeboard().await?, Web::start()?);
-        workload(bed, "web").await?;
-        let file = bed.cluster.plane.dir().join("hush-hush");
+    scenario(async |env| {
+        let (leeboard, proxy) = (env.leeboard().await?, Web::start()?);
+        workload(env, "web").await?;
+        let file = env.cluster.plane.dir().join("hush-hush");
         let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": file});
         let cases = [
             ("exec", json!({}), json!({"exec": exec})),
@@ -83,12 +83,12 @@ fn a_bad_kubeconfig_is_refused_unquoted_and_harms_no_other_member() {
             ("proxy-url", json!({"proxy-url": proxy.url}), json!({})),
         ];
         let mut clusters = vec![json!({"name": "hub"}), member("garbled"), member("absent")];
-        secret(bed, "garbled", "users: hush-hush: [").await?;
+        secret(env, "garbled", "users: hush-hush: [").await?;
         for (field, cluster, user) in cases.clone() {
-            kubeconfig(bed, &field.to_lowercase(), cluster, user).await?;
+            kubeconfig(env, &field.to_lowercase(), cluster, user).await?;
             clusters.push(member(&field.to_lowercase()));
         }
-        let fleet = fleet(bed, "web", json!({"maxReplicas": 50, "clusters": clusters})).await?;
+        let fleet = fleet(env, "web", json!({"maxReplicas": 50, "clusters": clusters})).await?;
 
         for (field, ..) in cases {
             let message = problem(&fleet, &field.to_lowercase(), "BadKubeconfig").await?;
@@ -96,7 +96,7 @@ fn a_bad_kubeconfig_is_refused_unquoted_and_harms_no_other_member() {
         }
         assert!(problem(&fleet, "garbled", "BadKubeconfig").await?.contains("cannot be parsed"));
         assert!(problem(&fleet, "absent", "SecretUnusable").await?.contains("kubectl label secret absent"));
-        hpa_gets_max(bed, "web", 5).await?;
+        hpa_gets_max(env, "web", 5).await?;
         fleet.announces("BadKubeconfig").await?;
         let told = format!("{}{:?}{}", fleet.status().await?, fleet.events().await?, leeboard.log());
         assert!(!told.contains("hush-hush"), "{told}");
@@ -107,15 +107,15 @@ fn a_bad_kubeconfig_is_refused_unquoted_and_harms_no_other_member() {
 
 #[test]
 fn a_server_that_the_operator_or_the_secret_rules_out_is_not_called() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let (allowed, other) = (Web::start()?, Web::start()?);
-        let leeboard = bed.spawn_leeboard(&bed.launch().flags(&["--allow-url", &allowed.url])).await?;
+        let leeboard = env.spawn_leeboard(&env.launch().flags(&["--allow-url", &allowed.url])).await?;
         leeboard.ready().await?;
-        kubeconfig(bed, "outside", json!({"server": other.url}), json!({})).await?;
-        kubeconfig(bed, "bound", json!({"server": allowed.url}), json!({})).await?;
+        kubeconfig(env, "outside", json!({"server": other.url}), json!({})).await?;
+        kubeconfig(env, "bound", json!({"server": allowed.url}), json!({})).await?;
         let hosts = json!({"metadata": {"annotations": {"leeboard.dev/hosts": "eu.example"}}});
-        bed.objects.patch("v1", "Secret", "bound", hosts).await?;
-        let fleet = fleet(bed, "web", json!({"clusters": [member("outside"), member("bound")]})).await?;
+        env.objects.patch("v1", "Secret", "bound", hosts).await?;
+        let fleet = fleet(env, "web", json!({"clusters": [member("outside"), member("bound")]})).await?;
 
         assert!(problem(&fleet, "outside", "UrlRefused").await?.contains("--allow-url"));
         assert!(problem(&fleet, "bound", "SecretUnusable").await?.contains("leeboard.dev/hosts"));
@@ -126,89 +126,89 @@ fn a_server_that_the_operator_or_the_secret_rules_out_is_not_called() {
 
 #[test]
 fn a_forbidden_member_keeps_its_share_and_harms_no_other() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        workload(bed, "web").await?;
-        kubeconfig(bed, "eu", json!({}), json!({"as": "nobody"})).await?;
-        let fleet = fleet(bed, "web", json!({"clusters": [{"name": "hub"}, member("eu")]})).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        workload(env, "web").await?;
+        kubeconfig(env, "eu", json!({}), json!({"as": "nobody"})).await?;
+        let fleet = fleet(env, "web", json!({"clusters": [{"name": "hub"}, member("eu")]})).await?;
 
         let message = problem(&fleet, "eu", "MemberForbidden").await?;
         assert!(message.contains("horizontalpodautoscalers: HTTP 403") && !message.contains("nobody"), "{message}");
-        hpa_gets_max(bed, "web", 10).await?;
+        hpa_gets_max(env, "web", 10).await?;
         fleet.reports(json!({"clusters": [{"reachable": true, "wantedReplicas": 2}, {"reachable": false}]})).await
     });
 }
 
 #[test]
 fn a_member_that_refuses_writes_says_so_until_it_grants_them() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        workload(bed, "web").await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        workload(env, "web").await?;
         let grant = async |role: &str, verbs: &str| {
-            bed.kubectl(&["create", "role", role, verbs, "--resource=hpa,deployments/scale"]).await?;
-            bed.kubectl(&["create", "rolebinding", role, "--role", role, "--user=hub"]).await
+            env.kubectl(&["create", "role", role, verbs, "--resource=hpa,deployments/scale"]).await?;
+            env.kubectl(&["create", "rolebinding", role, "--role", role, "--user=hub"]).await
         };
         grant("read", "--verb=get,list,watch").await?;
-        kubeconfig(bed, "eu", json!({}), json!({"as": "hub"})).await?;
-        let fleet = fleet(bed, "web", json!({"clusters": [member("eu")]})).await?;
+        kubeconfig(env, "eu", json!({}), json!({"as": "hub"})).await?;
+        let fleet = fleet(env, "web", json!({"clusters": [member("eu")]})).await?;
 
         assert!(problem(&fleet, "eu", "MemberForbidden").await?.contains("cannot create"));
         grant("write", "--verb=create,patch").await?;
-        hpa_gets_max(bed, "web", 20).await.map(drop)
+        hpa_gets_max(env, "web", 20).await.map(drop)
     });
 }
 
 #[test]
 fn a_missing_workload_and_limits_that_conflict_are_named() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        workload(bed, "web").await?;
-        let lost = fleet(bed, "lost", json!({})).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        workload(env, "web").await?;
+        let lost = fleet(env, "lost", json!({})).await?;
         let tight =
-            fleet(bed, "web", json!({"minReplicas": 9, "clusters": [{"name": "hub", "maxReplicas": 4}]})).await?;
+            fleet(env, "web", json!({"minReplicas": 9, "clusters": [{"name": "hub", "maxReplicas": 4}]})).await?;
 
         assert!(lost.says("Ready", false, "TargetNotFound").await?.contains("member hub: Deployment/lost"));
         assert!(tight.says("Ready", false, "LimitsConflict").await?.contains("add up to 4"));
-        hpa_gets_max(bed, "web", 4).await.map(drop)
+        hpa_gets_max(env, "web", 4).await.map(drop)
     });
 }
 
 #[test]
 fn an_autoscaler_of_someone_elses_is_never_taken_over() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        workload(bed, "web").await?;
-        bed.autoscale(ScalerSpec::new("web").hpa().bounds(2, 7)).await?;
-        let templated = fleet(bed, "web", json!({})).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        workload(env, "web").await?;
+        env.autoscale(ScalerSpec::new("web").hpa().bounds(2, 7)).await?;
+        let templated = fleet(env, "web", json!({})).await?;
         assert!(problem(&templated, "hub", "NotOurs").await?.contains("made by someone else"));
-        let before = hpa_gets_max(bed, "web", 7).await?;
+        let before = hpa_gets_max(env, "web", 7).await?;
         assert!(before["metadata"]["annotations"].is_null());
 
         let of = |name: &str, max: u32| json!({"maxReplicas": max, "template": null, "memberRef": {"kind": HPA, "name": name}});
-        fleet(bed, "first", of("web", 12)).await?;
-        assert_eq!(hpa_gets_max(bed, "web", 12).await?["spec"]["behavior"], before["spec"]["behavior"]);
-        let second = fleet(bed, "second", of("web", 30)).await?;
+        fleet(env, "first", of("web", 12)).await?;
+        assert_eq!(hpa_gets_max(env, "web", 12).await?["spec"]["behavior"], before["spec"]["behavior"]);
+        let second = fleet(env, "second", of("web", 30)).await?;
         assert!(problem(&second, "hub", "NotOurs").await?.contains("FleetScaler first"));
-        problem(&fleet(bed, "third", of("nothing", 5)).await?, "hub", "MemberNotFound").await?;
-        hpa_gets_max(bed, "web", 12).await.map(drop)
+        problem(&fleet(env, "third", of("nothing", 5)).await?, "hub", "MemberNotFound").await?;
+        hpa_gets_max(env, "web", 12).await.map(drop)
     });
 }
 
 #[test]
 fn a_rotated_secret_and_a_changed_template_take_effect() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        workload(bed, "web").await?;
-        kubeconfig(bed, "eu", json!({}), json!({"token": "expired"})).await?;
-        let fleet = fleet(bed, "web", json!({"clusters": [member("eu")]})).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        workload(env, "web").await?;
+        kubeconfig(env, "eu", json!({}), json!({"token": "expired"})).await?;
+        let fleet = fleet(env, "web", json!({"clusters": [member("eu")]})).await?;
         assert!(problem(&fleet, "eu", "MemberForbidden").await?.contains("HTTP 401"));
 
-        kubeconfig(bed, "eu", json!({}), json!({})).await?;
-        hpa_gets_max(bed, "web", 20).await?;
+        kubeconfig(env, "eu", json!({}), json!({})).await?;
+        hpa_gets_max(env, "web", 20).await?;
         let behavior = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": 7}}});
         fleet.patch(json!({"spec": {"template": {"horizontalPodAutoscaler": behavior}}})).await?;
         eventually("the HPA to follow the template", || async {
-            let hpa = hpa_gets_max(bed, "web", 20).await?;
+            let hpa = hpa_gets_max(env, "web", 20).await?;
             ensure!(hpa["spec"]["behavior"]["scaleDown"]["stabilizationWindowSeconds"] == 7);
             Ok(())
         })
@@ -218,19 +218,19 @@ fn a_rotated_secret_and_a_changed_template_take_effect() {
 
 #[test]
 fn two_fleets_share_one_connection_and_leave_settled_members_alone() {
-    scenario(async |bed| {
-        let leeboard = bed.spawn_leeboard(&bed.launch().flags(&["--controllers", "fleets"])).await?;
+    scenario(async |env| {
+        let leeboard = env.spawn_leeboard(&env.launch().flags(&["--controllers", "fleets"])).await?;
         leeboard.ready().await?;
-        secret(bed, "eu", &std::fs::read_to_string(bed.cluster.plane.leeboard_kubeconfig())?).await?;
+        secret(env, "eu", &std::fs::read_to_string(env.cluster.plane.leeboard_kubeconfig())?).await?;
         for name in ["web", "api"] {
-            workload(bed, name).await?;
-            fleet(bed, name, json!({"clusters": [member("eu")]})).await?.says("Ready", true, "Ready").await?;
+            workload(env, name).await?;
+            fleet(env, name, json!({"clusters": [member("eu")]})).await?.says("Ready", true, "Ready").await?;
         }
 
         leeboard.evaluations(A_WHILE).await?;
-        let requests = bed.cluster.plane.audit()?.into_iter();
+        let requests = env.cluster.plane.audit()?.into_iter();
         let requests =
-            requests.filter(|one| one.namespace == bed.namespace && one.resource == "horizontalpodautoscalers");
+            requests.filter(|one| one.namespace == env.namespace && one.resource == "horizontalpodautoscalers");
         assert_eq!(requests.map(|request| request.verb).collect::<Vec<_>>(), ["list", "create", "create"]);
         assert!(leeboard.get("/metrics").await?.contains(r#"name="api",member="eu"} 20"#));
         Ok(())
@@ -239,16 +239,16 @@ fn two_fleets_share_one_connection_and_leave_settled_members_alone() {
 
 #[test]
 fn an_observing_fleet_writes_only_its_status() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        workload(bed, "web").await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        workload(env, "web").await?;
         let fleet =
-            fleet(bed, "web", json!({"mode": "Observe", "clusters": [{"name": "hub"}, member("absent")]})).await?;
+            fleet(env, "web", json!({"mode": "Observe", "clusters": [{"name": "hub"}, member("absent")]})).await?;
 
         fleet.says("AbleToScale", false, "Observing").await?;
         fleet.reports(json!({"clusters": [{"currentReplicas": 2}, {"reachable": false}]})).await?;
         leeboard.evaluations(A_WHILE).await?;
-        for write in bed.writes()? {
+        for write in env.writes()? {
             assert_eq!(write.resource, "fleetscalers/status");
         }
         Ok(())

@@ -29,9 +29,9 @@ fn answer(fault: &str, asked: &Asked) -> Answer {
 
 #[test]
 fn a_member_that_sends_too_much_is_unreachable_and_harms_no_other() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        workload(bed, "web").await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        workload(env, "web").await?;
         let faults = [
             ("list", "a page of a list of over 16 MiB"),
             ("pages", "a list of over 200 pages"),
@@ -44,11 +44,11 @@ fn a_member_that_sends_too_much_is_unreachable_and_harms_no_other() {
         for (fault, _) in faults {
             let server = Web::start()?;
             server.answer(move |asked| answer(fault, asked));
-            kubeconfig(bed, fault, json!({"server": server.url}), json!({})).await?;
+            kubeconfig(env, fault, json!({"server": server.url}), json!({})).await?;
             clusters.push(member(fault));
             servers.push(server);
         }
-        let fleet = fleet(bed, "web", json!({"maxReplicas": 35, "clusters": clusters})).await?;
+        let fleet = fleet(env, "web", json!({"maxReplicas": 35, "clusters": clusters})).await?;
         for (fault, limit) in faults {
             eventually(&format!("{fault} to name its limit"), || async {
                 let message = problem(&fleet, fault, "MemberUnreachable").await?;
@@ -57,6 +57,6 @@ fn a_member_that_sends_too_much_is_unreachable_and_harms_no_other() {
             })
             .await?;
         }
-        hpa_gets_max(bed, "web", 5).await.map(drop)
+        hpa_gets_max(env, "web", 5).await.map(drop)
     });
 }

@@ -40,7 +40,7 @@ fn a_surge_of_twenty_is_granted_in_one_round() {
         fleet.members[1].web.settles_at(13).await?;
         // While pods start, the HPA's reading is the mean of fewer pods than it counts, and the demand looks higher.
         eventually("the HPA to read all 13 pods", || async {
-            let hpa = fleet.members[1].bed.objects.get("autoscaling/v2", "HorizontalPodAutoscaler", "web").await?;
+            let hpa = fleet.members[1].env.objects.get("autoscaling/v2", "HorizontalPodAutoscaler", "web").await?;
             let percent = hpa["status"]["currentMetrics"][0]["resource"]["current"]["averageUtilization"].as_u64();
             ensure!(percent.is_some_and(|percent| (13 * percent).div_ceil(80) == 33), "it reads {percent:?}");
             Ok(())
@@ -131,12 +131,12 @@ fn pod_scalers_with_zones_work_as_members() {
         let mut controllers = Vec::new();
         for member in &fleet.members {
             member.admit_to_pod_scalers().await?;
-            controllers.push(member.bed.leeboard().await?);
+            controllers.push(member.env.leeboard().await?);
         }
         let us = &fleet.members[1];
         // Old pods would count in the spread of the new ones.
-        us.bed.deploy(us.bed.deployment("web", 0)).await?;
-        us.bed.deploy(us.bed.deployment("web", 3).spread()).await?;
+        us.env.deploy(us.env.deployment("web", 0)).await?;
+        us.env.deploy(us.env.deployment("web", 3).spread()).await?;
         us.web.settles_as(&[1, 1, 1]).await?;
         us.web.set_load(&[0.75, 0.75, 0.75]);
         let zoned = us.web.scaler().zoned().exact().unlimited().spec(json!({"minReplicas": null, "maxReplicas": null}));
@@ -156,7 +156,7 @@ fn a_member_whose_bounds_are_rewritten_is_charged_the_larger_and_gives_nothing()
         let hub = fleet.hub().leeboard().await?;
         let hpa = |member: &testbed::Member| member.web.scaler().hpa().exact().unlimited().bounds(1, 8);
         for member in &fleet.members {
-            member.bed.autoscale(hpa(member)).await?;
+            member.env.autoscale(hpa(member)).await?;
         }
         let by_name = json!({"template": null, "memberRef": {"kind": "HorizontalPodAutoscaler", "name": "web"}});
         let scaler = fleet.hub().autoscale(fleet.scaler(3, 24).spec(by_name)).await?;
@@ -164,7 +164,7 @@ fn a_member_whose_bounds_are_rewritten_is_charged_the_larger_and_gives_nothing()
         fleet.reaches("ap to lend", |now| now.replicas == [2, 16, 2] && now.max[2] < 8).await?;
 
         let ap = &fleet.members[2];
-        ap.bed.objects.apply_as("argocd-controller", &hpa(ap).manifest).await?;
+        ap.env.objects.apply_as("argocd-controller", &hpa(ap).manifest).await?;
         let message = scaler.says("Ready", false, "BoundsRewritten").await?;
         assert!(message.contains("member ap") && message.contains("argocd-controller"), "{message}");
 
@@ -172,7 +172,7 @@ fn a_member_whose_bounds_are_rewritten_is_charged_the_larger_and_gives_nothing()
         fleet.want([2, 30, 2]);
         fleet.reaches("the others to make room", |now| now.max[..2] == [2, 14] && now.replicas[1] == 14).await?;
         let since = fleet.history().len();
-        ap.bed.objects.apply_as("argocd-controller", &hpa(ap).manifest).await?;
+        ap.env.objects.apply_as("argocd-controller", &hpa(ap).manifest).await?;
         hub.evaluations(A_WHILE).await?;
         assert!(fleet.history()[since - 1..].iter().all(|moment| moment.max.iter().sum::<u64>() <= 24));
         Ok(())

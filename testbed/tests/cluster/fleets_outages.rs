@@ -126,7 +126,7 @@ fn a_member_without_metrics_neither_gives_nor_takes() {
         let scaler = fleet.hub().autoscale(fleet.scaler(3, 24)).await?;
         fleet.reaches_maximums([8, 8, 8]).await?;
         scaler.says("Ready", true, "Ready").await?;
-        let ap = &fleet.members[2].bed;
+        let ap = &fleet.members[2].env;
         ap.cluster.metrics.set_fault(&ap.namespace, Some(Fault::Error));
         let message = scaler.says("Ready", false, "NoData").await?;
         assert!(message.contains("member ap"), "{message}");

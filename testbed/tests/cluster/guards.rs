@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Answer, Bed, Objects, Scaler, Web, Workload, merge, scenario};
+use testbed::{Answer, Objects, Scaler, TestEnv, Web, Workload, merge, scenario};
 
 use crate::A_WHILE;
 use crate::sources::{http, on, said};
@@ -25,9 +25,9 @@ fn server() -> Result<Web> {
     Ok(server)
 }
 
-async fn scaled_by(bed: &Bed, name: &str, metric: Value) -> Result<(Workload, Scaler)> {
-    let web = bed.apply_workload(&bed.deployment(name, 1)).await?;
-    let scaler = bed.autoscale(on(&web, metric)).await?;
+async fn scaled_by(env: &TestEnv, name: &str, metric: Value) -> Result<(Workload, Scaler)> {
+    let web = env.apply_workload(&env.deployment(name, 1)).await?;
+    let scaler = env.autoscale(on(&web, metric)).await?;
     Ok((web, scaler))
 }
 
@@ -37,68 +37,68 @@ fn with_secret(name: &str) -> Value {
 
 #[test]
 fn a_secret_is_used_only_while_it_is_labelled() {
-    scenario(async |bed| {
-        let (_leeboard, server) = (bed.leeboard().await?, server()?);
-        put_secret(&bed.objects, "key", json!({}), json!({"apiKey": "t"})).await?;
+    scenario(async |env| {
+        let (_leeboard, server) = (env.leeboard().await?, server()?);
+        put_secret(&env.objects, "key", json!({}), json!({"apiKey": "t"})).await?;
         let renamed = json!({"authSecretRef": {"name": "key", "keys": {"token": "apiKey"}}});
-        let (web, scaler) = scaled_by(bed, "web", http(&server.url, renamed)).await?;
+        let (web, scaler) = scaled_by(env, "web", http(&server.url, renamed)).await?;
         let message = scaler.says("ScalingActive", false, "SecretUnusable").await?;
         assert!(message.contains("leeboard.dev/readable=true") && server.requests().is_empty(), "{message}");
 
-        bed.objects.patch("v1", "Secret", "key", json!({"metadata": readable()})).await?;
+        env.objects.patch("v1", "Secret", "key", json!({"metadata": readable()})).await?;
         web.reaches(2).await?;
         assert_eq!(server.requests()[0].header("authorization"), "Bearer t");
         scaler.says("ScalingActive", true, "ValidMetricFound").await?;
-        bed.objects.patch("v1", "Secret", "key", json!({"metadata": {"labels": null}})).await?;
+        env.objects.patch("v1", "Secret", "key", json!({"metadata": {"labels": null}})).await?;
         scaler.says("ScalingActive", false, "SecretUnusable").await.map(drop)
     });
 }
 
 #[test]
 fn another_namespaces_secret_is_out_of_reach_even_while_in_use() {
-    scenario(async |bed| {
-        let next_door = Bed::new(&bed.cluster, &format!("{}-next-door", bed.namespace)).await?;
-        let leeboard = bed.spawn_leeboard(&bed.launch().watching(&next_door.namespace)).await?;
+    scenario(async |env| {
+        let next_door = TestEnv::new(&env.cluster, &format!("{}-next-door", env.namespace)).await?;
+        let leeboard = env.spawn_leeboard(&env.launch().watching(&next_door.namespace)).await?;
         leeboard.ready().await?;
         let server = server()?;
         put_secret(&next_door.objects, "key", readable(), json!({"token": "t"})).await?;
         scaled_by(&next_door, "web", http(&server.url, with_secret("key"))).await?.0.reaches(2).await?;
 
-        let (web, scaler) = scaled_by(bed, "web", http(&server.url, with_secret("key"))).await?;
+        let (web, scaler) = scaled_by(env, "web", http(&server.url, with_secret("key"))).await?;
         scaler.says("ScalingActive", false, "SecretUnusable").await?;
         assert_eq!(web.replicas().await?, 1);
         let path = with_secret(&format!("../../{}/secrets/key", next_door.namespace));
-        assert!(bed.autoscale(on(&web, http(&server.url, path))).await.is_err());
+        assert!(env.autoscale(on(&web, http(&server.url, path))).await.is_err());
         Ok(())
     });
 }
 
 #[test]
 fn a_secret_goes_only_to_the_hosts_that_it_names() {
-    scenario(async |bed| {
-        let (_leeboard, named, other) = (bed.leeboard().await?, server()?, server()?);
+    scenario(async |env| {
+        let (_leeboard, named, other) = (env.leeboard().await?, server()?, server()?);
         let mut metadata = readable();
         metadata["annotations"] = json!({"leeboard.dev/hosts": named.url.replace("http://", "")});
-        put_secret(&bed.objects, "key", metadata, json!({"token": "t"})).await?;
+        put_secret(&env.objects, "key", metadata, json!({"token": "t"})).await?;
         let virtual_host = json!({"authSecretRef": {"name": "key"}, "headers": {"Host": "other.invalid"}});
         for (name, metric) in
             [("other", http(&other.url, with_secret("key"))), ("host", http(&named.url, virtual_host))]
         {
-            let message = scaled_by(bed, name, metric).await?.1.says("ScalingActive", false, "SecretUnusable").await?;
+            let message = scaled_by(env, name, metric).await?.1.says("ScalingActive", false, "SecretUnusable").await?;
             assert!(message.contains("leeboard.dev/hosts"), "{message}");
         }
         assert!(other.requests().is_empty() && named.requests().is_empty());
-        scaled_by(bed, "named", http(&named.url, with_secret("key"))).await?.0.reaches(2).await
+        scaled_by(env, "named", http(&named.url, with_secret("key"))).await?.0.reaches(2).await
     });
 }
 
 #[test]
 fn allow_url_admits_only_what_is_under_a_prefix() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let (allowed, other) = (server()?, server()?);
         let at = |path: &str| http(&format!("{}{path}", allowed.url), json!({}));
         let prefix = format!("{}/team", allowed.url);
-        let leeboard = bed.spawn_leeboard(&bed.launch().flags(&["--allow-url", &prefix])).await?;
+        let leeboard = env.spawn_leeboard(&env.launch().flags(&["--allow-url", &prefix])).await?;
         leeboard.ready().await?;
         for (name, metric) in [
             ("port", http(&format!("{}/team", other.url), json!({}))),
@@ -106,19 +106,19 @@ fn allow_url_admits_only_what_is_under_a_prefix() {
             ("parent", at("/team/../other")),
             ("host", http(&prefix, json!({"headers": {"Host": "other.invalid"}}))),
         ] {
-            scaled_by(bed, name, metric).await?.1.says("ScalingActive", false, "UrlRefused").await?;
+            scaled_by(env, name, metric).await?.1.says("ScalingActive", false, "UrlRefused").await?;
         }
         assert!(other.requests().is_empty() && allowed.requests().is_empty());
-        scaled_by(bed, "under", at("/team/queue")).await?.0.reaches(2).await
+        scaled_by(env, "under", at("/team/queue")).await?.0.reaches(2).await
     });
 }
 
 #[test]
 fn a_redirect_is_not_followed_and_a_huge_reply_is_not_read() {
-    scenario(async |bed| {
-        let (_leeboard, first, second) = (bed.leeboard().await?, Web::start()?, server()?);
+    scenario(async |env| {
+        let (_leeboard, first, second) = (env.leeboard().await?, Web::start()?, server()?);
         first.always(Answer::Redirect(second.url.clone()));
-        let (web, scaler) = scaled_by(bed, "web", http(&first.url, json!({}))).await?;
+        let (web, scaler) = scaled_by(env, "web", http(&first.url, json!({}))).await?;
         let message = scaler.says("ScalingActive", false, "SourceFailed").await?;
         assert!(message.contains("redirect") && second.requests().is_empty(), "{message}");
 
@@ -132,15 +132,15 @@ fn a_redirect_is_not_followed_and_a_huge_reply_is_not_read() {
 
 #[test]
 fn identical_reads_are_shared_only_under_identical_credentials() {
-    scenario(async |bed| {
-        let (leeboard, server) = (bed.leeboard().await?, Web::start()?);
+    scenario(async |env| {
+        let (leeboard, server) = (env.leeboard().await?, Web::start()?);
         server.answer(|asked| match (asked.header("authorization"), asked.header("x-scope-orgid")) {
             ("Bearer one", "") => Answer::Json(json!(2)),
             ("Bearer two", "") => Answer::Json(json!(3)),
             _ => Answer::Json(json!(4)),
         });
         for token in ["one", "two"] {
-            put_secret(&bed.objects, token, readable(), json!({"token": token})).await?;
+            put_secret(&env.objects, token, readable(), json!({"token": token})).await?;
         }
         let tenant = json!({"authSecretRef": {"name": "one"}, "headers": {"X-Scope-OrgID": "b"}});
         for (name, more, count) in [
@@ -152,7 +152,7 @@ fn identical_reads_are_shared_only_under_identical_credentials() {
         ] {
             let mut metric = http(&server.url, more);
             metric["interval"] = json!("1h");
-            scaled_by(bed, name, metric).await?.0.reaches(count).await?;
+            scaled_by(env, name, metric).await?.0.reaches(count).await?;
         }
         leeboard.evaluations(A_WHILE).await?;
         assert_eq!(server.requests().len(), 4);
@@ -162,8 +162,8 @@ fn identical_reads_are_shared_only_under_identical_credentials() {
 
 #[test]
 fn secrets_and_replies_stay_out_of_logs_status_and_events() {
-    scenario(async |bed| {
-        let (leeboard, echo) = (bed.leeboard().await?, Web::start()?);
+    scenario(async |env| {
+        let (leeboard, echo) = (env.leeboard().await?, Web::start()?);
         echo.answer(|asked| {
             let status = asked.uri.path()[1..].parse().unwrap_or(200);
             Answer::Text(status, format!("{:?}", asked.header("authorization")))
@@ -175,9 +175,9 @@ fn secrets_and_replies_stay_out_of_logs_status_and_events() {
             ("two-lines", 200, json!({"token": "hunter2\nhunter2"}), "SecretUnusable"),
             ("no-pem", 200, json!({"tls.crt": "hunter2", "tls.key": "hunter2"}), "SecretUnusable"),
         ] {
-            put_secret(&bed.objects, name, readable(), data).await?;
+            put_secret(&env.objects, name, readable(), data).await?;
             let url = format!("{}/{status}?key=hunter2", echo.url);
-            scalers.push((scaled_by(bed, name, http(&url, with_secret(name))).await?.1, reason));
+            scalers.push((scaled_by(env, name, http(&url, with_secret(name))).await?.1, reason));
         }
         for (scaler, reason) in scalers {
             scaler.says("ScalingActive", false, reason).await?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use testbed::{Answer, Bed, Controller, Web, Workload, scenario};
+use testbed::{Answer, Controller, TestEnv, Web, Workload, scenario};
 
 use crate::sources::{http, on};
 
@@ -22,21 +22,21 @@ fn depth(server: &Web, path: &str) -> Value {
     http(&format!("{}/{path}", server.url), json!({"jsonPointer": "/depth", "timeout": "1m"}))
 }
 
-async fn with_64(bed: &Bed, name: &str, metric: impl Fn(usize) -> Value) -> Result<Workload> {
+async fn with_64(env: &TestEnv, name: &str, metric: impl Fn(usize) -> Value) -> Result<Workload> {
     let named = |index| {
         let mut metric = metric(index);
         metric["name"] = format!("m{index}").into();
         metric
     };
-    let web = bed.apply_workload(&bed.deployment(name, 1)).await?;
-    bed.autoscale(on(&web, Value::Null).spec(json!({"metrics": Value::from_iter((0..64).map(named))}))).await?;
+    let web = env.apply_workload(&env.deployment(name, 1)).await?;
+    env.autoscale(on(&web, Value::Null).spec(json!({"metrics": Value::from_iter((0..64).map(named))}))).await?;
     Ok(web)
 }
 
 /// Its reply is too large to be parsed at once, so it waits in the same queue as the heavy ones.
-async fn neighbour_is_scaled_and_probes_are_answered(bed: &Bed, leeboard: &Controller) -> Result<()> {
-    let (web, source) = (bed.deploy(bed.deployment("neighbour", 1)).await?, Web::start()?);
-    bed.autoscale(on(&web, http(&source.url, json!({})))).await?;
+async fn neighbour_is_scaled_and_probes_are_answered(env: &TestEnv, leeboard: &Controller) -> Result<()> {
+    let (web, source) = (env.deploy(env.deployment("neighbour", 1)).await?, Web::start()?);
+    env.autoscale(on(&web, http(&source.url, json!({})))).await?;
     let scaled = async {
         for count in 2..=4 {
             source.always(Answer::Text(200, format!("{count}{}", " ".repeat(32 << 10))));
@@ -58,57 +58,57 @@ async fn neighbour_is_scaled_and_probes_are_answered(bed: &Bed, leeboard: &Contr
 
 #[test]
 fn a_large_reply_gives_its_reading() {
-    scenario(async |bed| {
-        let (_leeboard, server) = (bed.leeboard().await?, large_replies()?);
-        let web = with_64(bed, "web", |_| depth(&server, "")).await?;
+    scenario(async |env| {
+        let (_leeboard, server) = (env.leeboard().await?, large_replies()?);
+        let web = with_64(env, "web", |_| depth(&server, "")).await?;
         web.reaches(2).await
     });
 }
 
 #[test]
 fn four_scalers_with_64_large_replies_each_hold_up_no_neighbour() {
-    scenario(async |bed| {
-        let (leeboard, server) = (bed.leeboard().await?, large_replies()?);
+    scenario(async |env| {
+        let (leeboard, server) = (env.leeboard().await?, large_replies()?);
         for scaler in 0..4 {
             // Half of a scaler's metrics have a reply each, and the rest share one.
             let metric = |index: usize| depth(&server, &format!("{scaler}/{}", index.min(32)));
-            with_64(bed, &format!("heavy{scaler}"), metric).await?;
+            with_64(env, &format!("heavy{scaler}"), metric).await?;
         }
         server.receives(4 * 33).await?;
-        neighbour_is_scaled_and_probes_are_answered(bed, &leeboard).await
+        neighbour_is_scaled_and_probes_are_answered(env, &leeboard).await
     });
 }
 
 #[test]
 fn four_scalers_with_64_costly_expressions_each_hold_up_no_neighbour() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
         let list = |items| format!("[{}]", vec!["1"; items].join(","));
         let within_limit = format!("size({}.map(x, [x, x])) / 32", list(64));
         let beyond = format!("size(({0} + {0} + {0}).map(x, [{0}, {0}, {0}, {0}])) / 96", list(64));
         let formula = |cel: &str| json!({"type": "Expression", "expression": {"cel": cel}});
         let mut heavy = Vec::new();
         for (scaler, cel) in [&within_limit, &within_limit, &beyond, &beyond].into_iter().enumerate() {
-            heavy.push(with_64(bed, &format!("heavy{scaler}"), |_| formula(cel)).await?);
+            heavy.push(with_64(env, &format!("heavy{scaler}"), |_| formula(cel)).await?);
         }
-        neighbour_is_scaled_and_probes_are_answered(bed, &leeboard).await?;
+        neighbour_is_scaled_and_probes_are_answered(env, &leeboard).await?;
         heavy[0].reaches(2).await
     });
 }
 
 #[test]
 fn expressions_that_are_slow_to_compile_hold_up_no_neighbour_and_give_way_to_a_later_spec() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
         // The parser tries two readings of each minus sign.
         let slow = |count: usize| json!({"type": "Expression", "expression": {"cel": format!("max({}{count})", "-1,".repeat(330))}});
         let mut heavy = Vec::new();
         for scaler in 0..4 {
-            heavy.push(with_64(bed, &format!("heavy{scaler}"), |_| slow(9)).await?);
+            heavy.push(with_64(env, &format!("heavy{scaler}"), |_| slow(9)).await?);
         }
-        neighbour_is_scaled_and_probes_are_answered(bed, &leeboard).await?;
+        neighbour_is_scaled_and_probes_are_answered(env, &leeboard).await?;
         for web in heavy.iter().rev() {
-            bed.autoscale(on(web, json!({"type": "Expression", "expression": {"cel": "2"}}))).await?;
+            env.autoscale(on(web, json!({"type": "Expression", "expression": {"cel": "2"}}))).await?;
         }
         for web in &heavy {
             web.reaches(2).await?;
@@ -119,10 +119,10 @@ fn expressions_that_are_slow_to_compile_hold_up_no_neighbour_and_give_way_to_a_l
 
 #[test]
 fn a_long_expression_takes_effect_and_so_does_a_change_to_it() {
-    scenario(async |bed| {
-        let (_leeboard, web) = (bed.leeboard().await?, bed.deploy(bed.deployment("web", 1)).await?);
+    scenario(async |env| {
+        let (_leeboard, web) = (env.leeboard().await?, env.deploy(env.deployment("web", 1)).await?);
         for count in [2, 3] {
-            bed.autoscale(on(&web, json!({"type": "Expression", "expression": {"cel": format!("{count:500}")}})))
+            env.autoscale(on(&web, json!({"type": "Expression", "expression": {"cel": format!("{count:500}")}})))
                 .await?;
             web.reaches(count).await?;
         }

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 use testbed::CloudFault::{FailAction, FailAfter, Hold, LoseReply, Refuse, ShortPage};
 use testbed::{
-    Bed, CloudCall, Controller, HETZNER_TOKEN, Hetzner, Options, ROOT_PASSWORD, Workload, eventually, scenario_on,
+    CloudCall, Controller, HETZNER_TOKEN, Hetzner, Options, ROOT_PASSWORD, TestEnv, Workload, eventually, scenario_on,
 };
 
 use crate::A_WHILE;
@@ -45,9 +45,9 @@ async fn is_called(cloud: &Hetzner, since: usize, times: usize, matches: impl Fn
 }
 
 /// Waits for an Event and returns its message. Those of a cluster-scoped object are in `default`.
-async fn announced(bed: &Bed, reason: &str) -> Result<String> {
+async fn announced(env: &TestEnv, reason: &str) -> Result<String> {
     eventually(&format!("a {reason} Event"), || async {
-        let events = bed.cluster.objects("default")?.list("v1", "Event").await?;
+        let events = env.cluster.objects("default")?.list("v1", "Event").await?;
         Ok(events.iter().find(|event| event["reason"] == reason).context("there is none")?["message"].to_string())
     })
     .await
@@ -63,11 +63,11 @@ async fn kill_when_held(cloud: &Hetzner, leeboard: Controller) -> Result<()> {
 }
 
 /// Looks in every controller's log, every Event and every decision that was ever stored.
-async fn tells_no_secret(bed: &Bed, trail: &Trail) -> Result<()> {
-    let mut told = bed.kubectl(&["get", "events,nodescalers", "--all-namespaces", "--output=json"]).await?;
+async fn tells_no_secret(env: &TestEnv, trail: &Trail) -> Result<()> {
+    let mut told = env.kubectl(&["get", "events,nodescalers", "--all-namespaces", "--output=json"]).await?;
     told += &json!(trail.decisions()).to_string();
     let mut logs = String::new();
-    for file in fs::read_dir(bed.cluster.plane.dir())? {
+    for file in fs::read_dir(env.cluster.plane.dir())? {
         let file = file?;
         if file.file_name().to_string_lossy().starts_with("leeboard-leeboard-system") {
             logs += &fs::read_to_string(file.path())?;
@@ -84,11 +84,11 @@ async fn tells_no_secret(bed: &Bed, trail: &Trail) -> Result<()> {
 
 #[test]
 fn refusals_and_server_errors_never_buy_the_fallback() {
-    scenario_on(Options::default(), async |bed| {
-        let (cloud, trail) = (hetzner(bed).await?, Trail::start(bed).await?);
-        let _leeboard = node_leeboard(bed).await?;
-        bed.autoscale(workers(&cloud).spec(spec(20, &[pool("hel1", 30)]))).await?;
-        let web = bed.apply_workload(&roaming(bed, "web", 0, 3)).await?;
+    scenario_on(Options::default(), async |env| {
+        let (cloud, trail) = (hetzner(env).await?, Trail::start(env).await?);
+        let _leeboard = node_leeboard(env).await?;
+        env.autoscale(workers(&cloud).spec(spec(20, &[pool("hel1", 30)]))).await?;
+        let web = env.apply_workload(&roaming(env, "web", 0, 3)).await?;
 
         for (status, code, reason) in [
             (429, "rate_limit_exceeded", "RateLimited"),
@@ -100,7 +100,7 @@ fn refusals_and_server_errors_never_buy_the_fallback() {
             cloud.fail_every(|call| call.is_create() && call.body["location"] == "nbg1", Refuse(status, code));
             let pods = grow(&web).await?;
             is_called(&cloud, 0, 2, |call| call.status == status).await?;
-            announced(bed, reason).await?;
+            announced(env, reason).await?;
             cloud.heal();
             is_served(&cloud, &web, pods).await?;
         }
@@ -116,17 +116,17 @@ fn refusals_and_server_errors_never_buy_the_fallback() {
         assert!(cloud.creates().iter().all(|call| call.body["location"] == "nbg1"));
         assert!(cloud.creates().iter().all(|call| call.body["user_data"] == USER_DATA));
         assert!(!json!(trail.decisions()).to_string().contains("SoldOut"));
-        tells_no_secret(bed, &trail).await
+        tells_no_secret(env, &trail).await
     });
 }
 
 #[test]
 fn lost_replies_failed_servers_and_kills_neither_leak_nor_double_a_server() {
-    scenario_on(Options::default(), async |bed| {
-        let (cloud, trail) = (hetzner(bed).await?, Trail::start(bed).await?);
-        let mut leeboard = node_leeboard(bed).await?;
-        let scaler = bed.autoscale(workers(&cloud).spec(spec(20, &[]))).await?;
-        let web = bed.apply_workload(&roaming(bed, "web", 0, 3)).await?;
+    scenario_on(Options::default(), async |env| {
+        let (cloud, trail) = (hetzner(env).await?, Trail::start(env).await?);
+        let mut leeboard = node_leeboard(env).await?;
+        let scaler = env.autoscale(workers(&cloud).spec(spec(20, &[]))).await?;
+        let web = env.apply_workload(&roaming(env, "web", 0, 3)).await?;
 
         for fault in [LoseReply, FailAfter(409, "uniqueness_error"), Refuse(409, "conflict")] {
             cloud.fail_next(CloudCall::is_create, fault);
@@ -145,10 +145,10 @@ fn lost_replies_failed_servers_and_kills_neither_leak_nor_double_a_server() {
             kill_when_held(&cloud, leeboard).await?;
             cloud.fail_next(move |call| call.is(method, path), Hold);
             cloud.set_join_delay((path == "/servers/").then_some(Duration::ZERO));
-            leeboard = node_leeboard(bed).await?;
+            leeboard = node_leeboard(env).await?;
         }
         kill_when_held(&cloud, leeboard).await?;
-        leeboard = node_leeboard(bed).await?;
+        leeboard = node_leeboard(env).await?;
         is_served(&cloud, &web, pods).await?;
         assert_eq!(cloud.bought().len(), pods);
 
@@ -157,9 +157,9 @@ fn lost_replies_failed_servers_and_kills_neither_leak_nor_double_a_server() {
         cloud.fail_next(|call| call.is("GET", "/actions"), Hold);
         let pods = grow(&web).await?;
         kill_when_held(&cloud, leeboard).await?;
-        leeboard = node_leeboard(bed).await?;
+        leeboard = node_leeboard(env).await?;
         is_served(&cloud, &web, pods).await?;
-        announced(bed, "ServerFailed").await?;
+        announced(env, "ServerFailed").await?;
         assert_eq!(cloud.bought().len(), pods + 1);
 
         // A server never joins, and the controller dies as it deletes it.
@@ -171,22 +171,22 @@ fn lost_replies_failed_servers_and_kills_neither_leak_nor_double_a_server() {
         assert!(scaler.status().await?.to_string().contains("JoinTimedOut"));
         scaler.patch(json!({"spec": provider(json!({"joinTimeout": "10m"}))})).await?;
         cloud.set_join_delay(Some(Duration::ZERO));
-        let _leeboard = node_leeboard(bed).await?;
+        let _leeboard = node_leeboard(env).await?;
         is_served(&cloud, &web, pods).await?;
         // A failed order is remembered for a time, in case a list lags, but is never sent again.
         let is_open = |order: &Value| order["failure"].is_null();
         let has_open = |decision: &Value| decision["ledger"]["orders"].as_array().into_iter().flatten().any(is_open);
         decides(&scaler, "no open order", |decision| !has_open(decision)).await?;
         assert_eq!(cloud.bought().len(), pods + 2);
-        tells_no_secret(bed, &trail).await
+        tells_no_secret(env, &trail).await
     });
 }
 
 #[test]
 fn of_120_servers_only_its_own_that_never_joined_go_and_only_after_a_whole_list() {
-    scenario_on(Options::default(), async |bed| {
-        let (cloud, trail) = (hetzner(bed).await?, Trail::start(bed).await?);
-        let system = bed.objects.get("v1", "Namespace", "kube-system").await?;
+    scenario_on(Options::default(), async |env| {
+        let (cloud, trail) = (hetzner(env).await?, Trail::start(env).await?);
+        let system = env.objects.get("v1", "Namespace", "kube-system").await?;
         let here = system["metadata"]["uid"].as_str().unwrap_or_default();
         let add = |name: &str, cluster: &str, pool: &str, joined: bool| {
             let mut labels = vec![
@@ -212,9 +212,9 @@ fn of_120_servers_only_its_own_that_never_joined_go_and_only_after_a_whole_list(
         // The 104 dead servers leave room for one more, so a page that is missed would buy a second.
         let on_page = |page| move |call: &CloudCall| call.is("GET", "/servers") && call.parameter("page") == Some(page);
         cloud.fail_every(on_page("3"), Refuse(500, "server_error"));
-        let leeboard = node_leeboard(bed).await?;
-        bed.apply_workload(&roaming(bed, "web", 2, 3)).await?;
-        let scaler = bed.autoscale(workers(&cloud).spec(spec(105, &[]))).await?;
+        let leeboard = node_leeboard(env).await?;
+        env.apply_workload(&roaming(env, "web", 2, 3)).await?;
+        let scaler = env.autoscale(workers(&cloud).spec(spec(105, &[]))).await?;
         is_called(&cloud, 0, 2, on_page("3")).await?;
         scaler.says("Ready", false, "CloudError").await?;
 
@@ -230,8 +230,8 @@ fn of_120_servers_only_its_own_that_never_joined_go_and_only_after_a_whole_list(
         assert!(cloud.calls().iter().all(|call| call.method == "GET"));
 
         cloud.heal();
-        assert!(announced(bed, "RemovedPool").await?.contains("stray"));
-        assert!(announced(bed, "DeadServer").await?.contains("old-1"));
+        assert!(announced(env, "RemovedPool").await?.contains("stray"));
+        assert!(announced(env, "DeadServer").await?.contains("old-1"));
         is_called(&cloud, 0, 1, |call| call.is("PUT", "/servers/")).await?;
         leeboard.evaluations(A_WHILE).await?;
         let findings = scaler.status().await?["decision"]["findings"].to_string();
@@ -240,6 +240,6 @@ fn of_120_servers_only_its_own_that_never_joined_go_and_only_after_a_whole_list(
         let mut left = cloud.servers();
         left.retain(|server| server.id <= last);
         assert_eq!(left, kept);
-        tells_no_secret(bed, &trail).await
+        tells_no_secret(env, &trail).await
     });
 }

@@ -2,22 +2,22 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Bed, CloudServer, HETZNER_TOKEN, Hetzner, LOCATIONS, ScalerSpec, eventually};
+use testbed::{CloudServer, HETZNER_TOKEN, Hetzner, LOCATIONS, ScalerSpec, TestEnv, eventually};
 
 use crate::guards::{put_secret, readable};
 use crate::move_back_watch::SYSTEM;
 
 pub const USER_DATA: &str = "#cloud-config\nruncmd: [join-with-a-secret]\n";
 
-/// Starts the stand-in and stores the Secret `hetzner`. The bed needs a cluster of its own.
-pub async fn hetzner(bed: &Bed) -> Result<Hetzner> {
-    let system = bed.cluster.create_namespace(SYSTEM).await?;
+/// Starts the stand-in and stores the Secret `hetzner`. The environment needs a cluster of its own.
+pub async fn hetzner(env: &TestEnv) -> Result<Hetzner> {
+    let system = env.cluster.create_namespace(SYSTEM).await?;
     put_secret(&system, "hetzner", readable(), json!({"token": HETZNER_TOKEN, "cloud-init": USER_DATA})).await?;
     for (index, location) in LOCATIONS.iter().enumerate() {
         let region = json!({"metadata": {"labels": {"topology.kubernetes.io/region": location}}});
-        bed.objects.patch("v1", "Node", &format!("{}-node-{index}", bed.namespace), region).await?;
+        env.objects.patch("v1", "Node", &format!("{}-node-{index}", env.namespace), region).await?;
     }
-    Hetzner::start(&bed.cluster)
+    Hetzner::start(&env.cluster)
 }
 
 /// Up to five servers of four cores, named for their location.

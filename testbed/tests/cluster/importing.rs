@@ -29,9 +29,9 @@ fn save(dir: &tempfile::TempDir, name: &str, text: &str) -> anyhow::Result<Strin
 
 #[test]
 fn everything_that_import_prints_passes_a_strict_dry_run() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let dir = tempfile::tempdir()?;
-        bed.kubectl(&["apply", "-f", &save(&dir, "crd.yaml", SCALED_OBJECTS)?]).await?;
+        env.kubectl(&["apply", "-f", &save(&dir, "crd.yaml", SCALED_OBJECTS)?]).await?;
         let files = ["hpas", "keda", "kafka", "kafka-hpa"].map(|name| format!("{FIXTURES}/{name}.yaml"));
         let args: Vec<_> = ["import"].into_iter().chain(files.iter().map(String::as_str)).collect();
         let printed = save(&dir, "printed.yaml", &offline(&args).await?)?;
@@ -42,7 +42,7 @@ fn everything_that_import_prints_passes_a_strict_dry_run() {
             std::time::Instant::now(),
         );
         let accepted = loop {
-            match bed.kubectl(&args).await {
+            match env.kubectl(&args).await {
                 Err(error)
                     if error.to_string().contains("no matches for kind") && start.elapsed() < testbed::DEADLINE => {}
                 result => break result?,
@@ -56,17 +56,17 @@ fn everything_that_import_prints_passes_a_strict_dry_run() {
 
 #[test]
 fn an_hpa_imports_alike_in_both_versions_that_the_server_gives() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let dir = tempfile::tempdir()?;
         // The fixture is a listing, with values that the server prints but would not accept.
         let scalers = offline(&["import", &format!("{FIXTURES}/hpas.yaml")]).await?;
         let new = scalers.replace("leeboard.dev/v1alpha1", "autoscaling/v2");
         let new = new.replace("kind: PodScaler", "kind: HorizontalPodAutoscaler");
-        bed.kubectl(&["create", "-f", &save(&dir, "new.yaml", &new)?]).await?;
+        env.kubectl(&["create", "-f", &save(&dir, "new.yaml", &new)?]).await?;
 
         let mut imported = Vec::new();
         for resource in ["horizontalpodautoscalers.v1.autoscaling", "horizontalpodautoscalers.v2.autoscaling"] {
-            let live = save(&dir, resource, &bed.kubectl(&["get", resource, "-o", "yaml"]).await?)?;
+            let live = save(&dir, resource, &env.kubectl(&["get", resource, "-o", "yaml"]).await?)?;
             imported.push(offline(&["import", &live]).await?);
         }
         assert!(imported[0].contains("stabilizationWindowSeconds: 60"), "{}", imported[0]);

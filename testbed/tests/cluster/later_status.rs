@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Bed, Options, Scaler, Timers, Workload, fleet_scenario, scenario, scenario_on};
+use testbed::{Options, Scaler, TestEnv, Timers, Workload, fleet_scenario, scenario, scenario_on};
 
 use crate::A_WHILE;
 use crate::move_back::node_scaler;
@@ -11,11 +11,11 @@ use crate::move_back_watch::{decides, evictions, node_leeboard, placeholders, re
 use crate::ranking::Demand;
 
 /// A workload that a controller, now gone, has put to sleep.
-async fn asleep(bed: &Bed, demand: &Demand) -> Result<(Workload, Scaler)> {
-    let leeboard = bed.leeboard().await?;
-    let web = bed.deploy(bed.deployment("web", 1)).await?;
+async fn asleep(env: &TestEnv, demand: &Demand) -> Result<(Workload, Scaler)> {
+    let leeboard = env.leeboard().await?;
+    let web = env.deploy(env.deployment("web", 1)).await?;
     let scaler =
-        bed.autoscale(demand.drives(web.scaler().bounds(0, 9)).spec(json!({"scaleToZeroAfter": "0s"}))).await?;
+        env.autoscale(demand.drives(web.scaler().bounds(0, 9)).spec(json!({"scaleToZeroAfter": "0s"}))).await?;
     web.settles_at(0).await?;
     scaler.reports(json!({"scaledToZero": true})).await?;
     leeboard.kill().await?;
@@ -24,28 +24,28 @@ async fn asleep(bed: &Bed, demand: &Demand) -> Result<(Workload, Scaler)> {
 
 #[test]
 fn a_decision_with_unknown_words_does_not_keep_a_workload_asleep() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let demand = Demand::of(0)?;
-        let (web, scaler) = asleep(bed, &demand).await?;
+        let (web, scaler) = asleep(env, &demand).await?;
         let metric = json!({"name": "lag", "meaning": "Backlog", "proposals": [{"rule": "Drained"}]});
         let decision = json!({"metrics": [metric], "zones": [{"name": "a", "state": "Evacuated"}], "victims": {}});
         scaler.patch_status(json!({"decision": decision})).await?;
         // Above a minimum of zero, only `scaledToZero` tells this zero from one that an operator set.
         scaler.patch(json!({"spec": {"minReplicas": 2}})).await?;
-        let _leeboard = bed.leeboard().await?;
+        let _leeboard = env.leeboard().await?;
         web.settles_at(2).await
     });
 }
 
 #[test]
 fn a_pod_scaler_whose_state_cannot_be_read_stops_until_that_is_mended() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let demand = Demand::of(0)?;
-        let (web, scaler) = asleep(bed, &demand).await?;
+        let (web, scaler) = asleep(env, &demand).await?;
         let unreadable = json!({"lastScaleTime": "9999-12-31T23:59:59Z", "scaledToZero": true});
         scaler.patch_status(unreadable.clone()).await?;
         demand.set(2);
-        let leeboard = bed.leeboard().await?;
+        let leeboard = env.leeboard().await?;
         assert!(scaler.says("Ready", false, "UnreadableStatus").await?.contains("status.lastScaleTime"));
         scaler.announces("UnreadableStatus").await?;
         leeboard.evaluations(A_WHILE).await?;
@@ -95,25 +95,25 @@ fn a_fleet_keeps_its_ledger_beside_an_unreadable_record_and_grants_nothing_witho
 
 #[test]
 fn a_drain_whose_state_cannot_be_read_keeps_its_marks_and_placeholders_and_goes_on_once_that_is_mended() {
-    scenario_on(Options::default(), async |bed| {
-        let (leeboard, (autoscaler, web)) = (node_leeboard(bed).await?, strand(bed, 3).await?);
+    scenario_on(Options::default(), async |env| {
+        let (leeboard, (autoscaler, web)) = (node_leeboard(env).await?, strand(env, 3).await?);
         autoscaler.set_timers(Timers { unneeded: NEVER, ..Timers::default() });
-        let scaler = node_scaler(bed, json!({"interval": "1s"})).await?;
-        mid_drain(bed, &scaler, &web).await?;
+        let scaler = node_scaler(env, json!({"interval": "1s"})).await?;
+        mid_drain(env, &scaler, &web).await?;
         leeboard.kill().await?;
-        let (jobs, evicted) = (placeholders(bed).await?, evictions(bed)?);
+        let (jobs, evicted) = (placeholders(env).await?, evictions(env)?);
         assert_eq!((jobs.len(), evicted.len()), (2, 1));
 
         scaler.patch_status(json!({"decision": {"move": {"draining": "Gently"}, "pools": "in another form"}})).await?;
-        let leeboard = node_leeboard(bed).await?;
+        let leeboard = node_leeboard(env).await?;
         assert!(scaler.says("Ready", false, "UnreadableStatus").await?.contains("status.decision.move.draining"));
         leeboard.evaluations(A_WHILE).await?;
-        mid_drain(bed, &scaler, &web).await?;
-        assert_eq!((placeholders(bed).await?, evictions(bed)?), (jobs, evicted));
+        mid_drain(env, &scaler, &web).await?;
+        assert_eq!((placeholders(env).await?, evictions(env)?), (jobs, evicted));
 
         let started = scaler.status().await?["decision"]["move"]["started"].take();
         scaler.patch_status(json!({"decision": {"move": {"draining": true}}})).await?;
-        release(bed, &web).await?;
+        release(env, &web).await?;
         decides(&scaler, "the same move to evict its next pod", |decision| {
             decision["move"]["started"] == started && decision["move"]["passengers"][1].is_null()
         })
@@ -124,9 +124,9 @@ fn a_drain_whose_state_cannot_be_read_keeps_its_marks_and_placeholders_and_goes_
 
 #[test]
 fn priorities_whose_record_cannot_be_read_are_not_overwritten() {
-    scenario_on(Options::default(), async |bed| {
-        let _leeboard = node_leeboard(bed).await?;
-        let (scaler, system) = (node_scaler(bed, json!(null)).await?, bed.cluster.objects("kube-system")?);
+    scenario_on(Options::default(), async |env| {
+        let _leeboard = node_leeboard(env).await?;
+        let (scaler, system) = (node_scaler(env, json!(null)).await?, env.cluster.objects("kube-system")?);
         let (name, record) = ("cluster-autoscaler-priority-expander", r#"{"version": 2, "scalers": []}"#);
         let annotated = json!({"metadata": {"annotations": {"leeboard.dev/priorities": record}}});
         system.patch("v1", "ConfigMap", name, annotated).await?;

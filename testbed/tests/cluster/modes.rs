@@ -12,12 +12,12 @@ const PAUSED_REPLICAS: &str = "leeboard.dev/paused-replicas";
 
 #[test]
 fn an_observer_reports_and_writes_only_its_status() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[4.0, 1.6, 1.6]);
-        bed.autoscale(web.scaler().hpa().named("stock").bounds(6, 7)).await?;
-        let scaler = bed.autoscale(web.scaler().zoned().spec(json!({"mode": "Observe"}))).await?;
+        env.autoscale(web.scaler().hpa().named("stock").bounds(6, 7)).await?;
+        let scaler = env.autoscale(web.scaler().zoned().spec(json!({"mode": "Observe"}))).await?;
 
         scaler.says("AbleToScale", false, "Observing").await?;
         web.settles_at(7).await?;
@@ -28,7 +28,7 @@ fn an_observer_reports_and_writes_only_its_status() {
 
         leeboard.evaluations(A_WHILE).await?;
         assert_eq!(web.replicas().await?, 7);
-        for write in bed.writes()? {
+        for write in env.writes()? {
             assert_eq!(write.resource, "podscalers/status");
         }
         for pod in web.pods() {
@@ -40,11 +40,11 @@ fn an_observer_reports_and_writes_only_its_status() {
 
 #[test]
 fn a_paused_scaler_changes_nothing_and_undoes_no_manual_change() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[2.4, 2.4, 2.4]);
-        let scaler = bed.autoscale(web.scaler()).await?;
+        let scaler = env.autoscale(web.scaler()).await?;
         web.settles_at(9).await?;
 
         scaler.patch(json!({"spec": {"mode": "Paused"}})).await?;
@@ -60,12 +60,12 @@ fn a_paused_scaler_changes_nothing_and_undoes_no_manual_change() {
 
 #[test]
 fn the_pause_annotation_stops_scaling_until_it_is_removed() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[4.0, 0.8, 0.8]);
         let paused = json!({"metadata": {"annotations": {PAUSED: "true"}}});
-        let scaler = bed.autoscale(web.scaler().zoned().with(paused)).await?;
+        let scaler = env.autoscale(web.scaler().zoned().with(paused)).await?;
         scaler.says("AbleToScale", false, "Paused").await?;
         leeboard.evaluations(A_WHILE).await?;
         assert_eq!((web.replicas().await?, web.split()), (6, vec![2, 2, 2]));
@@ -77,12 +77,12 @@ fn the_pause_annotation_stops_scaling_until_it_is_removed() {
 
 #[test]
 fn pausing_scale_in_still_lets_it_scale_out() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[2.4, 2.4, 2.4]);
         let paused = json!({"metadata": {"annotations": {PAUSED: "scale-in"}}});
-        let scaler = bed.autoscale(web.scaler().bounds(3, 100).with(paused)).await?;
+        let scaler = env.autoscale(web.scaler().bounds(3, 100).with(paused)).await?;
         web.settles_at(9).await?;
 
         web.set_load(&[0.1, 0.1, 0.1]);
@@ -96,13 +96,13 @@ fn pausing_scale_in_still_lets_it_scale_out() {
 
 #[test]
 fn pausing_scale_out_lets_it_sleep_and_does_not_wake_it() {
-    scenario(async |bed| {
-        let (leeboard, queue) = (bed.leeboard().await?, Web::start()?);
+    scenario(async |env| {
+        let (leeboard, queue) = (env.leeboard().await?, Web::start()?);
         queue.always(Answer::Json(json!(0)));
-        let web = bed.deploy(bed.deployment("web", 2)).await?;
+        let web = env.deploy(env.deployment("web", 2)).await?;
         let paused = json!({"metadata": {"annotations": {PAUSED: "scale-out"}}});
         let sleepy = on(&web, http(&queue.url, json!({}))).bounds(0, 10).spec(json!({"scaleToZeroAfter": "1s"}));
-        let scaler = bed.autoscale(sleepy.with(paused)).await?;
+        let scaler = env.autoscale(sleepy.with(paused)).await?;
         web.reaches(0).await?;
 
         queue.always(Answer::Json(json!(3)));
@@ -117,11 +117,11 @@ fn pausing_scale_out_lets_it_sleep_and_does_not_wake_it() {
 
 #[test]
 fn paused_replicas_sets_the_count_and_holds_it() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[1.6, 1.6, 1.6]);
-        let scaler = bed.autoscale(web.scaler()).await?;
+        let scaler = env.autoscale(web.scaler()).await?;
         scaler.says("Ready", true, "Ready").await?;
 
         scaler.annotate(PAUSED_REPLICAS, Some("4")).await?;
@@ -137,19 +137,19 @@ fn paused_replicas_sets_the_count_and_holds_it() {
 
 #[test]
 fn scaling_to_zero_by_hand_is_an_emergency_stop() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[1.6, 1.6, 1.6]);
-        let scaler = bed.autoscale(web.scaler().zoned()).await?;
+        let scaler = env.autoscale(web.scaler().zoned()).await?;
         web.settles_as(&[2, 2, 2]).await?;
 
-        bed.kubectl(&["scale", "deployment/web", "--replicas=0"]).await?;
+        env.kubectl(&["scale", "deployment/web", "--replicas=0"]).await?;
         scaler.says("ScalingActive", false, "ScalingDisabled").await?;
         leeboard.evaluations(A_WHILE).await?;
         web.settles_at(0).await?;
 
-        bed.kubectl(&["scale", "deployment/web", "--replicas=3"]).await?;
+        env.kubectl(&["scale", "deployment/web", "--replicas=3"]).await?;
         web.settles_as(&[2, 2, 2]).await
     });
 }

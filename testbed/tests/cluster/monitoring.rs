@@ -77,17 +77,17 @@ fn the_chart_ships_the_monitoring_files_unchanged_and_only_when_asked() -> Resul
 
 #[test]
 fn a_real_prometheus_answers_the_dashboard_and_loses_the_series_of_a_deleted_scaler() {
-    scenario_on(Options::default(), async |bed| {
-        let launch = bed.launch().flags(&["--controllers", "pods,fleets,nodes"]);
-        let leeboard = bed.spawn_leeboard(&launch).await?;
+    scenario_on(Options::default(), async |env| {
+        let launch = env.launch().flags(&["--controllers", "pods,fleets,nodes"]);
+        let leeboard = env.spawn_leeboard(&launch).await?;
         let prometheus = Scraper::of(&leeboard, &launch.namespace, &format!("{CHART}/files/alerts.yaml"))?;
         leeboard.ready().await?;
 
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[0.7; 3]);
-        bed.autoscale(web.scaler().zoned()).await?;
+        env.autoscale(web.scaler().zoned()).await?;
 
-        bed.deploy(bed.deployment("api", 3).spread()).await?.set_load(&[0.7; 3]);
+        env.deploy(env.deployment("api", 3).spread()).await?.set_load(&[0.7; 3]);
         let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"});
         let mut fleet = ScalerSpec::new("api").with(json!({"kind": "FleetScaler"}));
         fleet.manifest["spec"] = json!({
@@ -95,12 +95,12 @@ fn a_real_prometheus_answers_the_dashboard_and_loses_the_series_of_a_deleted_sca
             "clusters": [{"name": "hub"}],
             "template": {"horizontalPodAutoscaler": {"scaleTargetRef": target}},
         });
-        bed.autoscale(fleet).await?;
+        env.autoscale(fleet).await?;
 
-        let provider = json!({"type": "ClusterAutoscaler", "clusterAutoscaler": {"namespace": bed.namespace}});
+        let provider = json!({"type": "ClusterAutoscaler", "clusterAutoscaler": {"namespace": env.namespace}});
         let spec = json!({"provider": provider, "pools": [{"name": "spot", "priority": 50}]});
         let nodes = json!({"apiVersion": API, "kind": "NodeScaler", "metadata": {"name": "main"}, "spec": spec});
-        bed.objects.apply(&nodes).await?;
+        env.objects.apply(&nodes).await?;
 
         let queries = dashboard_queries()?;
         assert!(queries.len() > 20, "{queries:?}");
@@ -113,13 +113,13 @@ fn a_real_prometheus_answers_the_dashboard_and_loses_the_series_of_a_deleted_sca
         }
         assert_eq!(prometheus.finds("leeboard_leader").await?["namespace"], launch.namespace);
 
-        let own = json!(bed.namespace);
+        let own = json!(env.namespace);
         for (kind, name, namespace) in
             [("PodScaler", "web", &own), ("FleetScaler", "api", &own), ("NodeScaler", "main", &Value::Null)]
         {
             let series = format!(r#"{{__name__=~"leeboard_.+", kind="{kind}"}}"#);
             assert_eq!(&prometheus.finds(&series).await?["namespace"], namespace);
-            bed.objects.delete(API, kind, name).await?;
+            env.objects.delete(API, kind, name).await?;
             // A failed scrape would drop them too.
             prometheus.finds(&format!("absent({series}) and on () up == 1")).await?;
         }

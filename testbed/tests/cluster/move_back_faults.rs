@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
 use serde_json::{Value, json};
-use testbed::{Autoscaler, Bed, Options, Scaler, Timers, Workload, eventually, is_ready, scenario_on};
+use testbed::{Autoscaler, Options, Scaler, TestEnv, Timers, Workload, eventually, is_ready, scenario_on};
 
 use crate::move_back::{node_scaler, stock_out};
 use crate::move_back_watch::*;
@@ -18,21 +18,21 @@ const NEIGHBOUR: &str = "hel1-2";
 pub const CLOSED: &str = "hel1-3";
 
 /// Puts a workload on `SOURCE`, and a pod that stays on each of the other two. Stock is back, but is not delivered.
-pub async fn strand(bed: &Bed, replicas: usize) -> Result<(Autoscaler, Workload)> {
-    let autoscaler = stock_out(bed, 8)?;
-    let web = bed.deploy(roaming(bed, "web", replicas, 1)).await?;
-    bed.deploy(unevictable(roaming(bed, "anchor", 2, 6))).await?;
+pub async fn strand(env: &TestEnv, replicas: usize) -> Result<(Autoscaler, Workload)> {
+    let autoscaler = stock_out(env, 8)?;
+    let web = env.deploy(roaming(env, "web", replicas, 1)).await?;
+    env.deploy(unevictable(roaming(env, "anchor", 2, 6))).await?;
     assert_eq!(nodes_of(&web), [SOURCE.to_owned()].into());
-    bed.objects.patch("v1", "Node", CLOSED, json!({"spec": {"unschedulable": true}})).await?;
+    env.objects.patch("v1", "Node", CLOSED, json!({"spec": {"unschedulable": true}})).await?;
     autoscaler.set_sold_out(&[]);
     autoscaler.set_timers(Timers { delivery: NEVER, ..Timers::default() });
-    stall_replacements(bed);
+    stall_replacements(env);
     Ok((autoscaler, web))
 }
 
-async fn placeholders_are(bed: &Bed, count: usize, running: usize) -> Result<()> {
+async fn placeholders_are(env: &TestEnv, count: usize, running: usize) -> Result<()> {
     eventually("the placeholders", || async {
-        let pods = bed.cluster.pods.list(Some(SYSTEM));
+        let pods = env.cluster.pods.list(Some(SYSTEM));
         let seen = (pods.len(), pods.iter().filter(|pod| is_ready(pod)).count());
         ensure!(seen == (count, running), "there are {} and {} of them run", seen.0, seen.1);
         Ok(())
@@ -41,11 +41,11 @@ async fn placeholders_are(bed: &Bed, count: usize, running: usize) -> Result<()>
 }
 
 /// Waits until a drain stands after an eviction, with all its marks on.
-pub async fn mid_drain(bed: &Bed, scaler: &Scaler, web: &Workload) -> Result<()> {
+pub async fn mid_drain(env: &TestEnv, scaler: &Scaler, web: &Workload) -> Result<()> {
     decides(scaler, "an eviction", |decision| decision["move"]["awaited"].is_object()).await?;
     stalled(web).await?;
-    assert_eq!(nodes_that(bed, is_cordoned).await?, [SOURCE, CLOSED]);
-    assert_eq!(nodes_that(bed, is_fenced).await?, [NEIGHBOUR]);
+    assert_eq!(nodes_that(env, is_cordoned).await?, [SOURCE, CLOSED]);
+    assert_eq!(nodes_that(env, is_fenced).await?, [NEIGHBOUR]);
     Ok(())
 }
 
@@ -55,45 +55,45 @@ async fn gives_up(scaler: &Scaler, why: &str) -> Result<Value> {
 
 #[test]
 fn a_move_resumes_after_a_kill_at_each_step() {
-    scenario_on(Options::default(), async |bed| {
-        let (leeboard, trail) = (node_leeboard(bed).await?, Trail::start(bed).await?);
-        let (autoscaler, web) = strand(bed, 3).await?;
+    scenario_on(Options::default(), async |env| {
+        let (leeboard, trail) = (node_leeboard(env).await?, Trail::start(env).await?);
+        let (autoscaler, web) = strand(env, 3).await?;
         let recorder = web.record();
         // After a failure there would be no second try.
-        let scaler = node_scaler(bed, json!({"interval": "1h"})).await?;
+        let scaler = node_scaler(env, json!({"interval": "1h"})).await?;
 
         // While the placeholders wait for their node.
-        placeholders_are(bed, 3, 0).await?;
-        let first = placeholders(bed).await?;
+        placeholders_are(env, 3, 0).await?;
+        let first = placeholders(env).await?;
         leeboard.kill().await?;
-        let leeboard = node_leeboard(bed).await?;
+        let leeboard = node_leeboard(env).await?;
         leeboard.evaluations(2).await?;
-        assert_eq!(placeholders(bed).await?, first);
+        assert_eq!(placeholders(env).await?, first);
 
         // Between the proof and the cordon.
         leeboard.kill().await?;
         autoscaler.set_timers(Timers { unneeded: NEVER, ..Timers::default() });
-        placeholders_are(bed, 3, 3).await?;
-        let mut leeboard = node_leeboard(bed).await?;
+        placeholders_are(env, 3, 3).await?;
+        let mut leeboard = node_leeboard(env).await?;
 
         // After each eviction.
         for evicted in 1..=3 {
-            mid_drain(bed, &scaler, &web).await?;
+            mid_drain(env, &scaler, &web).await?;
             leeboard.kill().await?;
-            leeboard = node_leeboard(bed).await?;
+            leeboard = node_leeboard(env).await?;
             leeboard.evaluations(2).await?;
-            assert_eq!(evictions(bed)?.len(), evicted);
-            release(bed, &web).await?;
+            assert_eq!(evictions(env)?.len(), evicted);
+            release(env, &web).await?;
         }
 
         // While the empty node waits for its removal.
         decides(&scaler, "the node to be empty", |decision| decision["emptied"][0]["node"] == SOURCE).await?;
         leeboard.kill().await?;
-        let leeboard = node_leeboard(bed).await?;
+        let leeboard = node_leeboard(env).await?;
         leeboard.evaluations(2).await?;
-        nothing_is_left(bed, &[SOURCE, CLOSED]).await?;
+        nothing_is_left(env, &[SOURCE, CLOSED]).await?;
         autoscaler.set_timers(Timers::default());
-        nothing_is_left(bed, &[CLOSED]).await?;
+        nothing_is_left(env, &[CLOSED]).await?;
 
         web.settles_as(&[3, 0, 0]).await?;
         assert_eq!(recorder.fewest(), 2, "{:?}", recorder.history());
@@ -105,31 +105,31 @@ fn a_move_resumes_after_a_kill_at_each_step() {
 
 #[test]
 fn a_move_that_is_given_up_leaves_only_the_administrators_cordon() {
-    scenario_on(Options::default(), async |bed| {
-        let leeboard = node_leeboard(bed).await?;
-        let (autoscaler, web) = strand(bed, 7).await?;
+    scenario_on(Options::default(), async |env| {
+        let leeboard = node_leeboard(env).await?;
+        let (autoscaler, web) = strand(env, 7).await?;
         let recorder = web.record();
         // Each case has a new NodeScaler, which tries once.
         let drain = async |timeout: &str| {
-            let scaler = node_scaler(bed, json!({"interval": "1h", "timeout": timeout})).await?;
-            mid_drain(bed, &scaler, &web).await?;
+            let scaler = node_scaler(env, json!({"interval": "1h", "timeout": timeout})).await?;
+            mid_drain(env, &scaler, &web).await?;
             anyhow::Ok(scaler)
         };
         let is_clean = async || {
-            nothing_is_left(bed, &[CLOSED]).await?;
-            no_annotation_is_left(bed).await
+            nothing_is_left(env, &[CLOSED]).await?;
+            no_annotation_is_left(env).await
         };
         let next_case = async |scaler: Scaler| {
             scaler.delete().await?;
             is_clean().await?;
-            release(bed, &web).await
+            release(env, &web).await
         };
 
         // A time-out while no node comes.
-        let scaler = node_scaler(bed, json!({"interval": "1h", "timeout": "2s"})).await?;
+        let scaler = node_scaler(env, json!({"interval": "1h", "timeout": "2s"})).await?;
         gives_up(&scaler, "the time ran out").await?;
         is_clean().await?;
-        assert!(evictions(bed)?.is_empty());
+        assert!(evictions(env)?.is_empty());
         scaler.delete().await?;
         autoscaler.set_timers(Timers::default());
 
@@ -140,11 +140,11 @@ fn a_move_that_is_given_up_leaves_only_the_administrators_cordon() {
         next_case(scaler).await?;
 
         let scaler = drain("1h").await?;
-        placeholders_are(bed, 5, 5).await?;
-        let lost = bed.cluster.pods.list(Some(SYSTEM)).pop().context("there is no placeholder")?;
-        bed.cluster.objects(SYSTEM)?.delete("v1", "Pod", &lost.name_any()).await?;
+        placeholders_are(env, 5, 5).await?;
+        let lost = env.cluster.pods.list(Some(SYSTEM)).pop().context("there is no placeholder")?;
+        env.cluster.objects(SYSTEM)?.delete("v1", "Pod", &lost.name_any()).await?;
         gives_up(&scaler, "was lost").await?;
-        nothing_is_left(bed, &[CLOSED]).await?;
+        nothing_is_left(env, &[CLOSED]).await?;
         next_case(scaler).await?;
 
         // Deleted in the middle of the drain.
@@ -154,13 +154,13 @@ fn a_move_that_is_given_up_leaves_only_the_administrators_cordon() {
         let scaler = drain("1h").await?;
         leeboard.kill().await?;
         scaler.delete().await?;
-        let leeboard = node_leeboard(bed).await?;
+        let leeboard = node_leeboard(env).await?;
         is_clean().await?;
-        release(bed, &web).await?;
+        release(env, &web).await?;
 
         let scaler = drain("15s").await?;
         gives_up(&scaler, "the time ran out").await?;
-        nothing_is_left(bed, &[CLOSED]).await?;
+        nothing_is_left(env, &[CLOSED]).await?;
         next_case(scaler).await?;
 
         let scaler = drain("1h").await?;
@@ -169,7 +169,7 @@ fn a_move_that_is_given_up_leaves_only_the_administrators_cordon() {
         gives_up(&scaler, "controller stopped").await?;
         is_clean().await?;
 
-        assert_eq!((evictions(bed)?.len(), recorder.fewest()), (6, 6), "{:?}", recorder.history());
+        assert_eq!((evictions(env)?.len(), recorder.fewest()), (6, 6), "{:?}", recorder.history());
         assert_eq!(autoscaler.bought("hel1"), 3);
         Ok(())
     });

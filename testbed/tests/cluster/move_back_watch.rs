@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use kube::runtime::{WatchStreamExt, watcher};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use testbed::{Bed, Controller, Launch, PodState, Scaler, Startup, Workload, WorkloadSpec, eventually, is_ready};
+use testbed::{Controller, Launch, PodState, Scaler, Startup, TestEnv, Workload, WorkloadSpec, eventually, is_ready};
 use tokio::task::JoinSet;
 
 pub const MARKS: &str = "leeboard.dev/marks";
@@ -19,17 +19,17 @@ pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 pub const SYSTEM: &str = "leeboard-system";
 
 /// A controller for the whole cluster.
-pub async fn node_leeboard(bed: &Bed) -> Result<Controller> {
-    let controller = bed.spawn_leeboard(&Launch::new(SYSTEM).flags(&["--controllers", "pods,nodes"])).await?;
+pub async fn node_leeboard(env: &TestEnv) -> Result<Controller> {
+    let controller = env.spawn_leeboard(&Launch::new(SYSTEM).flags(&["--controllers", "pods,nodes"])).await?;
     controller.ready().await?;
     Ok(controller)
 }
 
-/// A Deployment that runs on any pool, and not on the bed's own nodes.
-pub fn roaming(bed: &Bed, name: &str, replicas: usize, cores: u32) -> WorkloadSpec {
+/// A Deployment that runs on any pool, and not on the environment's own nodes.
+pub fn roaming(env: &TestEnv, name: &str, replicas: usize, cores: u32) -> WorkloadSpec {
     let container =
         json!({"name": "app", "image": "app.invalid/app", "resources": {"requests": {"cpu": cores.to_string()}}});
-    bed.deployment(name, replicas)
+    env.deployment(name, replicas)
         .pod_spec(json!({"nodeSelector": null, "tolerations": null, "containers": [container]}))
 }
 
@@ -41,17 +41,17 @@ pub fn nodes_of(workload: &Workload) -> BTreeSet<String> {
     workload.pods().iter().filter_map(|pod| pod.spec.as_ref()?.node_name.clone()).collect()
 }
 
-/// Every version of the bed's pods, the nodes and the NodeScalers since it was started, so no brief state is missed.
+/// Every version of the environment's pods, the nodes and the NodeScalers since it was started, so no brief state is missed.
 pub struct Trail {
     versions: Arc<Mutex<BTreeMap<&'static str, Vec<Value>>>>,
     _tasks: JoinSet<()>,
 }
 
 impl Trail {
-    pub async fn start(bed: &Bed) -> Result<Self> {
+    pub async fn start(env: &TestEnv) -> Result<Self> {
         let (versions, mut tasks) = (Arc::<Mutex<BTreeMap<_, Vec<_>>>>::default(), JoinSet::new());
         for (version, kind) in [("v1", "Pod"), ("v1", "Node"), ("leeboard.dev/v1alpha1", "NodeScaler")] {
-            let objects = watcher(bed.objects.api(version, kind).await?, Default::default()).default_backoff();
+            let objects = watcher(env.objects.api(version, kind).await?, Default::default()).default_backoff();
             let versions = versions.clone();
             tasks.spawn(objects.applied_objects().for_each(move |object| {
                 versions.lock().entry(kind).or_default().extend(object.map(|object| json!(object)));
@@ -99,26 +99,26 @@ pub fn is_protected(node: &Value) -> bool {
 }
 
 /// The nodes of which this is true now.
-pub async fn nodes_that(bed: &Bed, holds: impl Fn(&Value) -> bool) -> Result<Vec<String>> {
-    Ok(bed.objects.list("v1", "Node").await?.iter().filter(|node| holds(node)).map(name).collect())
+pub async fn nodes_that(env: &TestEnv, holds: impl Fn(&Value) -> bool) -> Result<Vec<String>> {
+    Ok(env.objects.list("v1", "Node").await?.iter().filter(|node| holds(node)).map(name).collect())
 }
 
 /// The names of the placeholders' Jobs.
-pub async fn placeholders(bed: &Bed) -> Result<Vec<String>> {
-    Ok(bed.cluster.objects(SYSTEM)?.list("batch/v1", "Job").await?.iter().map(name).collect())
+pub async fn placeholders(env: &TestEnv) -> Result<Vec<String>> {
+    Ok(env.cluster.objects(SYSTEM)?.list("batch/v1", "Job").await?.iter().map(name).collect())
 }
 
 /// The pods that Leeboard has asked to evict, in dry runs too.
-pub fn evictions(bed: &Bed) -> Result<BTreeSet<String>> {
-    Ok(bed.writes()?.into_iter().filter(|write| write.resource == "pods/eviction").map(|write| write.name).collect())
+pub fn evictions(env: &TestEnv) -> Result<BTreeSet<String>> {
+    Ok(env.writes()?.into_iter().filter(|write| write.resource == "pods/eviction").map(|write| write.name).collect())
 }
 
 /// Waits until there is no placeholder and no taint of Leeboard's, and exactly these nodes are cordoned.
-pub async fn nothing_is_left(bed: &Bed, cordoned: &[&str]) -> Result<()> {
+pub async fn nothing_is_left(env: &TestEnv, cordoned: &[&str]) -> Result<()> {
     eventually("every cordon, taint and placeholder to go", || async {
-        let (closed, fenced) = (nodes_that(bed, is_cordoned).await?, nodes_that(bed, is_fenced).await?);
+        let (closed, fenced) = (nodes_that(env, is_cordoned).await?, nodes_that(env, is_fenced).await?);
         ensure!(closed == cordoned && fenced.is_empty(), "{closed:?} are cordoned and {fenced:?} are tainted");
-        let (jobs, pods) = (placeholders(bed).await?, bed.cluster.pods.list(Some(SYSTEM)).len());
+        let (jobs, pods) = (placeholders(env).await?, env.cluster.pods.list(Some(SYSTEM)).len());
         ensure!(jobs.is_empty() && pods == 0, "there are the Jobs {jobs:?} and {pods} pods");
         Ok(())
     })
@@ -126,10 +126,10 @@ pub async fn nothing_is_left(bed: &Bed, cordoned: &[&str]) -> Result<()> {
 }
 
 /// Waits until no node has an annotation of Leeboard's.
-pub async fn no_annotation_is_left(bed: &Bed) -> Result<()> {
+pub async fn no_annotation_is_left(env: &TestEnv) -> Result<()> {
     eventually("every annotation to go", || async {
         let left =
-            nodes_that(bed, |node| is_protected(node) || !node["metadata"]["annotations"][MARKS].is_null()).await?;
+            nodes_that(env, |node| is_protected(node) || !node["metadata"]["annotations"][MARKS].is_null()).await?;
         ensure!(left.is_empty(), "{left:?} have one");
         Ok(())
     })
@@ -147,8 +147,8 @@ pub async fn decides(scaler: &Scaler, what: &str, holds: impl Fn(&Value) -> bool
 }
 
 /// From now on new pods do not become ready, which stops a drain after its next eviction.
-pub fn stall_replacements(bed: &Bed) {
-    bed.cluster.kubelet.set_startup(&bed.namespace, Startup { state: PodState::STARTING, ..Startup::default() });
+pub fn stall_replacements(env: &TestEnv) {
+    env.cluster.kubelet.set_startup(&env.namespace, Startup { state: PodState::STARTING, ..Startup::default() });
 }
 
 /// Waits until a stalled replacement runs, and returns its name.
@@ -163,6 +163,6 @@ pub async fn stalled(workload: &Workload) -> Result<String> {
 }
 
 /// Lets the stalled replacement become ready.
-pub async fn release(bed: &Bed, workload: &Workload) -> Result<()> {
-    bed.cluster.kubelet.set_pod(&bed.namespace, &stalled(workload).await?, PodState::READY).await
+pub async fn release(env: &TestEnv, workload: &Workload) -> Result<()> {
+    env.cluster.kubelet.set_pod(&env.namespace, &stalled(workload).await?, PodState::READY).await
 }

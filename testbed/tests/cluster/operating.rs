@@ -8,16 +8,16 @@ use crate::A_WHILE;
 
 #[test]
 fn once_ready_it_is_healthy_has_a_webhook_that_fails_open_and_serves_metrics() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
         leeboard.get("/healthz").await?;
-        let name = format!("leeboard-{}", bed.launch().namespace);
-        let webhook = bed.objects.get("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", &name).await?;
+        let name = format!("leeboard-{}", env.launch().namespace);
+        let webhook = env.objects.get("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", &name).await?;
         assert_eq!(webhook["webhooks"][0]["failurePolicy"], "Ignore");
 
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[2.4, 0.8, 0.8]);
-        bed.autoscale(web.scaler().zoned()).await?;
+        env.autoscale(web.scaler().zoned()).await?;
         web.settles_as(&[3, 1, 1]).await?;
         leeboard.evaluations(2).await?;
         let metrics = leeboard.get("/metrics").await?;
@@ -29,11 +29,11 @@ fn once_ready_it_is_healthy_has_a_webhook_that_fails_open_and_serves_metrics() {
 
 #[test]
 fn sigterm_ends_it_cleanly_and_pods_are_still_created() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[0.8, 0.8, 0.8]);
-        bed.autoscale(web.scaler().zoned()).await?.says("ZonesActive", true, "Pinning").await?;
+        env.autoscale(web.scaler().zoned()).await?.says("ZonesActive", true, "Pinning").await?;
 
         leeboard.signal("TERM")?;
         assert_eq!(leeboard.exit().await?.code(), Some(0));
@@ -46,17 +46,17 @@ fn sigterm_ends_it_cleanly_and_pods_are_still_created() {
 
 #[test]
 fn after_a_crash_it_keeps_the_split_and_pins_again() {
-    scenario(async |bed| {
-        let first = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let first = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[4.0, 1.6, 1.6]);
-        bed.autoscale(web.scaler().zoned()).await?;
+        env.autoscale(web.scaler().zoned()).await?;
         web.settles_as(&[5, 2, 2]).await?;
         let pods = web.pod_uids();
         first.signal("KILL")?;
         first.exit().await?;
 
-        let second = bed.leeboard().await?;
+        let second = env.leeboard().await?;
         second.evaluations(A_WHILE).await?;
         assert_eq!(web.pod_uids(), pods);
         web.set_load(&[6.4, 1.6, 1.6]);
@@ -66,12 +66,12 @@ fn after_a_crash_it_keeps_the_split_and_pins_again() {
 
 #[test]
 fn json_logs_are_one_object_a_line() {
-    scenario(async |bed| {
-        let leeboard = bed.spawn_leeboard(&bed.launch().flags(&["--log-format", "json"])).await?;
+    scenario(async |env| {
+        let leeboard = env.spawn_leeboard(&env.launch().flags(&["--log-format", "json"])).await?;
         leeboard.ready().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[1.6, 1.6, 1.6]);
-        bed.autoscale(web.scaler()).await?.announces("ScaledOut").await?;
+        env.autoscale(web.scaler()).await?.announces("ScaledOut").await?;
         leeboard.signal("TERM")?;
         leeboard.exit().await?;
 
@@ -86,15 +86,15 @@ fn json_logs_are_one_object_a_line() {
 
 #[test]
 fn kubectl_get_shows_the_target_the_bounds_and_the_count() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[1.6, 1.6, 1.6]);
-        let scaler = bed.autoscale(web.scaler().named("front").bounds(2, 17)).await?;
+        let scaler = env.autoscale(web.scaler().named("front").bounds(2, 17)).await?;
         scaler.reports(serde_json::json!({"currentReplicas": 6})).await?;
         scaler.says("Ready", true, "Ready").await?;
 
-        let table = bed.kubectl(&["get", "podscalers"]).await?;
+        let table = env.kubectl(&["get", "podscalers"]).await?;
         let row: Vec<_> = table.lines().nth(1).unwrap_or_default().split([' ', '/']).collect();
         for cell in ["front", "web", "2", "17", "6"] {
             assert!(row.contains(&cell), "{cell} is not in\n{table}");
@@ -102,7 +102,7 @@ fn kubectl_get_shows_the_target_the_bounds_and_the_count() {
 
         scaler.annotate("leeboard.dev/paused", Some("true")).await?;
         scaler.says("AbleToScale", false, "Paused").await?;
-        let table = bed.kubectl(&["get", "podscalers"]).await?;
+        let table = env.kubectl(&["get", "podscalers"]).await?;
         assert!(table.contains("Paused"), "{table}");
         Ok(())
     });
@@ -110,20 +110,20 @@ fn kubectl_get_shows_the_target_the_bounds_and_the_count() {
 
 #[test]
 fn on_a_bare_cluster_it_says_what_to_install() {
-    scenario_on(Options { crds: false, metrics_api: false, ..Options::default() }, async |bed| {
-        let early = bed.spawn_leeboard(&bed.launch()).await?;
+    scenario_on(Options { crds: false, metrics_api: false, ..Options::default() }, async |env| {
+        let early = env.spawn_leeboard(&env.launch()).await?;
         assert_eq!(early.exit().await?.code(), Some(1));
         assert!(early.log().contains("leeboard crds"), "{}", early.log());
 
-        bed.cluster.install_crds().await?;
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        env.cluster.install_crds().await?;
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[1.6, 1.6, 1.6]);
-        let scaler = bed.autoscale(web.scaler()).await?;
+        let scaler = env.autoscale(web.scaler()).await?;
         let message = scaler.says("ScalingActive", false, "MetricsApiMissing").await?;
         assert!(message.contains("metrics-server"), "{message}");
 
-        bed.cluster.install_metrics_api().await?;
+        env.cluster.install_metrics_api().await?;
         web.settles_at(6).await
     });
 }

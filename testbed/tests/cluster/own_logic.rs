@@ -45,12 +45,12 @@ async fn next_request(server: &Web) -> Result<Value> {
 
 #[test]
 fn a_webhook_is_told_the_target_counts_pods_and_readings_and_sizes_the_total() {
-    scenario(async |bed| {
-        let (_leeboard, source, brain) = (bed.leeboard().await?, inputs()?, Web::start()?);
+    scenario(async |env| {
+        let (_leeboard, source, brain) = (env.leeboard().await?, inputs()?, Web::start()?);
         brain.always(Answer::Json(json!({"targetReplicas": 3})));
-        let web = bed.deploy(bed.deployment("web", 1)).await?;
+        let web = env.deploy(env.deployment("web", 1)).await?;
         let metrics = json!([input("rate", &format!("{}/rate", source.url)), webhook(&brain)]);
-        let scaler = bed.autoscale(on_all(&web, metrics)).await?;
+        let scaler = env.autoscale(on_all(&web, metrics)).await?;
         web.settles_at(3).await?;
 
         let mut request = testbed::eventually("a request with three ready pods", || async {
@@ -61,7 +61,7 @@ fn a_webhook_is_told_the_target_counts_pods_and_readings_and_sizes_the_total() {
         .await?;
         let pods = request["pods"].take();
         let expected = json!({
-            "apiVersion": "leeboard.dev/v1alpha1", "kind": "CountRequest", "namespace": bed.namespace,
+            "apiVersion": "leeboard.dev/v1alpha1", "kind": "CountRequest", "namespace": env.namespace,
             "target": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
             "currentReplicas": 3, "readyReplicas": 3, "zones": {}, "pods": null,
             "metrics": {"rate": {"meaning": "Total", "value": 5.0, "zones": {}}},
@@ -90,16 +90,16 @@ fn a_webhook_is_told_the_target_counts_pods_and_readings_and_sizes_the_total() {
 
 #[test]
 fn a_webhook_is_told_each_zone_and_sizes_it() {
-    scenario(async |bed| {
-        let (_leeboard, source, brain) = (bed.leeboard().await?, inputs()?, Web::start()?);
+    scenario(async |env| {
+        let (_leeboard, source, brain) = (env.leeboard().await?, inputs()?, Web::start()?);
         brain.answer(|asked| {
             let request: Value = serde_json::from_slice(&asked.body).unwrap_or_default();
             let count = |zone: &str| json!(request["metrics"]["load"]["zones"][zone].as_f64().map(|load| load / 10.0));
             Answer::Json(json!({"zones": Value::from_iter(ZONES.map(|zone| (zone, count(zone))))}))
         });
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         let metrics = json!([input("load", &(source.url.clone() + "/{{zone}}")), webhook(&brain)]);
-        bed.autoscale(on_all(&web, metrics).zoned()).await?;
+        env.autoscale(on_all(&web, metrics).zoned()).await?;
         web.settles_as(&[1, 3, 2]).await?;
         testbed::eventually("a request with the new split", || async {
             let request = next_request(&brain).await?;
@@ -114,25 +114,25 @@ fn a_webhook_is_told_each_zone_and_sizes_it() {
 
 #[test]
 fn an_expression_over_named_inputs_sizes_each_zone_until_it_names_one_without_zones() {
-    scenario(async |bed| {
-        let (_leeboard, source) = (bed.leeboard().await?, inputs()?);
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+    scenario(async |env| {
+        let (_leeboard, source) = (env.leeboard().await?, inputs()?);
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         let scaler = |cel| {
             let zonal = source.url.clone() + "/{{zone}}";
             let rate = input("rate", &format!("{}/rate", source.url));
             on_all(&web, json!([expression(cel), input("reads", &zonal), input("writes", &zonal), rate])).zoned()
         };
-        bed.autoscale(scaler("(metrics['reads'] + metrics.writes) / 20.0 - 0.5")).await?;
+        env.autoscale(scaler("(metrics['reads'] + metrics.writes) / 20.0 - 0.5")).await?;
         web.settles_as(&[1, 3, 2]).await?;
-        bed.autoscale(scaler("metrics.reads / metrics.rate")).await?;
+        env.autoscale(scaler("metrics.reads / metrics.rate")).await?;
         web.settles_at(12).await
     });
 }
 
 #[test]
 fn a_webhook_that_answers_badly_changes_nothing_and_shows_in_status() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
         let (json, text) = (Answer::Json, |body: &str| Answer::Text(200, body.into()));
         let huge = format!(r#"{{"targetReplicas": 9{}}}"#, " ".repeat(8 << 20));
         let cases = [
@@ -150,9 +150,9 @@ fn a_webhook_that_answers_badly_changes_nothing_and_shows_in_status() {
         let cases = cases.into_iter().enumerate().map(async |(index, (answer, reason, part))| {
             let brain = Web::start()?;
             brain.always(answer);
-            let web = bed.deploy(bed.deployment(&format!("web{index}"), 4).spread()).await?;
+            let web = env.deploy(env.deployment(&format!("web{index}"), 4).spread()).await?;
             let pods = web.pod_uids();
-            let scaler = bed.autoscale(on(&web, webhook(&brain)).zoned()).await?;
+            let scaler = env.autoscale(on(&web, webhook(&brain)).zoned()).await?;
             let message = scaler.says("ScalingActive", false, reason).await?;
             assert!(message.contains(part), "case {index}: {message}");
             brain.receives(if reason == "SourceTimedOut" { 3 } else { A_WHILE as usize }).await?;
@@ -166,8 +166,8 @@ fn a_webhook_that_answers_badly_changes_nothing_and_shows_in_status() {
 
 #[test]
 fn an_expression_that_fails_changes_nothing_and_shows_in_status() {
-    scenario(async |bed| {
-        let (_leeboard, source) = (bed.leeboard().await?, inputs()?);
+    scenario(async |env| {
+        let (_leeboard, source) = (env.leeboard().await?, inputs()?);
         let cases = [
             ("/rate", "1.0 / (metrics.x - 5.0)", "divides by zero"),
             ("/rate", "1 / (int(metrics.x) - 5)", "divides by zero"),
@@ -178,10 +178,10 @@ fn an_expression_that_fails_changes_nothing_and_shows_in_status() {
             // This metric counts the rounds, and asks for a scale-in that the failure must block.
             let low = Web::start()?;
             low.always(Answer::Json(json!(1)));
-            let web = bed.deploy(bed.deployment(&format!("web{index}"), 3)).await?;
+            let web = env.deploy(env.deployment(&format!("web{index}"), 3)).await?;
             let pods = web.pod_uids();
             let metrics = json!([expression(cel), input("x", &(source.url.clone() + path)), http(&low.url, json!({}))]);
-            let scaler = bed.autoscale(on_all(&web, metrics)).await?;
+            let scaler = env.autoscale(on_all(&web, metrics)).await?;
             let message = scaler.says("ScalingActive", false, "ExpressionFailed").await?;
             assert!(message.contains(part), "{cel}: {message}");
             low.receives(A_WHILE as usize).await?;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 use testbed::{
-    Bed, NodeSpec, PodState, Prometheus, Sample, Startup, Usage, Workload, ZONES, cpu_utilization, eventually,
+    NodeSpec, PodState, Prometheus, Sample, Startup, TestEnv, Usage, Workload, ZONES, cpu_utilization, eventually,
     is_ready, scenario,
 };
 
@@ -37,13 +37,13 @@ fn quick_fallback(replicas: u32) -> Value {
 
 #[test]
 fn succeeded_pods_do_not_damp_a_scale_out() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         end_pods(&web, "Succeeded").await?;
         end_pods(&web, "Succeeded").await?;
         web.set_load(&[1.6, 1.6, 1.6]);
-        let scaler = bed.autoscale(web.scaler()).await?;
+        let scaler = env.autoscale(web.scaler()).await?;
         web.reaches(6).await?;
         has_ready_pods(&web, 6).await?;
         assert_eq!(web.pods().len(), 12);
@@ -60,14 +60,14 @@ fn succeeded_pods_do_not_damp_a_scale_out() {
 
 #[test]
 fn an_evicted_pod_of_an_old_revision_needs_no_request() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 1).pod_spec(containers("app", json!({})))).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 1).pod_spec(containers("app", json!({})))).await?;
         end_pods(&web, "Failed").await?;
         let evicted = web.pods().into_iter().find(|pod| !is_ready(pod)).expect("one has ended");
         web.patch(json!({"spec": {"template": {"spec": containers("app", json!({"cpu": "1"}))}}})).await?;
         web.set_sample(Sample::of(Usage::cores(1.6)));
-        bed.autoscale(web.scaler().bounds(1, 2)).await?;
+        env.autoscale(web.scaler().bounds(1, 2)).await?;
         web.reaches(2).await?;
         assert!(web.pods().iter().any(|pod| pod.uid() == evicted.uid()));
         Ok(())
@@ -76,13 +76,13 @@ fn an_evicted_pod_of_an_old_revision_needs_no_request() {
 
 #[test]
 fn a_first_pod_that_is_pending_starts_no_fallback_and_a_failing_source_does() {
-    scenario(async |bed| {
-        let (leeboard, prometheus) = (bed.leeboard().await?, Prometheus::of(bed).await?);
-        bed.cluster.kubelet.set_startup(&bed.namespace, Startup { state: PodState::PENDING, ..Startup::default() });
-        let web = bed.deploy(bed.deployment("web", 0)).await?;
+    scenario(async |env| {
+        let (leeboard, prometheus) = (env.leeboard().await?, Prometheus::of(env).await?);
+        env.cluster.kubelet.set_startup(&env.namespace, Startup { state: PodState::PENDING, ..Startup::default() });
+        let web = env.deploy(env.deployment("web", 0)).await?;
         let metrics = |query| json!({"metrics": [prometheus.metric(query, "1", json!({})), cpu_utilization(80)]});
         let spec = web.scaler().unlimited().bounds(0, 20).spec(metrics("vector(1)")).spec(quick_fallback(8));
-        let scaler = bed.autoscale(spec).await?;
+        let scaler = env.autoscale(spec).await?;
         scaler.says("ScalingActive", false, "NoData").await?;
         leeboard.evaluations(A_WHILE).await?;
         assert_eq!(web.replicas().await?, 1);
@@ -94,13 +94,13 @@ fn a_first_pod_that_is_pending_starts_no_fallback_and_a_failing_source_does() {
 
 #[test]
 fn a_full_zone_with_only_a_pending_pod_starts_no_fallback() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let nodes = ZONES.into_iter().zip([1, 1, 0]).map(|(zone, cores)| NodeSpec::in_zone(zone).cores(cores));
-        let bed = Bed::with_nodes(&bed.cluster, &format!("{}-full", bed.namespace), nodes.collect()).await?;
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 2)).await?;
+        let env = TestEnv::with_nodes(&env.cluster, &format!("{}-full", env.namespace), nodes.collect()).await?;
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 2)).await?;
         web.set_load(&[0.8, 0.8, 0.0]);
-        let scaler = bed.autoscale(web.scaler().zoned().spec(quick_fallback(30))).await?;
+        let scaler = env.autoscale(web.scaler().zoned().spec(quick_fallback(30))).await?;
         let message = scaler.says("ScalingActive", false, "NoData").await?;
         assert!(message.contains(ZONES[2]), "{message}");
         leeboard.evaluations(A_WHILE).await?;
@@ -112,9 +112,9 @@ fn a_full_zone_with_only_a_pending_pod_starts_no_fallback() {
 
 #[test]
 fn both_names_of_a_container_are_read_half_way_through_its_renaming() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 4)).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 4)).await?;
         // The new pods are ready but never available, so the rollout stops at two of each.
         let strategy = json!({"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 2}});
         let template = json!({"spec": containers("server", json!({"cpu": "1"}))});
@@ -134,7 +134,7 @@ fn both_names_of_a_container_are_read_half_way_through_its_renaming() {
             let target = json!({"type": "Utilization", "averageUtilization": 100});
             json!({"type": "ContainerResource", "containerResource": {"name": "cpu", "container": container, "target": target}})
         });
-        let scaler = bed.autoscale(web.scaler().spec(json!({"metrics": metrics}))).await?;
+        let scaler = env.autoscale(web.scaler().spec(json!({"metrics": metrics}))).await?;
         let message = scaler.announces("ScaledOut").await?.message;
         assert!(message.starts_with("replicas 4 → 8, following"), "{message}");
         Ok(())

@@ -48,10 +48,10 @@ fn nanos(printed: &str) -> Result<i128> {
 
 #[test]
 fn quantities_parse_as_the_api_server_parses_them() {
-    scenario(async |bed| {
+    scenario(async |env| {
         // An HPA's status holds a quantity of either sign, and the API server does not round it further.
-        bed.autoscale(ScalerSpec::new("holder").hpa()).await?;
-        let hpas = bed.objects.api("autoscaling/v2", "HorizontalPodAutoscaler").await?;
+        env.autoscale(ScalerSpec::new("holder").hpa()).await?;
+        let hpas = env.objects.api("autoscaling/v2", "HorizontalPodAutoscaler").await?;
         let (mut random, mut refused) = (StdRng::seed_from_u64(1), 0);
         for text in (0..INPUTS).map(|_| draw(&mut random)) {
             let metric = json!({"type": "External", "external": {"metric": {"name": "x"}, "current": {"value": text}}});
@@ -74,11 +74,11 @@ fn quantities_parse_as_the_api_server_parses_them() {
 
 #[test]
 fn the_api_server_refuses_a_target_of_zero_or_less() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let apply = async |kind: &str, field: &str, amount: &Value| {
             let external = json!({"metric": {"name": "queue"}, "target": {"type": kind, field: amount}});
             let metrics = json!({"metrics": [{"type": "External", "external": external}]});
-            bed.autoscale(ScalerSpec::new("web").spec(metrics)).await.err().map(|error| format!("{error:#}"))
+            env.autoscale(ScalerSpec::new("web").spec(metrics)).await.err().map(|error| format!("{error:#}"))
         };
         let quantities = json!([0, -1, "0", "0m", "0.0", "-0", "0e3", "0Gi", "-100m", "-0.5"]);
         for (kind, field, least, amounts) in [

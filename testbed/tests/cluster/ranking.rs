@@ -10,8 +10,8 @@ use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 use testbed::{
-    Answer, Bed, Controller, PodApps, Prometheus, Sample, Scaler, ScalerSpec, Usage, Web, Workload, ZONES, eventually,
-    scenario,
+    Answer, Controller, PodApps, Prometheus, Sample, Scaler, ScalerSpec, TestEnv, Usage, Web, Workload, ZONES,
+    eventually, scenario,
 };
 
 use crate::A_WHILE;
@@ -41,8 +41,8 @@ impl Demand {
     }
 }
 
-pub async fn quick_leeboard(bed: &Bed) -> Result<Controller> {
-    let controller = bed.spawn_leeboard(&bed.launch().interval(Duration::from_millis(200))).await?;
+pub async fn quick_leeboard(env: &TestEnv) -> Result<Controller> {
+    let controller = env.spawn_leeboard(&env.launch().interval(Duration::from_millis(200))).await?;
     controller.ready().await?;
     Ok(controller)
 }
@@ -63,19 +63,19 @@ fn ranked(scaler: ScalerSpec, ranker: Value) -> ScalerSpec {
     scaler.spec(json!({"scaleIn": {"rankBy": [ranker]}}))
 }
 
-fn pod_writes(bed: &Bed) -> Result<usize> {
-    Ok(bed.writes()?.iter().filter(|write| write.resource.split('/').next() == Some("pods")).count())
+fn pod_writes(env: &TestEnv) -> Result<usize> {
+    Ok(env.writes()?.iter().filter(|write| write.resource.split('/').next() == Some("pods")).count())
 }
 
-pub async fn annotate(bed: &Bed, pod: &str, key: &str, value: u32) -> Result<()> {
-    bed.objects.patch("v1", "Pod", pod, json!({"metadata": {"annotations": {key: value.to_string()}}})).await
+pub async fn annotate(env: &TestEnv, pod: &str, key: &str, value: u32) -> Result<()> {
+    env.objects.patch("v1", "Pod", pod, json!({"metadata": {"annotations": {key: value.to_string()}}})).await
 }
 
 /// Waits until these pods have these costs. Only a mark may come with annotations of Leeboard's.
-pub async fn costs_become(bed: &Bed, expected: &[(&String, Option<i32>)]) -> Result<()> {
+pub async fn costs_become(env: &TestEnv, expected: &[(&String, Option<i32>)]) -> Result<()> {
     eventually(&format!("the costs to be {expected:?}"), || async {
         for (name, cost) in expected {
-            let pod = bed.objects.get("v1", "Pod", name).await?;
+            let pod = env.objects.get("v1", "Pod", name).await?;
             let notes = &pod["metadata"]["annotations"];
             ensure!(notes[COST] == json!(cost.map(|cost| cost.to_string())), "{name} has {notes}");
             let is_clean = notes["leeboard.dev/cost"].is_null() && notes["leeboard.dev/replaced-cost"].is_null();
@@ -86,34 +86,34 @@ pub async fn costs_become(bed: &Bed, expected: &[(&String, Option<i32>)]) -> Res
     .await
 }
 
-/// Makes the API server refuse updates of a resource in this bed, and waits until it refuses the `kubectl patch`.
-async fn refuse(bed: &Bed, resource: &str, patch: &[&str]) -> Result<()> {
+/// Makes the API server refuse updates of a resource in this environment, and waits until it refuses the `kubectl patch`.
+async fn refuse(env: &TestEnv, resource: &str, patch: &[&str]) -> Result<()> {
     let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": [resource]});
-    let here = json!({"matchLabels": {"kubernetes.io/metadata.name": bed.namespace}});
+    let here = json!({"matchLabels": {"kubernetes.io/metadata.name": env.namespace}});
     let policy = json!({
         "matchConstraints": {"resourceRules": [rule], "namespaceSelector": here},
         "validations": [{"expression": "false", "message": "frozen by the test"}],
     });
-    let binding = json!({"policyName": bed.namespace, "validationActions": ["Deny"]});
+    let binding = json!({"policyName": env.namespace, "validationActions": ["Deny"]});
     for (kind, spec) in [("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)] {
-        let metadata = json!({"name": bed.namespace});
-        bed.objects.apply(&json!({"apiVersion": ADMISSION, "kind": kind, "metadata": metadata, "spec": spec})).await?;
+        let metadata = json!({"name": env.namespace});
+        env.objects.apply(&json!({"apiVersion": ADMISSION, "kind": kind, "metadata": metadata, "spec": spec})).await?;
     }
     eventually("the policy to take effect", || async {
-        let outcome = bed.kubectl(&[&["patch", "--dry-run=server", "--type=merge"], patch].concat()).await;
+        let outcome = env.kubectl(&[&["patch", "--dry-run=server", "--type=merge"], patch].concat()).await;
         ensure!(format!("{outcome:?}").contains("frozen by the test"), "kubectl gives {outcome:?}");
         Ok(())
     })
     .await
 }
 
-pub async fn refuse_scaling(bed: &Bed) -> Result<()> {
-    refuse(bed, "deployments/scale", &["deployment/web", "--subresource=scale", "-p", r#"{"spec":{"replicas":1}}"#])
+pub async fn refuse_scaling(env: &TestEnv) -> Result<()> {
+    refuse(env, "deployments/scale", &["deployment/web", "--subresource=scale", "-p", r#"{"spec":{"replicas":1}}"#])
         .await
 }
 
-pub async fn allow(bed: &Bed) -> Result<()> {
-    bed.objects.delete(ADMISSION, "ValidatingAdmissionPolicyBinding", &bed.namespace).await
+pub async fn allow(env: &TestEnv) -> Result<()> {
+    env.objects.delete(ADMISSION, "ValidatingAdmissionPolicyBinding", &env.namespace).await
 }
 
 pub async fn is_blocked(scaler: &Scaler, by: &str) -> Result<()> {
@@ -127,14 +127,14 @@ pub async fn is_blocked(scaler: &Scaler, by: &str) -> Result<()> {
 
 /// Scales in 20 times, and deals new ranks before each.
 async fn removes_the_lowest(
-    bed: &Bed,
+    env: &TestEnv,
     seed: u64,
     ranker: Value,
     publish: impl AsyncFn(&Workload, &BTreeMap<String, u32>) -> Result<()>,
 ) -> Result<()> {
-    let leeboard = quick_leeboard(bed).await?;
-    let (web, demand) = (bed.deploy(bed.deployment("web", 23)).await?, Demand::of(23)?);
-    bed.autoscale(ranked(demand.drives(web.scaler()), ranker)).await?;
+    let leeboard = quick_leeboard(env).await?;
+    let (web, demand) = (env.deploy(env.deployment("web", 23)).await?, Demand::of(23)?);
+    env.autoscale(ranked(demand.drives(web.scaler()), ranker)).await?;
     let mut random = StdRng::seed_from_u64(seed);
     for step in 0..20 {
         let mut pods = names(&web);
@@ -147,16 +147,16 @@ async fn removes_the_lowest(
         assert_eq!(names(&web), survivors, "step {step} should remove {pods:?}");
     }
     assert_eq!(leeboard.metric("leeboard_wrong_victims_total").await?, 0.0);
-    let stored = bed.writes()?.into_iter().filter(|write| write.resource == "pods" && write.code == 200).count();
+    let stored = env.writes()?.into_iter().filter(|write| write.resource == "pods" && write.code == 200).count();
     assert!(stored <= 22, "{stored} writes to pods for 22 victims");
     Ok(())
 }
 
 #[test]
 fn the_pods_that_serve_the_lowest_number_go() {
-    scenario(async |bed| {
-        let apps = PodApps::start(bed)?;
-        removes_the_lowest(bed, 1, by_jobs(&apps), async |_, ranks| {
+    scenario(async |env| {
+        let apps = PodApps::start(env)?;
+        removes_the_lowest(env, 1, by_jobs(&apps), async |_, ranks| {
             ranks.iter().for_each(|(pod, rank)| apps.set_jobs(pod, *rank));
             Ok(())
         })
@@ -166,10 +166,10 @@ fn the_pods_that_serve_the_lowest_number_go() {
 
 #[test]
 fn the_pods_with_the_lowest_series_go() {
-    scenario(async |bed| {
-        let prometheus = Prometheus::of(bed).await?;
+    scenario(async |env| {
+        let prometheus = Prometheus::of(env).await?;
         let query = json!({"url": prometheus.url(), "query": prometheus.query("sum by (pod) ($streams)")});
-        removes_the_lowest(bed, 2, json!({"type": "Prometheus", "prometheus": query}), async |_, ranks| {
+        removes_the_lowest(env, 2, json!({"type": "Prometheus", "prometheus": query}), async |_, ranks| {
             let series: Vec<_> = ranks.iter().map(|(pod, rank)| (format!("pod={pod:?}"), f64::from(*rank))).collect();
             prometheus.set("$streams", &series).await
         })
@@ -179,8 +179,8 @@ fn the_pods_with_the_lowest_series_go() {
 
 #[test]
 fn the_pods_that_use_the_least_cpu_go() {
-    scenario(async |bed| {
-        removes_the_lowest(bed, 3, json!({"type": "Resource", "resource": {"name": "cpu"}}), async |web, ranks| {
+    scenario(async |env| {
+        removes_the_lowest(env, 3, json!({"type": "Resource", "resource": {"name": "cpu"}}), async |web, ranks| {
             for pod in web.pods() {
                 web.set_pod_sample(&pod, Sample::of(Usage::millicores(ranks[&pod.name_any()].into())));
             }
@@ -192,10 +192,10 @@ fn the_pods_that_use_the_least_cpu_go() {
 
 #[test]
 fn the_pods_that_an_expression_ranks_lowest_go() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let ranker = json!({"type": "Expression", "expression": {"cel": "int(pod.metadata.annotations.rank)"}});
-        removes_the_lowest(bed, 4, ranker, async |_, ranks| {
-            futures::future::try_join_all(ranks.iter().map(|(pod, rank)| annotate(bed, pod, "rank", *rank))).await?;
+        removes_the_lowest(env, 4, ranker, async |_, ranks| {
+            futures::future::try_join_all(ranks.iter().map(|(pod, rank)| annotate(env, pod, "rank", *rank))).await?;
             Ok(())
         })
         .await
@@ -204,9 +204,9 @@ fn the_pods_that_an_expression_ranks_lowest_go() {
 
 #[test]
 fn the_pods_that_a_webhook_ranks_lowest_go() {
-    scenario(async |bed| {
+    scenario(async |env| {
         let hook = Web::start()?;
-        removes_the_lowest(bed, 5, json!({"type": "Webhook", "webhook": {"url": hook.url}}), async |_, ranks| {
+        removes_the_lowest(env, 5, json!({"type": "Webhook", "webhook": {"url": hook.url}}), async |_, ranks| {
             hook.always(Answer::Json(json!({"costs": ranks})));
             Ok(())
         })
@@ -216,28 +216,28 @@ fn the_pods_that_a_webhook_ranks_lowest_go() {
 
 #[test]
 fn without_zones_the_applications_costs_decide_and_no_pod_is_written_to() {
-    scenario(async |bed| {
-        let _leeboard = quick_leeboard(bed).await?;
-        let web = bed.deploy(bed.deployment("web", 5)).await?;
+    scenario(async |env| {
+        let _leeboard = quick_leeboard(env).await?;
+        let web = env.deploy(env.deployment("web", 5)).await?;
         let pods = names(&web);
         for (pod, cost) in pods.iter().zip([3, 9, 1, 7, 5]) {
-            annotate(bed, pod, COST, cost).await?;
+            annotate(env, pod, COST, cost).await?;
         }
         let demand = Demand::of(2)?;
-        bed.autoscale(demand.drives(web.scaler())).await?;
+        env.autoscale(demand.drives(web.scaler())).await?;
         web.settles_at(2).await?;
-        costs_become(bed, &[(&pods[1], Some(9)), (&pods[3], Some(7))]).await?;
-        assert_eq!(pod_writes(bed)?, 0);
+        costs_become(env, &[(&pods[1], Some(9)), (&pods[3], Some(7))]).await?;
+        assert_eq!(pod_writes(env)?, 0);
         Ok(())
     });
 }
 
 /// Two pods a zone, with costs by which Kubernetes alone would empty the first zone.
-async fn costed_zones(bed: &Bed) -> Result<(Workload, Vec<String>)> {
-    let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+async fn costed_zones(env: &TestEnv) -> Result<(Workload, Vec<String>)> {
+    let web = env.deploy(env.deployment("web", 6).spread()).await?;
     let pods: Vec<_> = ZONES.iter().flat_map(|zone| names_in(&web, zone)).collect();
     for (pod, cost) in pods.iter().zip([1, 2, 20, 10, 30, 40]) {
-        annotate(bed, pod, COST, cost).await?;
+        annotate(env, pod, COST, cost).await?;
     }
     web.set_load(&[0.8, 0.8, 0.8]);
     Ok((web, pods))
@@ -245,52 +245,52 @@ async fn costed_zones(bed: &Bed) -> Result<(Workload, Vec<String>)> {
 
 #[test]
 fn with_zones_the_applications_costs_decide_in_each_zone_and_stay_on_the_survivors() {
-    scenario(async |bed| {
-        let (web, pods) = costed_zones(bed).await?;
-        let _leeboard = quick_leeboard(bed).await?;
-        bed.autoscale(web.scaler().zoned().exact()).await?;
+    scenario(async |env| {
+        let (web, pods) = costed_zones(env).await?;
+        let _leeboard = quick_leeboard(env).await?;
+        env.autoscale(web.scaler().zoned().exact()).await?;
         web.settles_as(&[1, 1, 1]).await?;
-        costs_become(bed, &[(&pods[1], Some(2)), (&pods[2], Some(20)), (&pods[5], Some(40))]).await
+        costs_become(env, &[(&pods[1], Some(2)), (&pods[2], Some(20)), (&pods[5], Some(40))]).await
     });
 }
 
 #[test]
 fn a_cost_that_the_application_changes_between_marking_and_scaling_wins() {
-    scenario(async |bed| {
-        let (web, pods) = costed_zones(bed).await?;
-        refuse_scaling(bed).await?;
-        let _leeboard = quick_leeboard(bed).await?;
-        bed.autoscale(web.scaler().zoned().exact()).await?;
-        costs_become(bed, &[(&pods[4], Some(i32::MIN))]).await?;
-        annotate(bed, &pods[4], COST, 50).await?;
-        costs_become(bed, &[(&pods[5], Some(i32::MIN))]).await?;
-        allow(bed).await?;
+    scenario(async |env| {
+        let (web, pods) = costed_zones(env).await?;
+        refuse_scaling(env).await?;
+        let _leeboard = quick_leeboard(env).await?;
+        env.autoscale(web.scaler().zoned().exact()).await?;
+        costs_become(env, &[(&pods[4], Some(i32::MIN))]).await?;
+        annotate(env, &pods[4], COST, 50).await?;
+        costs_become(env, &[(&pods[5], Some(i32::MIN))]).await?;
+        allow(env).await?;
         web.settles_as(&[1, 1, 1]).await?;
-        costs_become(bed, &[(&pods[1], Some(2)), (&pods[2], Some(20))]).await?;
-        assert_eq!(bed.objects.get("v1", "Pod", &pods[4]).await?["metadata"]["annotations"][COST], "50");
+        costs_become(env, &[(&pods[1], Some(2)), (&pods[2], Some(20))]).await?;
+        assert_eq!(env.objects.get("v1", "Pod", &pods[4]).await?["metadata"]["annotations"][COST], "50");
         Ok(())
     });
 }
 
 #[test]
 fn a_kill_between_marking_and_scaling_leaves_no_mark_after_a_restart() {
-    scenario(async |bed| {
-        let web = bed.deploy(bed.deployment("web", 3)).await?;
-        let (pods, apps, demand) = (names(&web), PodApps::start(bed)?, Demand::of(1)?);
+    scenario(async |env| {
+        let web = env.deploy(env.deployment("web", 3)).await?;
+        let (pods, apps, demand) = (names(&web), PodApps::start(env)?, Demand::of(1)?);
         apps.set_jobs(&pods[2], 1);
-        annotate(bed, &pods[0], COST, 7).await?;
-        refuse_scaling(bed).await?;
-        let leeboard = quick_leeboard(bed).await?;
-        let scaler = bed.autoscale(ranked(demand.drives(web.scaler()), by_jobs(&apps))).await?;
+        annotate(env, &pods[0], COST, 7).await?;
+        refuse_scaling(env).await?;
+        let leeboard = quick_leeboard(env).await?;
+        let scaler = env.autoscale(ranked(demand.drives(web.scaler()), by_jobs(&apps))).await?;
         is_blocked(&scaler, "frozen by the test").await?;
         leeboard.signal("KILL")?;
         leeboard.exit().await?;
-        costs_become(bed, &[(&pods[0], Some(i32::MIN)), (&pods[1], Some(i32::MIN))]).await?;
+        costs_become(env, &[(&pods[0], Some(i32::MIN)), (&pods[1], Some(i32::MIN))]).await?;
 
         demand.set(3);
-        allow(bed).await?;
-        let _leeboard = quick_leeboard(bed).await?;
-        costs_become(bed, &[(&pods[0], Some(7)), (&pods[1], None), (&pods[2], None)]).await?;
+        allow(env).await?;
+        let _leeboard = quick_leeboard(env).await?;
+        costs_become(env, &[(&pods[0], Some(7)), (&pods[1], None), (&pods[2], None)]).await?;
         assert_eq!((names(&web), web.replicas().await?), (pods, 3));
         Ok(())
     });
@@ -298,18 +298,18 @@ fn a_kill_between_marking_and_scaling_leaves_no_mark_after_a_restart() {
 
 #[test]
 fn the_count_stays_while_a_cost_cannot_be_written() {
-    scenario(async |bed| {
-        let leeboard = quick_leeboard(bed).await?;
-        let web = bed.deploy(bed.deployment("web", 3)).await?;
-        let (pods, apps, demand) = (names(&web), PodApps::start(bed)?, Demand::of(1)?);
+    scenario(async |env| {
+        let leeboard = quick_leeboard(env).await?;
+        let web = env.deploy(env.deployment("web", 3)).await?;
+        let (pods, apps, demand) = (names(&web), PodApps::start(env)?, Demand::of(1)?);
         apps.set_jobs(&pods[1], 1);
-        refuse(bed, "pods", &["pod", &pods[0], "-p", r#"{"metadata":{"labels":{"a":"b"}}}"#]).await?;
-        let scaler = bed.autoscale(ranked(demand.drives(web.scaler()), by_jobs(&apps))).await?;
+        refuse(env, "pods", &["pod", &pods[0], "-p", r#"{"metadata":{"labels":{"a":"b"}}}"#]).await?;
+        let scaler = env.autoscale(ranked(demand.drives(web.scaler()), by_jobs(&apps))).await?;
         is_blocked(&scaler, "deletion cost").await?;
         leeboard.evaluations(A_WHILE).await?;
         assert_eq!(web.replicas().await?, 3);
 
-        allow(bed).await?;
+        allow(env).await?;
         web.settles_at(1).await?;
         assert_eq!(names(&web), pods[1..2]);
         Ok(())
@@ -318,19 +318,19 @@ fn the_count_stays_while_a_cost_cannot_be_written() {
 
 #[test]
 fn refused_standing_costs_are_reported_until_they_can_be_written() {
-    scenario(async |bed| {
-        let leeboard = quick_leeboard(bed).await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+    scenario(async |env| {
+        let leeboard = quick_leeboard(env).await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[0.8, 0.8, 0.8]);
-        refuse(bed, "pods", &["pod", &names(&web)[0], "-p", r#"{"metadata":{"labels":{"a":"b"}}}"#]).await?;
-        let scaler = bed.autoscale(web.scaler().zoned().bounds(3, 3)).await?;
+        refuse(env, "pods", &["pod", &names(&web)[0], "-p", r#"{"metadata":{"labels":{"a":"b"}}}"#]).await?;
+        let scaler = env.autoscale(web.scaler().zoned().bounds(3, 3)).await?;
         is_blocked(&scaler, "deletion cost").await?;
         for _ in 0..A_WHILE {
             leeboard.evaluations(1).await?;
             assert!(scaler.status().await?["decision"]["blocked"].to_string().contains("deletion cost"));
         }
 
-        allow(bed).await?;
+        allow(env).await?;
         is_blocked(&scaler, "null").await?;
         eventually("every pod to have a cost", || async {
             ensure!(web.pods().iter().all(|pod| pod.annotations().contains_key(COST)), "some have none");
@@ -342,25 +342,25 @@ fn refused_standing_costs_are_reported_until_they_can_be_written() {
 
 #[test]
 fn in_steady_state_no_pod_is_written_to_and_no_ranker_is_called() {
-    scenario(async |bed| {
-        let leeboard = quick_leeboard(bed).await?;
-        let (web, apps) = (bed.deploy(bed.deployment("web", 6).spread()).await?, PodApps::start(bed)?);
+    scenario(async |env| {
+        let leeboard = quick_leeboard(env).await?;
+        let (web, apps) = (env.deploy(env.deployment("web", 6).spread()).await?, PodApps::start(env)?);
         web.set_load(&[1.6, 1.6, 1.6]);
-        let scaler = bed.autoscale(ranked(web.scaler().zoned().exact(), by_jobs(&apps))).await?;
+        let scaler = env.autoscale(ranked(web.scaler().zoned().exact(), by_jobs(&apps))).await?;
         scaler.says("ZonesActive", true, "Pinning").await?;
         // The standing order is written once.
         leeboard.evaluations(3).await?;
-        let writes = pod_writes(bed)?;
+        let writes = pod_writes(env)?;
         leeboard.evaluations(A_WHILE).await?;
-        assert_eq!((pod_writes(bed)?, apps.calls().len()), (writes, 0));
+        assert_eq!((pod_writes(env)?, apps.calls().len()), (writes, 0));
 
         web.set_load(&[0.8, 0.8, 0.8]);
         web.settles_as(&[1, 1, 1]).await?;
         leeboard.evaluations(3).await?;
-        let after = (pod_writes(bed)?, apps.calls().len());
+        let after = (pod_writes(env)?, apps.calls().len());
         assert!(after.1 >= 6, "{after:?}");
         leeboard.evaluations(A_WHILE).await?;
-        assert_eq!((pod_writes(bed)?, apps.calls().len()), after);
+        assert_eq!((pod_writes(env)?, apps.calls().len()), after);
         Ok(())
     });
 }

@@ -7,20 +7,20 @@ use crate::A_WHILE;
 
 #[test]
 fn it_waits_for_a_live_hpa_and_takes_over_when_that_is_gone() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[4.0, 1.6, 1.6]);
-        let hpa = bed.autoscale(web.scaler().hpa().named("stock").bounds(6, 6)).await?;
+        let hpa = env.autoscale(web.scaler().hpa().named("stock").bounds(6, 6)).await?;
         hpa.reports(json!({"currentReplicas": 6})).await?;
-        let scaler = bed.autoscale(web.scaler().zoned()).await?;
+        let scaler = env.autoscale(web.scaler().zoned()).await?;
 
         let message = scaler.says("AbleToScale", false, "RivalAutoscaler").await?;
         assert!(message.contains("stock"), "{message}");
         scaler.says("Ready", false, "RivalAutoscaler").await?;
         scaler.announces("RivalAutoscaler").await?;
         leeboard.evaluations(A_WHILE).await?;
-        assert!(bed.writes()?.iter().all(|write| write.group != "apps" && write.resource != "pods"));
+        assert!(env.writes()?.iter().all(|write| write.group != "apps" && write.resource != "pods"));
 
         hpa.delete().await?;
         web.settles_as(&[5, 2, 2]).await
@@ -29,15 +29,15 @@ fn it_waits_for_a_live_hpa_and_takes_over_when_that_is_gone() {
 
 #[test]
 fn a_disabled_hpa_is_a_rival_only_while_its_bounds_are_narrower() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[2.4, 2.4, 2.4]);
         let disabled = json!({"selectPolicy": "Disabled"});
         let behavior = json!({"behavior": {"scaleUp": disabled, "scaleDown": disabled}});
-        let hpa = bed.autoscale(web.scaler().hpa().bounds(1, 8).spec(behavior)).await?;
+        let hpa = env.autoscale(web.scaler().hpa().bounds(1, 8).spec(behavior)).await?;
         hpa.reports(json!({"currentReplicas": 6})).await?;
-        let scaler = bed.autoscale(web.scaler().bounds(1, 20)).await?;
+        let scaler = env.autoscale(web.scaler().bounds(1, 20)).await?;
         scaler.says("AbleToScale", false, "RivalAutoscaler").await?;
 
         hpa.patch(json!({"spec": {"maxReplicas": 20}})).await?;
@@ -47,14 +47,14 @@ fn a_disabled_hpa_is_a_rival_only_while_its_bounds_are_narrower() {
 
 #[test]
 fn the_older_of_two_scalers_keeps_the_target() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[1.6, 1.6, 1.6]);
-        let older = bed.autoscale(web.scaler().named("veteran")).await?;
+        let older = env.autoscale(web.scaler().named("veteran")).await?;
         // Creation times are whole seconds, and the newer one's name sorts first.
         leeboard.evaluations(A_WHILE).await?;
-        let newer = bed.autoscale(web.scaler().named("newcomer").bounds(9, 100)).await?;
+        let newer = env.autoscale(web.scaler().named("newcomer").bounds(9, 100)).await?;
 
         let message = newer.says("AbleToScale", false, "RivalAutoscaler").await?;
         assert!(message.contains("veteran"), "{message}");

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
-use testbed::{Bed, PodState, Sample, Startup, Usage, Workload, WorkloadSpec, ZONES, eventually, scenario};
+use testbed::{PodState, Sample, Startup, TestEnv, Usage, Workload, WorkloadSpec, ZONES, eventually, scenario};
 
 use crate::A_WHILE;
 
@@ -38,15 +38,15 @@ fn new_version() -> Value {
     json!({"spec": {"template": {"metadata": {"labels": {"version": "2"}}}}})
 }
 
-async fn survives_a_rolling_update(bed: &Bed, start: usize, max: usize) -> Result<()> {
-    let leeboard = bed.leeboard().await?;
-    let web = bed.deploy(bed.deployment("web", start).spread()).await?;
+async fn survives_a_rolling_update(env: &TestEnv, start: usize, max: usize) -> Result<()> {
+    let leeboard = env.leeboard().await?;
+    let web = env.deploy(env.deployment("web", start).spread()).await?;
     web.set_load(&[16.0, 4.0, 4.0]);
-    bed.autoscale(web.scaler().zoned().exact().unlimited().bounds(1, max)).await?;
+    env.autoscale(web.scaler().zoned().exact().unlimited().bounds(1, max)).await?;
     web.settles_as(&[20, 5, 5]).await?;
     leeboard.evaluations(3).await?;
 
-    bed.cluster.kubelet.set_startup(&bed.namespace, Startup { delay: Duration::from_secs(1), state: PodState::READY });
+    env.cluster.kubelet.set_startup(&env.namespace, Startup { delay: Duration::from_secs(1), state: PodState::READY });
     let recorder = web.record();
     web.patch(new_version()).await?;
     eventually("the update to end", || async {
@@ -61,21 +61,21 @@ async fn survives_a_rolling_update(bed: &Bed, start: usize, max: usize) -> Resul
 
 #[test]
 fn the_split_survives_a_rolling_update() {
-    scenario(async |bed| survives_a_rolling_update(bed, 30, 100).await);
+    scenario(async |env| survives_a_rolling_update(env, 30, 100).await);
 }
 
 #[test]
 fn the_split_survives_a_rolling_update_at_the_maximum() {
-    scenario(async |bed| survives_a_rolling_update(bed, 6, 30).await);
+    scenario(async |env| survives_a_rolling_update(env, 6, 30).await);
 }
 
 #[test]
 fn rolling_updates_empty_no_zone_that_has_one_pod() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         web.set_load(&[0.8, 0.8, 0.8]);
-        bed.autoscale(web.scaler().zoned().bounds(3, 3)).await?.says("ZonesActive", true, "Pinning").await?;
+        env.autoscale(web.scaler().zoned().bounds(3, 3)).await?.says("ZonesActive", true, "Pinning").await?;
         web.settles_as(&[1, 1, 1]).await?;
         leeboard.evaluations(3).await?;
 
@@ -98,13 +98,13 @@ fn rolling_updates_empty_no_zone_that_has_one_pod() {
 
 #[test]
 fn scale_in_waits_for_a_rollout_and_scale_out_does_not() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[1.6, 1.6, 1.6]);
-        let scaler = bed.autoscale(web.scaler().zoned().exact().unlimited()).await?;
+        let scaler = env.autoscale(web.scaler().zoned().exact().unlimited()).await?;
         scaler.says("ZonesActive", true, "Pinning").await?;
-        bed.cluster.kubelet.set_startup(&bed.namespace, Startup { delay: Duration::ZERO, state: PodState::STARTING });
+        env.cluster.kubelet.set_startup(&env.namespace, Startup { delay: Duration::ZERO, state: PodState::STARTING });
         web.patch(new_version()).await?;
         eventually("the update to begin", || async {
             ensure!(web.pods().iter().any(|pod| pod.labels().contains_key("version")), "no pod is new");
@@ -127,19 +127,19 @@ fn scale_in_waits_for_a_rollout_and_scale_out_does_not() {
 
 /// A Rollout with no template of its own, as with `workloadRef`. The test plays its controller.
 struct Rollout<'a> {
-    bed: &'a Bed,
+    env: &'a TestEnv,
     workload: Workload,
 }
 
 impl<'a> Rollout<'a> {
-    async fn new(bed: &'a Bed, selector: &str) -> Result<Self> {
-        bed.objects.apply_yaml(ROLLOUTS).await?;
+    async fn new(env: &'a TestEnv, selector: &str) -> Result<Self> {
+        env.objects.apply_yaml(ROLLOUTS).await?;
         let template = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web-template"});
         let spec = json!({"replicas": 6, "workloadRef": template});
         let manifest = json!({"apiVersion": ARGO, "kind": "Rollout", "metadata": {"name": "web"}, "spec": spec});
-        let rollout = Self { bed, workload: bed.apply_workload(&WorkloadSpec { manifest }).await? };
+        let rollout = Self { env, workload: env.apply_workload(&WorkloadSpec { manifest }).await? };
         let status = Patch::Merge(json!({"status": {"HPAReplicas": 6, "selector": selector}}));
-        bed.objects.api(ARGO, "Rollout").await?.patch_status("web", &PatchParams::default(), &status).await?;
+        env.objects.api(ARGO, "Rollout").await?.patch_status("web", &PatchParams::default(), &status).await?;
         rollout.size("stable", 6).await?;
         rollout.workload.settles_as(&[2, 2, 2]).await?;
         Ok(rollout)
@@ -148,11 +148,11 @@ impl<'a> Rollout<'a> {
     async fn size(&self, hash: &str, replicas: usize) -> Result<()> {
         let uid = self.workload.get().await?["metadata"]["uid"].take();
         let owner = json!({"apiVersion": ARGO, "kind": "Rollout", "name": "web", "uid": uid, "controller": true});
-        let set = self.bed.workload_spec("ReplicaSet", "web", replicas).spread().with(json!({
+        let set = self.env.workload_spec("ReplicaSet", "web", replicas).spread().with(json!({
             "metadata": {"name": format!("web-{hash}"), "ownerReferences": [owner]},
             "spec": {"selector": {"matchLabels": {HASH: hash}}, "template": {"metadata": {"labels": {HASH: hash}}}},
         }));
-        self.bed.objects.apply(&set.manifest).await.map(drop)
+        self.env.objects.apply(&set.manifest).await.map(drop)
     }
 
     /// Passes the Rollout's count on to its stable ReplicaSet until the pods have this split.
@@ -186,11 +186,11 @@ impl<'a> Rollout<'a> {
 
 #[test]
 fn a_rollout_is_sized_by_zone_and_its_canary_covers_every_zone() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let rollout = Rollout::new(bed, "app=web").await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let rollout = Rollout::new(env, "app=web").await?;
         rollout.workload.set_load(&[8.0, 0.8, 1.6]);
-        bed.autoscale(rollout.workload.scaler().zoned().exact().unlimited()).await?;
+        env.autoscale(rollout.workload.scaler().zoned().exact().unlimited()).await?;
         rollout.follows_to([10, 1, 2]).await?;
         rollout.starts("canary", [1, 1, 1]).await
     });
@@ -198,12 +198,12 @@ fn a_rollout_is_sized_by_zone_and_its_canary_covers_every_zone() {
 
 #[test]
 fn a_blue_green_preview_follows_the_plan_and_does_not_dilute_the_load() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let rollout = Rollout::new(bed, &format!("app=web,{HASH}=stable")).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let rollout = Rollout::new(env, &format!("app=web,{HASH}=stable")).await?;
         let web = &rollout.workload;
         web.set_load(&[4.8, 1.6, 1.6]);
-        bed.autoscale(web.scaler().zoned().exact().unlimited()).await?;
+        env.autoscale(web.scaler().zoned().exact().unlimited()).await?;
         rollout.follows_to([6, 2, 2]).await?;
         web.set_sample(Sample::of(Usage::millicores(800)));
         rollout.starts("preview", [6, 2, 2]).await?;

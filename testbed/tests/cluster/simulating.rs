@@ -8,15 +8,15 @@ const TRACE: [[f64; 3]; 4] = [[3.2, 3.2, 3.2], [6.4, 1.6, 1.6], [1.6, 5.5, 3.9],
 
 #[test]
 fn a_trace_leads_to_the_same_splits_in_the_simulator_and_on_the_cluster() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 12).spread()).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 12).spread()).await?;
         let spec = web.scaler().zoned().exact().unlimited();
         let dir = tempfile::tempdir()?;
         let (manifest, trace) = (dir.path().join("web.json"), dir.path().join("load.csv"));
         std::fs::write(&manifest, spec.manifest.to_string())?;
         web.set_load(&TRACE[0]);
-        bed.autoscale(spec).await?;
+        env.autoscale(spec).await?;
 
         let mut csv = format!("time,{}\n", ZONES.join(","));
         for (minute, load @ [a, b, c]) in TRACE.iter().enumerate() {

@@ -26,12 +26,12 @@ pub async fn said(scaler: &Scaler, leeboard: &Controller) -> Result<String> {
 
 #[test]
 fn a_number_in_a_json_reply_scales_and_anything_else_holds() {
-    scenario(async |bed| {
-        let (_leeboard, server) = (bed.leeboard().await?, Web::start()?);
-        let web = bed.deploy(bed.deployment("web", 1)).await?;
+    scenario(async |env| {
+        let (_leeboard, server) = (env.leeboard().await?, Web::start()?);
+        let web = env.deploy(env.deployment("web", 1)).await?;
         let depth = |depth| Answer::Json(json!({"queue": {"depth": depth}}));
         server.always(depth(json!(3)));
-        let scaler = bed.autoscale(on(&web, http(&server.url, json!({"jsonPointer": "/queue/depth"})))).await?;
+        let scaler = env.autoscale(on(&web, http(&server.url, json!({"jsonPointer": "/queue/depth"})))).await?;
         web.reaches(3).await?;
         server.always(depth(json!("3500m")));
         web.reaches(4).await?;
@@ -51,31 +51,31 @@ fn a_number_in_a_json_reply_scales_and_anything_else_holds() {
 
 #[test]
 fn the_placeholder_in_a_url_and_a_pointer_sizes_three_zones() {
-    scenario(async |bed| {
-        let (_leeboard, server) = (bed.leeboard().await?, Web::start()?);
+    scenario(async |env| {
+        let (_leeboard, server) = (env.leeboard().await?, Web::start()?);
         server.answer(|asked| match asked.uri.path() {
             "/zone-a" => Answer::Json(json!({"zone-a": 1})),
             "/zone-b" => Answer::Json(json!({"zone-b": 3})),
             _ => Answer::Json(json!({"zone-c": 2})),
         });
-        let web = bed.deploy(bed.deployment("web", 3).spread()).await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
         let metric = http(&(server.url.clone() + "/{{zone}}"), json!({"jsonPointer": "/{{zone}}"}));
-        bed.autoscale(on(&web, metric).zoned()).await?;
+        env.autoscale(on(&web, metric).zoned()).await?;
         web.settles_as(&[1, 3, 2]).await
     });
 }
 
 #[test]
 fn a_metric_with_an_interval_is_read_no_more_often() {
-    scenario(async |bed| {
-        let (_leeboard, slow, quick) = (bed.leeboard().await?, Web::start()?, Web::start()?);
+    scenario(async |env| {
+        let (_leeboard, slow, quick) = (env.leeboard().await?, Web::start()?, Web::start()?);
         slow.always(Answer::Json(json!(2)));
         quick.always(Answer::Json(json!(1)));
-        let web = bed.deploy(bed.deployment("web", 1)).await?;
+        let web = env.deploy(env.deployment("web", 1)).await?;
         let mut seldom = http(&slow.url, json!({}));
         seldom["interval"] = json!("4s");
         let began = std::time::Instant::now();
-        bed.autoscale(web.scaler().spec(json!({"metrics": [seldom, http(&quick.url, json!({}))]}))).await?;
+        env.autoscale(web.scaler().spec(json!({"metrics": [seldom, http(&quick.url, json!({}))]}))).await?;
         web.reaches(2).await?;
         slow.always(Answer::Json(json!(3)));
         web.reaches(3).await?;

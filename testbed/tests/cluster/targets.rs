@@ -28,11 +28,11 @@ spec:
 
 #[test]
 fn a_stateful_set_scales_out_and_in() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let store = bed.deploy(bed.workload_spec("StatefulSet", "store", 3).spread()).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let store = env.deploy(env.workload_spec("StatefulSet", "store", 3).spread()).await?;
         store.set_load(&[1.6, 1.6, 1.6]);
-        bed.autoscale(store.scaler().bounds(2, 10)).await?;
+        env.autoscale(store.scaler().bounds(2, 10)).await?;
         store.settles_at(6).await?;
 
         store.set_sample(Sample::of(Usage::millicores(100)));
@@ -42,13 +42,13 @@ fn a_stateful_set_scales_out_and_in() {
 
 #[test]
 fn a_custom_resource_installed_later_scales_through_its_scale_subresource() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        bed.objects.apply_yaml(WIDGETS).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        env.objects.apply_yaml(WIDGETS).await?;
         let manifest = json!({
             "apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "gizmo"}, "spec": {"replicas": 3},
         });
-        let widget = bed.apply_workload(&WorkloadSpec { manifest }).await?;
+        let widget = env.apply_workload(&WorkloadSpec { manifest }).await?;
 
         // What the Widget's own controller would do.
         let uid = widget.get().await?["metadata"]["uid"].take();
@@ -56,16 +56,16 @@ fn a_custom_resource_installed_later_scales_through_its_scale_subresource() {
             "apiVersion": "example.com/v1", "kind": "Widget", "name": "gizmo", "uid": uid, "controller": true,
         });
         let owned = json!({"metadata": {"ownerReferences": [owner]}});
-        bed.deploy(bed.workload_spec("ReplicaSet", "gizmo", 3).spread().with(owned)).await?;
+        env.deploy(env.workload_spec("ReplicaSet", "gizmo", 3).spread().with(owned)).await?;
         let status = Patch::Merge(json!({"status": {"replicas": 3, "selector": "app=gizmo"}}));
-        bed.objects
+        env.objects
             .api("example.com/v1", "Widget")
             .await?
             .patch_status("gizmo", &PatchParams::default(), &status)
             .await?;
 
         widget.set_load(&[1.6, 1.6, 1.6]);
-        bed.autoscale(widget.scaler()).await?;
+        env.autoscale(widget.scaler()).await?;
         widget.reaches(6).await
     });
 }

@@ -3,35 +3,35 @@
 use anyhow::{Result, ensure};
 use kube::ResourceExt;
 use serde_json::json;
-use testbed::{Bed, NodeSpec, ZONES, eventually, is_ready, scenario};
+use testbed::{NodeSpec, TestEnv, ZONES, eventually, is_ready, scenario};
 
 use crate::A_WHILE;
 
-/// A bed beside `bed`, with this many cores in each zone.
-async fn cramped(bed: &Bed, cores: [u32; 3]) -> Result<Bed> {
+/// An environment beside `env`, with this many cores in each zone.
+async fn cramped(env: &TestEnv, cores: [u32; 3]) -> Result<TestEnv> {
     let nodes = ZONES.into_iter().zip(cores).map(|(zone, cores)| NodeSpec::in_zone(zone).cores(cores));
-    Bed::with_nodes(&bed.cluster, &format!("{}-cramped", bed.namespace), nodes.collect()).await
+    TestEnv::with_nodes(&env.cluster, &format!("{}-cramped", env.namespace), nodes.collect()).await
 }
 
-fn removals(bed: &Bed) -> Result<usize> {
-    Ok(bed.writes()?.iter().filter(|write| write.verb == "delete" && write.code == 200).count())
+fn removals(env: &TestEnv) -> Result<usize> {
+    Ok(env.writes()?.iter().filter(|write| write.verb == "delete" && write.code == 200).count())
 }
 
 #[test]
 fn demand_spills_from_a_full_zone_and_moves_back_once_it_has_a_new_node() {
-    scenario(async |bed| {
-        let bed = cramped(bed, [8, 100, 100]).await?;
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 12).spread()).await?;
+    scenario(async |env| {
+        let env = cramped(env, [8, 100, 100]).await?;
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 12).spread()).await?;
         web.set_load(&[9.6, 3.2, 3.2]);
         let zones = json!({"zones": {"spillAfter": "2s", "retryAfter": "6s"}});
-        let scaler = bed.autoscale(web.scaler().exact().unlimited().spec(zones)).await?;
+        let scaler = env.autoscale(web.scaler().exact().unlimited().spec(zones)).await?;
         web.settles_as(&[8, 6, 6]).await?;
         let message = scaler.says("ScalingLimited", true, "ZoneFull").await?;
         assert!(message.contains("zone-a has room for 8 of 12"), "{message}");
 
         let recorder = web.record();
-        bed.add_node(NodeSpec::in_zone(ZONES[0])).await?;
+        env.add_node(NodeSpec::in_zone(ZONES[0])).await?;
         web.settles_as(&[12, 4, 4]).await?;
         assert_eq!(recorder.fewest(), 20, "{:?}", recorder.history());
         Ok(())
@@ -40,13 +40,13 @@ fn demand_spills_from_a_full_zone_and_moves_back_once_it_has_a_new_node() {
 
 #[test]
 fn a_pod_that_fits_in_no_zone_is_left_pending_after_one_try_in_each() {
-    scenario(async |bed| {
-        let bed = cramped(bed, [2, 2, 2]).await?;
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let env = cramped(env, [2, 2, 2]).await?;
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[2.4, 1.6, 1.6]);
         let zones = json!({"zones": {"spillAfter": "1s", "retryAfter": "1s"}});
-        let scaler = bed.autoscale(web.scaler().exact().unlimited().bounds(1, 7).spec(zones)).await?;
+        let scaler = env.autoscale(web.scaler().exact().unlimited().bounds(1, 7).spec(zones)).await?;
         scaler.says("ZonesActive", false, "ZoneFull").await?;
         eventually("an unpinned pod to wait", || async {
             let pods = web.pods();
@@ -57,21 +57,21 @@ fn a_pod_that_fits_in_no_zone_is_left_pending_after_one_try_in_each() {
 
         let pods = web.pod_uids();
         leeboard.evaluations(A_WHILE).await?;
-        assert_eq!((web.pod_uids(), removals(&bed)?), (pods, 3));
+        assert_eq!((web.pod_uids(), removals(&env)?), (pods, 3));
         Ok(())
     });
 }
 
-async fn outlives_a_zone(bed: &Bed, max: usize) -> Result<()> {
-    let _leeboard = bed.leeboard().await?;
-    let web = bed.deploy(bed.deployment("web", 12).spread()).await?;
+async fn outlives_a_zone(env: &TestEnv, max: usize) -> Result<()> {
+    let _leeboard = env.leeboard().await?;
+    let web = env.deploy(env.deployment("web", 12).spread()).await?;
     web.set_load(&[3.2, 3.2, 3.2]);
-    let scaler = bed.autoscale(web.scaler().zoned().exact().unlimited().bounds(1, max)).await?;
+    let scaler = env.autoscale(web.scaler().zoned().exact().unlimited().bounds(1, max)).await?;
     scaler.says("ZonesActive", true, "Pinning").await?;
 
     let in_dead_zone = || web.pods_in(ZONES[0]).iter().map(|pod| pod.name_any()).collect::<Vec<_>>();
     let lost = in_dead_zone();
-    bed.set_zone_ready(ZONES[0], false).await?;
+    env.set_zone_ready(ZONES[0], false).await?;
     web.set_load(&[0.0, 4.8, 4.8]);
     eventually("the other zones to take over", || async {
         ensure!(web.split() == [0, 6, 6], "the split is {:?}", web.split());
@@ -81,7 +81,7 @@ async fn outlives_a_zone(bed: &Bed, max: usize) -> Result<()> {
     assert_eq!(in_dead_zone(), lost);
 
     web.set_load(&[3.2, 3.2, 3.2]);
-    bed.set_zone_ready(ZONES[0], true).await?;
+    env.set_zone_ready(ZONES[0], true).await?;
     eventually("the split to return", || async {
         ensure!(web.split() == [4, 4, 4] && web.replicas().await? == 12, "the split is {:?}", web.split());
         Ok(())
@@ -91,24 +91,24 @@ async fn outlives_a_zone(bed: &Bed, max: usize) -> Result<()> {
 
 #[test]
 fn the_pods_of_a_dead_zone_are_replaced_while_they_still_exist_and_return_with_its_nodes() {
-    scenario(async |bed| outlives_a_zone(bed, 100).await);
+    scenario(async |env| outlives_a_zone(env, 100).await);
 }
 
 #[test]
 fn the_pods_of_a_dead_zone_are_replaced_at_the_maximum_too() {
-    scenario(async |bed| outlives_a_zone(bed, 12).await);
+    scenario(async |env| outlives_a_zone(env, 12).await);
 }
 
 #[test]
 fn an_override_of_zero_empties_a_zone_capacity_first() {
-    scenario(async |bed| {
-        let _leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 6).spread()).await?;
+    scenario(async |env| {
+        let _leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 6).spread()).await?;
         web.set_load(&[1.6, 1.6, 1.6]);
         let recorder = web.record();
         let zones = json!({"zones": {"overrides": [{"name": ZONES[0], "maxReplicas": 0}]}});
         let window = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": 300}}});
-        bed.autoscale(web.scaler().exact().spec(zones).spec(window)).await?;
+        env.autoscale(web.scaler().exact().spec(zones).spec(window)).await?;
         web.settles_as(&[0, 3, 3]).await?;
         assert_eq!(recorder.fewest(), 6, "{:?}", recorder.history());
         Ok(())
@@ -117,24 +117,24 @@ fn an_override_of_zero_empties_a_zone_capacity_first() {
 
 #[test]
 fn at_the_maximum_pods_move_one_at_a_time_and_only_within_their_budget() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 30).spread()).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 30).spread()).await?;
         let budget = |unavailable: u32| {
             let spec = json!({"maxUnavailable": unavailable, "selector": {"matchLabels": {"app": "web"}}});
             json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": spec})
         };
-        bed.objects.apply(&budget(0)).await?;
+        env.objects.apply(&budget(0)).await?;
         let (recorder, pods) = (web.record(), web.pod_uids());
         web.set_load(&[16.0, 4.0, 4.0]);
-        let scaler = bed.autoscale(web.scaler().zoned().exact().unlimited().bounds(1, 30)).await?;
+        let scaler = env.autoscale(web.scaler().zoned().exact().unlimited().bounds(1, 30)).await?;
         let message = scaler.says("AbleToScale", true, "DisruptionBudget").await?;
         assert!(message.contains("PodDisruptionBudget"), "{message}");
         leeboard.evaluations(3).await?;
         assert_eq!(web.pod_uids(), pods);
 
         // The budget now allows more than Leeboard takes.
-        bed.objects.apply(&budget(5)).await?;
+        env.objects.apply(&budget(5)).await?;
         web.settles_as(&[20, 5, 5]).await?;
         assert_eq!((recorder.fewest(), recorder.most()), (29, 30), "{:?}", recorder.history());
         assert!(web.pods().iter().all(|pod| is_ready(pod)));

@@ -2,19 +2,19 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Answer, Bed, Web, scenario};
+use testbed::{Answer, TestEnv, Web, scenario};
 
 use crate::A_WHILE;
 use crate::sources::{http, on};
 
 /// A PodScaler that wants zero finds its target there. A change makes it want two, while the controller runs or not.
-async fn wakes_from_a_found_zero(bed: &Bed, at_first: Value, change: Value) -> Result<()> {
-    let (leeboard, queue) = (bed.leeboard().await?, Web::start()?);
+async fn wakes_from_a_found_zero(env: &TestEnv, at_first: Value, change: Value) -> Result<()> {
+    let (leeboard, queue) = (env.leeboard().await?, Web::start()?);
     queue.always(Answer::Json(json!(0)));
     let mut pairs = Vec::new();
     for name in ["watched", "unwatched"] {
-        let workload = bed.deploy(bed.deployment(name, 0)).await?;
-        let scaler = bed.autoscale(on(&workload, http(&queue.url, json!({}))).with(at_first.clone())).await?;
+        let workload = env.deploy(env.deployment(name, 0)).await?;
+        let scaler = env.autoscale(on(&workload, http(&queue.url, json!({}))).with(at_first.clone())).await?;
         scaler.reports(json!({"currentReplicas": 0, "desiredReplicas": 0})).await?;
         pairs.push((workload, scaler));
     }
@@ -25,29 +25,29 @@ async fn wakes_from_a_found_zero(bed: &Bed, at_first: Value, change: Value) -> R
     leeboard.signal("KILL")?;
     leeboard.exit().await?;
     other_scaler.patch(change).await?;
-    let _leeboard = bed.leeboard().await?;
+    let _leeboard = env.leeboard().await?;
     unwatched.reaches(2).await
 }
 
 #[test]
 fn an_idle_target_that_was_found_at_zero_wakes_for_a_higher_minimum() {
     let minimum = |count: u32| json!({"spec": {"minReplicas": count}});
-    scenario(async |bed| wakes_from_a_found_zero(bed, minimum(0), minimum(2)).await);
+    scenario(async |env| wakes_from_a_found_zero(env, minimum(0), minimum(2)).await);
 }
 
 #[test]
 fn a_target_that_was_found_at_a_paused_zero_wakes_when_the_pause_ends() {
     let paused_at = |count: Option<&str>| json!({"metadata": {"annotations": {"leeboard.dev/paused-replicas": count}}, "spec": {"minReplicas": 2}});
-    scenario(async |bed| wakes_from_a_found_zero(bed, paused_at(Some("0")), paused_at(None)).await);
+    scenario(async |env| wakes_from_a_found_zero(env, paused_at(Some("0")), paused_at(None)).await);
 }
 
 #[test]
 fn a_workload_that_waits_to_sleep_is_not_said_to_have_a_minimum() {
-    scenario(async |bed| {
-        let (_leeboard, queue) = (bed.leeboard().await?, Web::start()?);
+    scenario(async |env| {
+        let (_leeboard, queue) = (env.leeboard().await?, Web::start()?);
         queue.always(Answer::Json(json!(0)));
-        let web = bed.deploy(bed.deployment("web", 1)).await?;
-        let scaler = bed.autoscale(on(&web, http(&queue.url, json!({}))).bounds(0, 10)).await?;
+        let web = env.deploy(env.deployment("web", 1)).await?;
+        let scaler = env.autoscale(on(&web, http(&queue.url, json!({}))).bounds(0, 10)).await?;
         scaler.says("AbleToScale", true, "WaitingToSleep").await?;
         let message = scaler.says("ScalingLimited", true, "TooFewReplicas").await?;
         assert!(message.contains("sleep") && !message.contains("minReplicas"), "{message}");
@@ -57,12 +57,12 @@ fn a_workload_that_waits_to_sleep_is_not_said_to_have_a_minimum() {
 
 #[test]
 fn a_schedule_whose_end_has_fired_since_its_start_wakes_nothing() {
-    scenario(async |bed| {
-        let leeboard = bed.leeboard().await?;
-        let web = bed.deploy(bed.deployment("web", 0)).await?;
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 0)).await?;
         let schedule =
             |start, end| json!({"type": "Schedule", "schedule": {"start": start, "end": end, "replicas": 3}});
-        let scaler = bed.autoscale(on(&web, schedule("0 0 29 2 *", "* * * * *")).bounds(0, 10)).await?;
+        let scaler = env.autoscale(on(&web, schedule("0 0 29 2 *", "* * * * *")).bounds(0, 10)).await?;
         scaler.says("Ready", true, "Ready").await?;
         leeboard.evaluations(A_WHILE).await?;
         assert_eq!(web.replicas().await?, 0);

@@ -1,7 +1,7 @@
 //! The pods that are scaled, and what they report.
 
 use serde_json::{Value, json};
-use testbed::{Bed, Sample, Usage, WorkloadSpec};
+use testbed::{Sample, TestEnv, Usage, WorkloadSpec};
 
 pub const PODS_EACH: usize = 3;
 /// Against a target of 80%, no jitter changes the count.
@@ -20,7 +20,7 @@ pub fn sample(percent: u64) -> Sample {
 }
 
 /// A web service with a proxy beside it, spread over the zones.
-pub fn deployment(bed: &Bed, name: &str) -> WorkloadSpec {
+pub fn deployment(env: &TestEnv, name: &str) -> WorkloadSpec {
     let metadata = json!({
         "labels": {"app.kubernetes.io/name": name, "app.kubernetes.io/part-of": "shop", "version": "1.42.0"},
         "annotations": {"prometheus.io/scrape": "true", "prometheus.io/port": "8080"},
@@ -31,7 +31,7 @@ pub fn deployment(bed: &Bed, name: &str) -> WorkloadSpec {
     });
     // With a history, churn would also add ReplicaSets, and so could not show a leak. Each costs Leeboard memory.
     let spec = json!({"revisionHistoryLimit": 0, "template": {"metadata": metadata, "spec": pod}});
-    bed.deployment(name, PODS_EACH).spread().with(json!({"spec": spec}))
+    env.deployment(name, PODS_EACH).spread().with(json!({"spec": spec}))
 }
 
 fn container(name: &str, millicores: u64, port: u16) -> Value {

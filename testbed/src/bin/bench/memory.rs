@@ -78,7 +78,7 @@ pub async fn bystanders(stage: &Stage, effort: &Effort) -> Result<Table> {
     each(0..count, async |index| {
         let (home, app) = (stage.app(index / BYSTANDERS_PER_SCALER).namespace, format!("other-{}", index / PODS_EACH));
         stage.cluster.metrics.set_workload_sample(&home.name, &app, load::sample(STEADY_PERCENT));
-        let mut pod = load::deployment(&stage.bed, &app).manifest["spec"]["template"].take();
+        let mut pod = load::deployment(&stage.env, &app).manifest["spec"]["template"].take();
         let revision = format!("{:010}", index / PODS_EACH);
         let metadata =
             json!({"name": format!("{app}-{revision}-{index:05}"), "labels": {"pod-template-hash": revision}});

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use testbed::{
-    Bed, Cluster, HpaController, NodeSpec, Objects, Options, ScalerSpec, ZONES, eventually_within, is_ready,
+    Cluster, HpaController, NodeSpec, Objects, Options, ScalerSpec, TestEnv, ZONES, eventually_within, is_ready,
 };
 use tokio::time::sleep;
 
@@ -22,7 +22,7 @@ pub const PATIENCE: Duration = Duration::from_mins(15);
 pub struct Stage {
     pub cluster: Arc<Cluster>,
     /// Holds the nodes, of which there is one for each namespace.
-    pub bed: Bed,
+    pub env: TestEnv,
     pub namespaces: Vec<Namespace>,
 }
 
@@ -46,9 +46,9 @@ impl Stage {
         let flags = vec![HpaController::ELSEWHERE.into()];
         let cluster = Cluster::start(Options { audit: false, controller_manager_flags: flags, ..Options::default() });
         let cluster = cluster.await?;
-        let bed = Bed::with_nodes(&cluster, "bench", Vec::new()).await?;
+        let env = TestEnv::with_nodes(&cluster, "bench", Vec::new()).await?;
         Side::count_requests(&cluster).await?;
-        Ok(Self { cluster, bed, namespaces: Vec::new() })
+        Ok(Self { cluster, env, namespaces: Vec::new() })
     }
 
     pub fn scalers(&self) -> usize {
@@ -68,15 +68,15 @@ impl Stage {
         let before = self.scalers();
         for index in self.namespaces.len()..scalers / SCALERS_PER_NAMESPACE {
             let (name, zone) = (format!("team-{index}"), ZONES[index % ZONES.len()]);
-            let node = self.bed.add_node(NodeSpec::in_zone(zone)).await?;
+            let node = self.env.add_node(NodeSpec::in_zone(zone)).await?;
             self.namespaces.push(Namespace { objects: self.cluster.create_namespace(&name).await?, name, node });
         }
-        for zone in &ZONES[self.bed.zones().len()..] {
-            self.bed.add_node(NodeSpec::in_zone(zone)).await?;
+        for zone in &ZONES[self.env.zones().len()..] {
+            self.env.add_node(NodeSpec::in_zone(zone)).await?;
         }
         each(self.apps().skip(before), async |app| {
             self.set_load(&app, STEADY_PERCENT);
-            app.namespace.objects.apply(&load::deployment(&self.bed, &app.name).manifest).await.map(drop)
+            app.namespace.objects.apply(&load::deployment(&self.env, &app.name).manifest).await.map(drop)
         })
         .await?;
         self.settle().await

@@ -4,7 +4,7 @@ use std::env;
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Bed, Cluster, Controller, Options, ScalerSpec, Workload, cpu_utilization};
+use testbed::{Cluster, Controller, Options, ScalerSpec, TestEnv, Workload, cpu_utilization};
 
 use crate::frame::{Frame, Load};
 
@@ -16,7 +16,7 @@ const SCALE_DOWN_WINDOW_SECONDS: u32 = 3;
 pub struct Stage {
     // First, so that it ends before the control plane does.
     controller: Controller,
-    bed: Bed,
+    env: TestEnv,
     hpa: Workload,
     leeboard: Workload,
 }
@@ -35,16 +35,16 @@ impl Stage {
     pub async fn set() -> Result<Self> {
         eprintln!("Starting etcd, kube-apiserver, kube-controller-manager and kube-scheduler...");
         let cluster = Cluster::start(Options::default()).await?;
-        let bed = Bed::new(&cluster, "demo").await?;
+        let env = TestEnv::new(&cluster, "demo").await?;
 
         eprintln!("Starting Leeboard and two Deployments of {REPLICAS} pods...");
-        let deploy = |name| bed.deploy(bed.deployment(name, REPLICAS).spread());
-        let (controller, hpa, leeboard) = tokio::try_join!(bed.leeboard(), deploy("web-hpa"), deploy("web-leeboard"))?;
-        let stage = Self { controller, bed, hpa, leeboard };
+        let deploy = |name| env.deploy(env.deployment(name, REPLICAS).spread());
+        let (controller, hpa, leeboard) = tokio::try_join!(env.leeboard(), deploy("web-hpa"), deploy("web-leeboard"))?;
+        let stage = Self { controller, env, hpa, leeboard };
         stage.set_load(crate::script::ACTS[0].load);
 
-        let hpa = stage.bed.autoscale(scaler(&stage.hpa).hpa()).await?;
-        stage.bed.autoscale(scaler(&stage.leeboard).zoned()).await?;
+        let hpa = stage.env.autoscale(scaler(&stage.hpa).hpa()).await?;
+        stage.env.autoscale(scaler(&stage.leeboard).zoned()).await?;
         hpa.says("ScalingActive", true, "ValidMetricFound").await?;
         Ok(stage)
     }
@@ -60,7 +60,7 @@ impl Stage {
     }
 
     pub async fn report(&self) -> String {
-        self.bed.report().await
+        self.env.report().await
     }
 
     /// How to look around in the cluster.
@@ -77,7 +77,7 @@ impl Stage {
              kubectl -n demo get pods -l app=web-leeboard -o wide\n  \
              kubectl -n demo patch podscaler web-leeboard --type merge -p '{patch}'\n  \
              tail -f '{log}'",
-            kubeconfig = self.bed.cluster.plane.kubeconfig().display(),
+            kubeconfig = self.env.cluster.plane.kubeconfig().display(),
             tools = tools.display(),
             log = self.controller.log_path().display(),
         )

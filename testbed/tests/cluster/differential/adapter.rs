@@ -1,7 +1,7 @@
 //! Pods, Object and External metrics. Their values are the pods' usage, taken as milli-units.
 
 use serde_json::{Value, json};
-use testbed::{Bed, Series};
+use testbed::{Series, TestEnv};
 
 use super::scenario::{Metric, Scenario, Source, State};
 
@@ -38,8 +38,8 @@ pub fn spec(scenario: &Scenario, source: Source, target: Value) -> Value {
 }
 
 /// Each value comes with a large one that the selector leaves out.
-pub fn publish(bed: &Bed, scenario: &Scenario) {
-    let (api, namespace, name) = (&bed.cluster.metrics, &bed.namespace, name(scenario));
+pub fn publish(env: &TestEnv, scenario: &Scenario) {
+    let (api, namespace, name) = (&env.cluster.metrics, &env.namespace, name(scenario));
     let one = |verb, value: u64| Series::of(format!("{value}m")).label("example.com/tier", "front").label("verb", verb);
     let with_decoy = |value| [one("get", value), one("head", 1_000_000)];
     for metric in &scenario.metrics {

@@ -44,7 +44,7 @@ impl Side {
     /// Once a count is written the pods no longer match it, so later decisions mean nothing. Watches that start
     /// from before the scalers existed give the first one.
     pub async fn decide(&self, world: &World<'_>, scenarios: &[Scenario]) -> Result<Vec<Decision>> {
-        let objects = &world.bed.objects;
+        let objects = &world.env.objects;
         let scalers = objects.api(self.api_version, self.kind).await?;
         let targets = objects.api(TARGET_API, TARGET_KIND).await?;
         let has_status = |scaler: &DynamicObject| conditions(&scaler.data["status"]).next().is_some();

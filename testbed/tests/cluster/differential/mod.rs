@@ -24,7 +24,7 @@ mod world;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use testbed::{Bed, Cluster, Options, block_on};
+use testbed::{Cluster, Options, TestEnv, block_on};
 
 use decisions::{Decision, HPA, LEEBOARD};
 use scenario::Scenario;
@@ -60,10 +60,10 @@ async fn decide(scenarios: &[Scenario]) -> Result<(Vec<Decision>, Vec<Decision>)
     // A cluster of its own, because so many pods and HPAs would slow the other tests down.
     let cluster = Cluster::start(Options { hpa_sync_period: INTERVAL, ..Options::default() }).await?;
     cluster.install_adapter("v1beta2").await?;
-    let bed = Bed::with_nodes(&cluster, "differential", Vec::new()).await?;
-    let world = World::build(&bed, scenarios).await?;
+    let env = TestEnv::with_nodes(&cluster, "differential", Vec::new()).await?;
+    let world = World::build(&env, scenarios).await?;
     // Started after the pods exist, so it is ready only when it knows them all.
-    let controller = bed.spawn_leeboard(&bed.launch().interval(INTERVAL)).await?;
+    let controller = env.spawn_leeboard(&env.launch().interval(INTERVAL)).await?;
     controller.ready().await?;
     tokio::try_join!(HPA.decide(&world, scenarios), LEEBOARD.decide(&world, scenarios))
 }

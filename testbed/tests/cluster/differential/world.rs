@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
-use testbed::{Bed, NodeSpec, Sample, ScalerSpec, Usage, ZONES, eventually};
+use testbed::{NodeSpec, Sample, ScalerSpec, TestEnv, Usage, ZONES, eventually};
 
 use super::adapter;
 use super::scenario::{Amounts, Container, Pod, Role, Scenario, State};
@@ -17,19 +17,19 @@ pub const TARGET_KIND: &str = "Counter";
 const WRITERS: usize = 8;
 
 pub struct World<'a> {
-    pub bed: &'a Bed,
+    pub env: &'a TestEnv,
     node: String,
 }
 
 impl<'a> World<'a> {
     /// Creates the scenarios' pods, and returns once the HPA controller has seen them all.
-    pub async fn build(bed: &'a Bed, scenarios: &[Scenario]) -> Result<Self> {
-        bed.objects.apply(&target_crd()).await?;
-        let world = Self { bed, node: bed.add_node(NodeSpec::in_zone(ZONES[0])).await? };
+    pub async fn build(env: &'a TestEnv, scenarios: &[Scenario]) -> Result<Self> {
+        env.objects.apply(&target_crd()).await?;
+        let world = Self { env, node: env.add_node(NodeSpec::in_zone(ZONES[0])).await? };
         let pods = scenarios.iter().flat_map(|s| s.pods.iter().enumerate().map(|(n, pod)| (&s.name, n, pod)));
         let added = stream::iter(pods).map(|(app, n, pod)| world.add_pod(app, n, pod));
         added.buffer_unordered(WRITERS).try_collect::<()>().await?;
-        scenarios.iter().for_each(|scenario| adapter::publish(bed, scenario));
+        scenarios.iter().for_each(|scenario| adapter::publish(env, scenario));
         world.catch_up().await?;
         Ok(world)
     }
@@ -43,12 +43,12 @@ impl<'a> World<'a> {
             "spec": {"replicas": replicas},
             "status": {"replicas": replicas, "selector": format!("app={app}")},
         });
-        self.bed.objects.apply(&target).await?;
+        self.env.objects.apply(&target).await?;
         Ok(json!({"apiVersion": TARGET_API, "kind": TARGET_KIND, "name": name}))
     }
 
     async fn add_pod(&self, app: &str, number: usize, pod: &Pod) -> Result<()> {
-        let (objects, name) = (&self.bed.objects, format!("{app}-{number}"));
+        let (objects, name) = (&self.env.objects, format!("{app}-{number}"));
         let mut manifest = manifest(&name, app, pod);
         if pod.state == State::Terminating {
             // Kubernetes marks a terminating pod without a node as Failed, which is another case.
@@ -61,7 +61,7 @@ impl<'a> World<'a> {
         if pod.state == State::Terminating {
             objects.delete("v1", "Pod", &name).await?;
         }
-        self.bed.cluster.metrics.set_pod_sample(&self.bed.namespace, &name, Some(sample(pod)));
+        self.env.cluster.metrics.set_pod_sample(&self.env.namespace, &name, Some(sample(pod)));
         Ok(())
     }
 
@@ -73,7 +73,7 @@ impl<'a> World<'a> {
         let pod = Pod { state: State::Ready, pod_level_requests: None, containers: vec![container] };
         self.add_pod("last", 0, &pod).await?;
         let target = self.add_target("last", "last", 1).await?;
-        let hpa = self.bed.autoscale(ScalerSpec::new("last").hpa().spec(json!({"scaleTargetRef": target}))).await?;
+        let hpa = self.env.autoscale(ScalerSpec::new("last").hpa().spec(json!({"scaleTargetRef": target}))).await?;
         eventually("the HPA controller to catch up", || async {
             let active = hpa.condition("ScalingActive").await?;
             ensure!(active.status == "True", "{}", active.message);

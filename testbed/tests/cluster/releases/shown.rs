@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use regex::Regex;
 use serde_json::Value;
-use testbed::{Bed, Controller, eventually, offline};
+use testbed::{Controller, TestEnv, eventually, offline};
 
 use super::facts::{Facts, of_json, text};
 
@@ -42,9 +42,9 @@ impl Shown {
     }
 
     /// Notes the keys of a decision made after `since`. The stored one would show the release's keys to any build.
-    pub async fn note_explain(&mut self, bed: &Bed, subject: &str, since: Timestamp) -> Result<()> {
+    pub async fn note_explain(&mut self, env: &TestEnv, subject: &str, since: Timestamp) -> Result<()> {
         let answer = eventually("a decision of this build", || async {
-            let answer: Value = serde_json::from_str(&explain(bed, subject, "json").await?)?;
+            let answer: Value = serde_json::from_str(&explain(env, subject, "json").await?)?;
             let decided: Timestamp = text(&answer["decision"]["time"]).parse().context("it has no decision.time")?;
             ensure!(decided > since, "the last is from {decided}");
             Ok(answer)
@@ -54,7 +54,7 @@ impl Shown {
     }
 }
 
-pub async fn explain(bed: &Bed, subject: &str, format: &str) -> Result<String> {
-    let kubeconfig = bed.cluster.plane.kubeconfig().display().to_string();
-    offline(&["explain", subject, "--kubeconfig", &kubeconfig, "--namespace", &bed.namespace, "--output", format]).await
+pub async fn explain(env: &TestEnv, subject: &str, format: &str) -> Result<String> {
+    let kubeconfig = env.cluster.plane.kubeconfig().display().to_string();
+    offline(&["explain", subject, "--kubeconfig", &kubeconfig, "--namespace", &env.namespace, "--output", format]).await
 }

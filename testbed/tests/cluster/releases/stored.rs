@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use kube::api::{Patch, PatchParams};
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
-use testbed::{Bed, NodeSpec, Objects, PodState, Scaler, ScalerSpec, Workload, ZONE_LABEL, eventually};
+use testbed::{NodeSpec, Objects, PodState, Scaler, ScalerSpec, TestEnv, Workload, ZONE_LABEL, eventually};
 
 use super::facts::{items, text};
 use super::shown::explain;
@@ -35,17 +35,17 @@ const FILLED_IN: [&str; 11] = [
     "volumes",
 ];
 
-/// The files of one state, as one bed reads and writes them.
+/// The files of one state, as one environment reads and writes them.
 pub struct Stored<'a> {
     folder: &'a Path,
-    bed: &'a Bed,
+    env: &'a TestEnv,
     /// What differs from run to run: the word that stands for it in a file, and its value now.
     aliases: Vec<(&'static str, String)>,
 }
 
 impl<'a> Stored<'a> {
-    pub fn new(folder: &'a Path, bed: &'a Bed) -> Self {
-        Self { folder, bed, aliases: vec![("$BED", bed.namespace.clone())] }
+    pub fn new(folder: &'a Path, env: &'a TestEnv) -> Self {
+        Self { folder, env, aliases: vec![("$BED", env.namespace.clone())] }
     }
 
     pub fn alias(mut self, word: &'static str, value: &str) -> Self {
@@ -85,13 +85,13 @@ impl<'a> Stored<'a> {
         }
         for scaler in objects.iter().filter(|object| object["apiVersion"] == LEEBOARD) {
             // Unlike its JSON, the text of `explain` needs the stored decision to parse.
-            explain(self.bed, &format!("{}/{}", text(&scaler["kind"]), name(scaler)), "text").await?;
+            explain(self.env, &format!("{}/{}", text(&scaler["kind"]), name(scaler)), "text").await?;
         }
-        Ok(Restored { bed: self.bed, objects, at: Timestamp::now() })
+        Ok(Restored { env: self.env, objects, at: Timestamp::now() })
     }
 
     fn home_of(&self, object: &Value) -> Result<Objects> {
-        self.bed.cluster.objects(object["metadata"]["namespace"].as_str().unwrap_or("default"))
+        self.env.cluster.objects(object["metadata"]["namespace"].as_str().unwrap_or("default"))
     }
 
     async fn create(&self, mut object: Value, uids: &[(String, String)]) -> Result<Value> {
@@ -107,7 +107,7 @@ impl<'a> Stored<'a> {
         }
         if object["kind"] == "Node" {
             let (zone, cores) = (text(&object["metadata"]["labels"][ZONE_LABEL]), text(&status["capacity"]["cpu"]));
-            self.bed.cluster.nodes.add(name(&object), NodeSpec::in_zone(zone).cores(cores.parse()?)).await?;
+            self.env.cluster.nodes.add(name(&object), NodeSpec::in_zone(zone).cores(cores.parse()?)).await?;
             home.patch("v1", "Node", name(&object), without_nulls(object.clone())).await?;
             return home.get("v1", "Node", name(&object)).await;
         }
@@ -115,7 +115,7 @@ impl<'a> Stored<'a> {
         let created = home.apply(&without_nulls(object)).await?;
         if created["kind"] == "Pod" && created["spec"]["nodeName"].is_string() {
             let state = if status["conditions"][0]["status"] == "True" { PodState::READY } else { PodState::STARTING };
-            let (kubelet, namespace) = (&self.bed.cluster.kubelet, text(&created["metadata"]["namespace"]));
+            let (kubelet, namespace) = (&self.env.cluster.kubelet, text(&created["metadata"]["namespace"]));
             eventually("the pod to run", || kubelet.set_pod(namespace, name(&created), state)).await?;
         }
         if created["apiVersion"] == LEEBOARD {
@@ -139,7 +139,7 @@ impl<'a> Stored<'a> {
 
 /// The objects of a file, which are now in the cluster.
 pub struct Restored<'a> {
-    bed: &'a Bed,
+    env: &'a TestEnv,
     pub objects: Vec<Value>,
     /// A later decision is not the stored one.
     pub at: Timestamp,
@@ -152,11 +152,11 @@ impl Restored<'_> {
     }
 
     pub fn scaler(&self, kind: &str, name: &str) -> Result<Scaler> {
-        Ok(self.bed.scaler(&ScalerSpec { manifest: self.object(kind, name)?.clone() }))
+        Ok(self.env.scaler(&ScalerSpec { manifest: self.object(kind, name)?.clone() }))
     }
 
     pub fn deployment(&self, name: &str) -> Workload {
-        self.bed.workload(&self.bed.deployment(name, 0))
+        self.env.workload(&self.env.deployment(name, 0))
     }
 }
 

@@ -30,8 +30,8 @@ fn store(folder: &Path) {
         scaler.patch(json!({"spec": {"cooldown": "1h"}})).await?;
 
         for (name, member) in MEMBERS.iter().zip(&fleet.members) {
-            let hpas = capture(&member.bed.objects, &[("autoscaling/v2", "HorizontalPodAutoscaler")]).await?;
-            Stored::new(folder, &member.bed).save(&format!("{name}.jsonl"), &hpas)?;
+            let hpas = capture(&member.env.objects, &[("autoscaling/v2", "HorizontalPodAutoscaler")]).await?;
+            Stored::new(folder, &member.env).save(&format!("{name}.jsonl"), &hpas)?;
         }
         let objects = capture(&fleet.hub().objects, &[(LEEBOARD, "FleetScaler")]).await?;
         Stored::new(folder, fleet.hub()).save(OBJECTS, &objects)
@@ -42,7 +42,7 @@ fn carry_on(folder: &Path) -> Shown {
     let mut shown = Shown::default();
     fleet_scenario(async |fleet| {
         for (name, member) in MEMBERS.iter().zip(&fleet.members) {
-            Stored::new(folder, &member.bed).restore(&format!("{name}.jsonl")).await?;
+            Stored::new(folder, &member.env).restore(&format!("{name}.jsonl")).await?;
         }
         let restored = Stored::new(folder, fleet.hub()).restore(OBJECTS).await?;
         let scaler = restored.scaler("FleetScaler", "web")?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Bed, CloudCall, CloudFault, Hetzner, Options, eventually, scenario_on};
+use testbed::{CloudCall, CloudFault, Hetzner, Options, TestEnv, eventually, scenario_on};
 
 use super::{OBJECTS, State};
 use crate::A_WHILE;
@@ -21,9 +21,9 @@ const SERVERS: &str = "servers.jsonl";
 /// After a server error the server may exist or not.
 const IN_DOUBT: CloudFault = CloudFault::Refuse(503, "unavailable");
 
-async fn stored<'a>(folder: &'a Path, bed: &'a Bed, cloud: &Hetzner) -> Result<Stored<'a>> {
-    let system = bed.objects.get("v1", "Namespace", "kube-system").await?;
-    Ok(Stored::new(folder, bed).alias("$URL", &cloud.url).alias("$CLUSTER", text(&system["metadata"]["uid"])))
+async fn stored<'a>(folder: &'a Path, env: &'a TestEnv, cloud: &Hetzner) -> Result<Stored<'a>> {
+    let system = env.objects.get("v1", "Namespace", "kube-system").await?;
+    Ok(Stored::new(folder, env).alias("$URL", &cloud.url).alias("$CLUSTER", text(&system["metadata"]["uid"])))
 }
 
 fn order_in_doubt(decision: &Value) -> Option<&Value> {
@@ -39,30 +39,30 @@ async fn is_refused(cloud: &Hetzner) -> Result<()> {
 }
 
 fn store(folder: &Path) {
-    scenario_on(Options::default(), async |bed| {
-        let (cloud, leeboard) = (hetzner(bed).await?, node_leeboard(bed).await?);
+    scenario_on(Options::default(), async |env| {
+        let (cloud, leeboard) = (hetzner(env).await?, node_leeboard(env).await?);
         cloud.set_join_delay(None);
-        bed.autoscale(workers(&cloud).spec(json!({"pools": [pool("nbg1", 50)]}))).await?;
+        env.autoscale(workers(&cloud).spec(json!({"pools": [pool("nbg1", 50)]}))).await?;
         // Each pod needs a server of its own.
-        let web = bed.apply_workload(&roaming(bed, "web", 1, 3)).await?;
+        let web = env.apply_workload(&roaming(env, "web", 1, 3)).await?;
         eventually("a server", || async { cloud.servers().pop().context("there is none") }).await?;
         cloud.fail_every(CloudCall::is_create, IN_DOUBT);
         web.patch(json!({"spec": {"replicas": 2}})).await?;
         is_refused(&cloud).await?;
         leeboard.kill().await?;
 
-        let stored = stored(folder, bed, &cloud).await?;
+        let stored = stored(folder, env, &cloud).await?;
         let servers = cloud.servers().into_iter().map(|server| json!({"name": server.name, "labels": server.labels}));
         stored.save(SERVERS, &servers.collect::<Vec<_>>())?;
-        stored.save(OBJECTS, &capture(&bed.objects, &[&WORKLOADS[..], &[(LEEBOARD, "NodeScaler")]].concat()).await?)
+        stored.save(OBJECTS, &capture(&env.objects, &[&WORKLOADS[..], &[(LEEBOARD, "NodeScaler")]].concat()).await?)
     });
 }
 
 fn carry_on(folder: &Path) -> Shown {
     let mut shown = Shown::default();
-    scenario_on(Options::default(), async |bed| {
-        let cloud = hetzner(bed).await?;
-        let stored = stored(folder, bed, &cloud).await?;
+    scenario_on(Options::default(), async |env| {
+        let cloud = hetzner(env).await?;
+        let stored = stored(folder, env, &cloud).await?;
         cloud.set_join_delay(None);
         for mut server in stored.load(SERVERS)? {
             let labels = serde_json::from_value(server["labels"].take())?;
@@ -74,9 +74,9 @@ fn carry_on(folder: &Path) -> Shown {
         let ordered = text(&order_in_doubt(&decision).context("no order is in doubt")?["name"]);
 
         cloud.fail_every(CloudCall::is_create, IN_DOUBT);
-        let leeboard = node_leeboard(bed).await?;
+        let leeboard = node_leeboard(env).await?;
         is_refused(&cloud).await?;
-        shown.note_explain(bed, "nodescaler/workers", restored.at).await?;
+        shown.note_explain(env, "nodescaler/workers", restored.at).await?;
 
         cloud.heal();
         cloud.set_join_delay(Some(Duration::ZERO));
@@ -87,7 +87,7 @@ fn carry_on(folder: &Path) -> Shown {
         // Under another name, the first attempt could have made a second server.
         assert!(cloud.creates().iter().all(|call| call.body["name"] == ordered), "{:?}", cloud.creates());
         assert_eq!((cloud.bought().len(), cloud.servers().len()), (1, 2));
-        shown.note_explain(bed, "nodescaler/workers", restored.at).await?;
+        shown.note_explain(env, "nodescaler/workers", restored.at).await?;
         shown.note_series(&leeboard).await
     });
     shown

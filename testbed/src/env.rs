@@ -20,11 +20,11 @@ use crate::process::tail;
 use crate::scaler::Scaler;
 use crate::workload::Workload;
 
-/// The zones of a bed unless it asks for others.
+/// The zones of an environment unless it asks for others.
 pub const ZONES: [&str; 3] = ["zone-a", "zone-b", "zone-c"];
 
 #[derive(Clone)]
-pub struct Bed {
+pub struct TestEnv {
     pub cluster: Arc<Cluster>,
     pub namespace: String,
     pub objects: Objects,
@@ -38,7 +38,7 @@ struct State {
     logs: Vec<PathBuf>,
 }
 
-impl Bed {
+impl TestEnv {
     /// A new namespace with one roomy node in each of [`ZONES`].
     pub async fn new(cluster: &Arc<Cluster>, namespace: &str) -> Result<Self> {
         Self::with_nodes(cluster, namespace, ZONES.map(NodeSpec::in_zone).into()).await
@@ -46,14 +46,14 @@ impl Bed {
 
     pub async fn with_nodes(cluster: &Arc<Cluster>, namespace: &str, nodes: Vec<NodeSpec>) -> Result<Self> {
         let objects = cluster.create_namespace(namespace).await?;
-        let bed = Self { cluster: cluster.clone(), namespace: namespace.into(), objects, state: Arc::default() };
+        let env = Self { cluster: cluster.clone(), namespace: namespace.into(), objects, state: Arc::default() };
         for node in nodes {
-            bed.add_node(node).await?;
+            env.add_node(node).await?;
         }
-        Ok(bed)
+        Ok(env)
     }
 
-    /// Adds a node that is reserved for this bed, and returns its name.
+    /// Adds a node that is reserved for this environment, and returns its name.
     pub async fn add_node(&self, spec: NodeSpec) -> Result<String> {
         let name = {
             let nodes = &mut self.state.lock().nodes;
@@ -89,7 +89,7 @@ impl Bed {
         self.workload_spec("Deployment", name, replicas)
     }
 
-    /// A workload of any kind in `apps/v1` that runs on this bed's nodes.
+    /// A workload of any kind in `apps/v1` that runs on this environment's nodes.
     pub fn workload_spec(&self, kind: &str, name: &str, replicas: usize) -> WorkloadSpec {
         WorkloadSpec::new(kind, name, replicas, &self.namespace)
     }
@@ -123,19 +123,19 @@ impl Bed {
         Scaler::new(self.objects.clone(), &spec.manifest)
     }
 
-    /// The settings for a controller that watches this bed alone.
+    /// The settings for a controller that watches this environment alone.
     pub fn launch(&self) -> Launch {
         Launch::new(&format!("{}-system", self.namespace)).watching(&self.namespace)
     }
 
-    /// Starts a controller for this bed and waits until it is ready.
+    /// Starts a controller for this environment and waits until it is ready.
     pub async fn leeboard(&self) -> Result<Controller> {
         let controller = self.spawn_leeboard(&self.launch()).await?;
         controller.ready().await?;
         Ok(controller)
     }
 
-    /// Starts a controller whose log is part of this bed's report, without waiting for it.
+    /// Starts a controller whose log is part of this environment's report, without waiting for it.
     pub async fn spawn_leeboard(&self, launch: &Launch) -> Result<Controller> {
         self.cluster.create_namespace(&launch.namespace).await?;
         let controller = Controller::spawn(&self.cluster, launch).await?;
