@@ -9,9 +9,9 @@ use testbed::{Options, Timers, scenario_on};
 
 use super::{OBJECTS, State};
 use crate::A_WHILE;
-use crate::move_back::{node_scaler, stock_out};
-use crate::move_back_faults::{CLOSED, SOURCE, mid_drain, strand};
-use crate::move_back_watch::*;
+use crate::nodes::move_back::{node_scaler, stock_out};
+use crate::nodes::move_back_faults::{CLOSED, SOURCE, mid_drain, strand};
+use crate::nodes::move_back_watch::*;
 use crate::releases::shown::Shown;
 use crate::releases::stored::{LEEBOARD, Stored, WORKLOADS, capture, name};
 

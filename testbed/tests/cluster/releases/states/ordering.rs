@@ -9,8 +9,8 @@ use testbed::{CloudCall, CloudFault, Hetzner, Options, TestEnv, eventually, scen
 
 use super::{OBJECTS, State};
 use crate::A_WHILE;
-use crate::hetzner_setup::{has_joined, hetzner, pool, workers};
-use crate::move_back_watch::{decides, node_leeboard, roaming};
+use crate::nodes::hetzner_setup::{has_joined, hetzner, pool, workers};
+use crate::nodes::move_back_watch::{decides, node_leeboard, roaming};
 use crate::releases::facts::{items, text};
 use crate::releases::shown::Shown;
 use crate::releases::stored::{LEEBOARD, Stored, WORKLOADS, capture};

@@ -8,9 +8,9 @@ use testbed::{TestEnv, ZONES, eventually, scenario};
 
 use super::{OBJECTS, State};
 use crate::A_WHILE;
-use crate::ranking::{COST, allow, annotate, costs_become, is_blocked, names, names_in, refuse_scaling};
 use crate::releases::shown::Shown;
 use crate::releases::stored::{LEEBOARD, Stored, WORKLOADS, capture};
+use crate::scale_in::ranking::{COST, allow, annotate, costs_become, is_blocked, names, names_in, refuse_scaling};
 
 pub const STATE: State = State { name: "scaling-in", store, carry_on };
 

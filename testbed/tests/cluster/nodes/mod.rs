@@ -1,0 +1,10 @@
+//! NodeScalers, with Cluster Autoscaler and with Hetzner.
+
+pub mod hetzner;
+pub mod hetzner_faults;
+pub mod hetzner_setup;
+pub mod move_back;
+pub mod move_back_faults;
+pub mod move_back_watch;
+pub mod priorities;
+pub mod slow_rankers;

@@ -1,0 +1,4 @@
+//! Which pods go.
+
+pub mod holds;
+pub mod ranking;
