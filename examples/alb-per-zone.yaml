@@ -1,5 +1,5 @@
 # Sizes each zone by the requests that an Application Load Balancer sends to it.
-# The target group must have cross-zone load balancing off. See docs/cloudwatch.md.
+# The target group must have cross-zone load balancing off. See docs/reference/cloudwatch.md.
 apiVersion: leeboard.dev/v1alpha1
 kind: PodScaler
 metadata:

@@ -43,7 +43,7 @@ serviceAccount:
   # Such as eks.amazonaws.com/role-arn.
   annotations: {}
 
-# Estimated to serve 500 nodes, 15,000 pods and 750 scalers. For more, see docs/performance.md.
+# Estimated to serve 500 nodes, 15,000 pods and 750 scalers. For more, see docs/reference/performance.md.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
 

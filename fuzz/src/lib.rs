@@ -21,19 +21,26 @@ pub struct Target {
 
 pub static TARGETS: [Target; 3] = [manifests::TARGET, replies::TARGET, traces::TARGET];
 
-/// The path and text of each file in one of the project's folders, in order of name.
-fn files(folder: &str) -> Vec<(PathBuf, String)> {
+/// The paths in one of the project's folders, in order of name.
+fn paths(folder: &Path) -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder);
     let entries = folder.read_dir().unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.sort();
+    paths
+}
+
+/// The path and text of each file in one of the project's folders, in order of name.
+fn files(folder: impl AsRef<Path>) -> Vec<(PathBuf, String)> {
+    let paths = paths(folder.as_ref());
     paths.into_iter().filter_map(|path| fs::read_to_string(&path).ok().map(|text| (path, text))).collect()
 }
 
 /// The contents of the manual's code fences in one language.
 fn fences(language: &str) -> Vec<String> {
     let (opening, mut found) = (format!("```{language}\n"), Vec::new());
-    for (_, page) in files("docs") {
+    let sections = paths(Path::new("docs")).into_iter().filter(|path| path.is_dir());
+    for (_, page) in files("docs").into_iter().chain(sections.flat_map(files)) {
         let blocks = page.split(&opening).skip(1).filter_map(|rest| rest.split_once("```"));
         found.extend(blocks.map(|(block, _)| block.to_owned()));
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 macro_rules! reasons {
     (normal: $($normal:ident)*; warning: $($warning:ident)*;) => {
-        /// `docs/reasons.md` explains each one.
+        /// `docs/reference/reasons.md` explains each one.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         pub enum Reason {
             $($normal,)*

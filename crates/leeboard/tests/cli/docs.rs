@@ -33,9 +33,17 @@ impl Page {
     }
 }
 
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+/// The files in a folder and in all folders below it.
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    entries(folder).into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}
+
 fn pages() -> Vec<Page> {
-    let files = [root(), root().join("docs")].into_iter().flat_map(|folder| folder.read_dir().unwrap());
-    let paths = files.map(|entry| entry.unwrap().path());
+    let paths = entries(&root()).into_iter().chain(files_under(&root().join("docs")));
     paths.filter(|path| path.extension().is_some_and(|end| end == "md")).map(|path| Page::read(&path)).collect()
 }
 
@@ -82,9 +90,9 @@ fn every_manifest_passes_check_without_a_warning() {
 #[test]
 fn the_page_of_reasons_has_every_reason_and_no_other() {
     let real: BTreeSet<_> = Reason::ALL.iter().map(|reason| reason.as_str().to_owned()).collect();
-    let documented = rows("docs/reasons.md");
+    let documented = rows("docs/reference/reasons.md");
     let odd: Vec<_> = real.symmetric_difference(&documented).collect();
-    assert!(odd.is_empty(), "docs/reasons.md and Reason::ALL differ in {odd:?}");
+    assert!(odd.is_empty(), "docs/reference/reasons.md and Reason::ALL differ in {odd:?}");
 }
 
 #[test]
@@ -92,9 +100,10 @@ fn every_flag_of_run_is_documented() {
     let help = String::from_utf8(leeboard(&["run", "--help"]).stdout).unwrap();
     let flag = Regex::new(r"(?m)^ {6}(--[a-z-]+)").unwrap();
     let real: BTreeSet<_> = flag.captures_iter(&help).map(|found| found[1].to_owned()).collect();
-    let documented: BTreeSet<_> = rows("docs/running.md").into_iter().filter(|row| row.starts_with("--")).collect();
+    let documented: BTreeSet<_> =
+        rows("docs/reference/running.md").into_iter().filter(|row| row.starts_with("--")).collect();
     assert!(!real.is_empty());
-    assert_eq!(documented, real, "docs/running.md and `leeboard run --help` differ");
+    assert_eq!(documented, real, "docs/reference/running.md and `leeboard run --help` differ");
 }
 
 #[test]
@@ -117,8 +126,9 @@ fn every_relative_link_and_anchor_resolves() {
 #[test]
 fn the_readme_lists_every_page() {
     let readme = Page::read(&root().join("README.md")).prose;
-    for page in pages().iter().filter(|page| page.path.parent().unwrap().ends_with("docs")) {
-        let link = format!("](docs/{})", page.path.file_name().unwrap().display());
+    let docs = root().join("docs");
+    for page in pages().iter().filter(|page| page.path.starts_with(&docs)) {
+        let link = format!("](docs/{})", page.path.strip_prefix(&docs).unwrap().display());
         assert!(readme.lines().any(|line| line.starts_with('|') && line.contains(&link)), "the table lacks {link}");
     }
 }
