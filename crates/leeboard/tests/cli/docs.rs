@@ -124,11 +124,16 @@ fn every_relative_link_and_anchor_resolves() {
 }
 
 #[test]
-fn the_readme_lists_every_page() {
-    let readme = Page::read(&root().join("README.md")).prose;
+fn the_index_lists_every_page_and_the_readme_links_to_it() {
+    assert!(Page::read(&root().join("README.md")).prose.contains("](docs/README.md)"));
+
     let docs = root().join("docs");
-    for page in pages().iter().filter(|page| page.path.starts_with(&docs)) {
-        let link = format!("](docs/{})", page.path.strip_prefix(&docs).unwrap().display());
-        assert!(readme.lines().any(|line| line.starts_with('|') && line.contains(&link)), "the table lacks {link}");
+    let index = Page::read(&docs.join("README.md"));
+    for page in pages().iter().filter(|page| page.path.starts_with(&docs) && page.path != index.path) {
+        let link = format!("]({})", page.path.strip_prefix(&docs).unwrap().display());
+        assert!(
+            index.prose.lines().any(|line| line.starts_with('|') && line.contains(&link)),
+            "the index lacks {link}"
+        );
     }
 }
