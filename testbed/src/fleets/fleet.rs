@@ -94,7 +94,10 @@ impl Member {
         self.env.objects.apply_yaml(MEMBER_RIGHTS).await?;
         let token = eventually("the ServiceAccount's token", || async {
             let mut secret = self.env.objects.get("v1", "Secret", "leeboard-hub").await?;
-            Ok(serde_json::from_value::<ByteString>(secret["data"]["token"].take())?)
+            let token = secret["data"]["token"].take();
+            // Null would decode as an empty token, and the hub would call the member as an anonymous user.
+            ensure!(token.is_string(), "the token controller has not filled it in");
+            Ok(serde_json::from_value::<ByteString>(token)?)
         });
         Ok(self.link.kubeconfig(&String::from_utf8(token.await?.0)?))
     }
