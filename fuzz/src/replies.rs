@@ -10,8 +10,8 @@ use leeboard_core::nodes::autoscaler::Status;
 use leeboard_core::pod::Pod;
 use leeboard_core::replicas::Request;
 use leeboard_core::{Note, Quantity};
-use leeboard_metrics::outbound::Reply;
 use leeboard_metrics::{Samples, readers};
+use leeboard_net::http::Reply;
 use serde_json::Value;
 
 use crate::{Target, assert_plain, files};

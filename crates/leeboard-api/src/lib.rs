@@ -4,15 +4,11 @@
 
 mod conditions;
 mod crds;
-mod endpoint;
 pub mod fleet_scaler;
-pub mod marks;
 pub mod node_scaler;
 pub mod pod_scaler;
 mod values;
-mod window;
 
 pub use crds::{crds, crds_yaml};
-pub use endpoint::{Endpoint, SecretRef, deadline};
-pub use values::{Invalid, Mode, NonNegative, Positive, Signed, Span};
-pub use window::WindowSpec;
+pub use leeboard_fields::{Endpoint, Invalid, NonNegative, Positive, SecretRef, Signed, Span, WindowSpec, marks};
+pub use values::Mode;

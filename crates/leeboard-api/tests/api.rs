@@ -2,8 +2,9 @@
 
 use jiff::SignedDuration;
 use leeboard_api::Invalid;
-use leeboard_api::pod_scaler::{PodScalerSpec, Scaler, SourceKind};
+use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
 use leeboard_core::Quantity;
+use leeboard_metrics::sources::prometheus::PrometheusSpec;
 use serde_json::{Value, json};
 
 fn with(mut base: Value, more: Value) -> Value {
@@ -39,7 +40,7 @@ fn every_spelling_of_the_placeholder_becomes_one_and_other_braces_stay() {
     ] {
         let metrics = [metric("prometheus", json!({"query": query}))];
         let scaler = resolve(json!({"zones": {"topologyKey": "example.com/rack"}, "metrics": metrics})).unwrap();
-        let SourceKind::Prometheus(spec) = &scaler.sources[0].kind else { panic!("another kind of source") };
+        let spec: &PrometheusSpec = (&*scaler.sources[0].spec as &dyn std::any::Any).downcast_ref().unwrap();
         assert_eq!((&*spec.query, scaler.sources[0].has_placeholder), (expected, expected.contains("zone")));
     }
 }

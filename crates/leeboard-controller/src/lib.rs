@@ -63,7 +63,7 @@ pub struct Settings {
     pub interval: SignedDuration,
     /// How long followers wait for a silent leader.
     pub lease_duration: Duration,
-    pub permissions: leeboard_metrics::Permissions,
+    pub permissions: leeboard_net::Permissions,
     pub http_listen: SocketAddr,
     pub webhook_listen: SocketAddr,
     /// Where the API server reaches the webhook.
@@ -99,6 +99,7 @@ struct Context {
     cache: Arc<Cache>,
     webhook: Webhook,
     nodes: nodes::NodeScalers,
+    net: Arc<leeboard_net::Net>,
     reader: leeboard_metrics::Reader,
     telemetry: Telemetry,
 }
@@ -114,6 +115,7 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
     let client = kube::Client::try_from(config).map_err(Error::during("use the kubeconfig"))?;
     let api = LeaderClient::new(client.clone());
     let secret_max_age = (4 * settings.interval.unsigned_abs()).min(std::time::Duration::from_mins(1));
+    let net = Arc::new(leeboard_net::Net::new(client.clone(), settings.permissions.clone(), secret_max_age));
     let context = Arc::new(Context {
         election: Arc::new(Election::new(api.clone(), &settings)),
         api,
@@ -121,7 +123,8 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
         cache: Arc::default(),
         webhook: Webhook::default(),
         nodes: Default::default(),
-        reader: leeboard_metrics::Reader::new(client, settings.permissions.clone(), secret_max_age),
+        reader: leeboard_metrics::Reader::new(client, net.clone()),
+        net,
         telemetry: Telemetry::default(),
         settings,
     });

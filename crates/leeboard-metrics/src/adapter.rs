@@ -8,16 +8,19 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use leeboard_core::labels::{Operator, Requirement, Selector};
 use leeboard_core::replicas::Sample;
 use leeboard_core::{Note, Quantity, Reason};
+use leeboard_net::scan;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::aggregated::{List, MetricsApi, quote_status};
-use crate::endpoint::fill;
-use crate::outbound::Reply;
+use crate::placeholder::fill;
+use crate::reader::Reader;
 use crate::replies::{Question, Request};
-use crate::shared::Shared;
-use crate::{Reader, Scope, scan};
+use crate::scope::Scope;
+use leeboard_net::ReadCache;
+use leeboard_net::http::Reply;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -31,6 +34,14 @@ pub(crate) const EXTERNAL: Adapter = Adapter {
     versions: &["v1beta1"],
 };
 
+/// Names a metric of a metrics adapter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MetricIdentifier {
+    #[schemars(length(min = 1, max = 1024))]
+    pub name: String,
+    pub selector: Option<LabelSelector>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Adapter {
     pub api: MetricsApi,
@@ -38,7 +49,7 @@ pub(crate) struct Adapter {
 }
 
 /// By path.
-pub(crate) type Discoveries = Shared<String, Option<Discovery>>;
+type Discoveries = ReadCache<String, Option<Discovery>>;
 
 /// An `APIGroup` or an `APIResourceList`.
 #[derive(Deserialize)]
@@ -181,14 +192,14 @@ impl Adapter {
     async fn discover(self, reader: &Reader, scope: &Scope<'_>, path: String) -> Result<Arc<Option<Discovery>>, Note> {
         let start = || {
             // Every scaler may wait for this, so it does not queue behind the work of the one that started it.
-            let account = reader.budget.account("", "discovery");
+            let account = reader.net.budget.account("", "discovery");
             let fetch = self.api.fetch(reader.client.clone(), path.clone(), account.clone());
             async move {
                 let reply = fetch.await?;
                 account.parse(reply.body.len(), move || self.api.parse(&reply)).await
             }
         };
-        reader.discoveries.get(path.clone(), scope.max_age, start).await
+        reader.state::<Discoveries>().get(path.clone(), scope.max_age, start).await
     }
 }
 

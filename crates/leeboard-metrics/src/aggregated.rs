@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 
-use crate::budget::{Account, Unreceived, no_turn};
-use crate::outbound::Reply;
-use crate::quote::quoted;
-use crate::scan::{self, Text};
+use leeboard_net::budget::{Account, Unreceived, no_permit};
+use leeboard_net::http::Reply;
+use leeboard_net::quote::quoted;
+use leeboard_net::scan::{self, Text};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 /// The metrics of some 40,000 pods, since these APIs have no pages.
@@ -53,13 +53,13 @@ impl MetricsApi {
         let (at, end) = (Timestamp::now(), Instant::now() + DEADLINE);
         let (head, body) =
             timeout_at(end, client.send(request)).await.map_err(|_| late())?.map_err(broken)?.into_parts();
-        let (body, room) = account.receive(body, MAX_REPLY, end).await.map_err(|why| match why {
+        let (body, reservation) = account.receive(body, MAX_REPLY, end).await.map_err(|why| match why {
             Unreceived::TooLarge => self.note(Reason::BadReply, &format!("sent over {} MiB", MAX_REPLY >> 20)),
             Unreceived::TimedOut => late(),
-            Unreceived::NoTurn => no_turn(),
+            Unreceived::NoPermit => no_permit(),
             Unreceived::Broken(error) => broken(error),
         })?;
-        Ok(Reply { status: head.status, headers: head.headers, body, at, room })
+        Ok(Reply { status: head.status, headers: head.headers, body, at, reservation })
     }
 
     /// The object in a reply. `None` is a 404.

@@ -10,11 +10,12 @@ use leeboard_core::replicas::{Reading, Request, Sample};
 use leeboard_core::{Note, Quantity};
 
 use crate::adapter::{CUSTOM, Discovery, EXTERNAL};
-pub use crate::cloudwatch::{expiry_of_keys as sts, single_page as cloudwatch};
-use crate::outbound::Reply;
-use crate::prometheus::{ByPod, ByZone, Only, Query, Selection};
 use crate::replies::Question;
-use crate::{Samples, external, json, object, pod_expression, pods, resource, webhook};
+use crate::scope::Samples;
+pub use crate::sources::cloudwatch::{expiry_of_keys as sts, single_page as cloudwatch};
+use crate::sources::prometheus::{ByPod, ByZone, Only, Query, Selection};
+use crate::sources::{external, http, object, pod_expression, pods, resource, webhook};
+use leeboard_net::http::Reply;
 
 const METRIC: &str = "the metric";
 
@@ -24,7 +25,7 @@ fn owned<T: FromIterator<String>>(names: &[&str]) -> T {
 
 /// For Http and PodHttp.
 pub fn http(reply: &Reply, pointer: &str) -> Result<Sample, Note> {
-    json::NumberAt(pointer.into()).answer(reply)
+    http::NumberAt(pointer.into()).answer(reply)
 }
 
 pub fn webhook_count(reply: &Reply, zones: &[&str]) -> Result<Reading, Note> {
@@ -79,6 +80,6 @@ pub fn discovery(reply: &Reply) -> Result<bool, Note> {
 
 /// The ranks of these pods in a list of pods, in the order of the list.
 pub fn pod_ranks(reply: &Reply, pods: &[&str], expression: &Expression) -> Result<Vec<Result<Quantity, Note>>, Note> {
-    let page = pod_expression::Page::parse(reply, &owned::<BTreeSet<_>>(pods))?;
+    let page = pod_expression::PodListPage::parse(reply, &owned::<BTreeSet<_>>(pods))?;
     Ok(page.pods.iter().map(|(_, pod)| pod_expression::rank(expression, pod)).collect())
 }

@@ -1,18 +1,17 @@
 //! Gets answers from replies: one call for requests that are the same in every part, and no large body kept for long.
 
-use std::any::{Any, TypeId};
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
 use leeboard_core::Note;
-use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::budget::{Account, SMALL};
-use crate::outbound::{Call, Reply};
-use crate::shared::Shared;
+use leeboard_net::ReadCache;
+use leeboard_net::budget::{Account, SMALL};
+use leeboard_net::http::{Call, Reply};
+
+use crate::type_map::TypeMap;
 
 /// What a source wants from a reply. The answer must be small, whatever the size of the reply.
 pub(crate) trait Question: Clone + Eq + Hash + Send + Sync + 'static {
@@ -41,13 +40,13 @@ struct Fetched {
     is_cached: bool,
 }
 
-type Answers<Q> = Shared<(Request, Q), <Q as Question>::Answer>;
+type Answers<Q> = ReadCache<(Request, Q), <Q as Question>::Answer>;
 
 #[derive(Default)]
 pub(crate) struct Replies {
-    recent: Shared<Request, Fetched>,
+    recent: ReadCache<Request, Fetched>,
     /// [`Answers`] for each type of question. They outlive a reply that the cache had no room for.
-    answers: Mutex<HashMap<TypeId, Box<dyn Any + Send>>>,
+    answers: TypeMap,
 }
 
 impl Replies {
@@ -63,9 +62,9 @@ impl Replies {
     where
         F: Future<Output = Result<Reply, Note>> + Send + 'static,
     {
-        let (answers, key) = (self.answers::<Q>(), (request, question));
-        if let Some(answer) = answers.recent(&key, max_age) {
-            return answer.await.map(Arc::unwrap_or_clone);
+        let (answers, key) = (self.answers.get::<Answers<Q>>(), (request, question));
+        if let Some(answer) = answers.recent(&key, max_age).await {
+            return answer.map(Arc::unwrap_or_clone);
         }
         let start = || cache(fetch(), account.clone());
         let fetched = self.recent.get_and_keep_if(key.0.clone(), max_age, |fetched| fetched.is_cached, start).await?;
@@ -78,24 +77,18 @@ impl Replies {
         }
         answers.get_as_of(key, began, max_age, || parse).await.map(Arc::unwrap_or_clone)
     }
-
-    fn answers<Q: Question>(&self) -> Answers<Q> {
-        let mut all = self.answers.lock();
-        let answers = all.entry(TypeId::of::<Q>()).or_insert_with(|| Box::new(Answers::<Q>::default()));
-        answers.downcast_ref::<Answers<Q>>().cloned().unwrap_or_default()
-    }
 }
 
-/// Moves the reply to the cache's memory if it fits, which frees its turn for the next.
+/// Moves the reply to the cache's memory if it fits, which frees its permit for the next.
 async fn cache(fetch: impl Future<Output = Result<Reply, Note>>, account: Account) -> Result<Fetched, Note> {
     let began = Instant::now();
     let mut reply = fetch.await?;
     // No question reads them, and they hold on to the connection's buffer.
     reply.headers = http::HeaderMap::new();
-    let room = account.cache_room(reply.body.len());
-    let is_cached = room.is_some();
-    if let Some(room) = room {
-        reply.room = room;
+    let reservation = account.reserve_in_cache(reply.body.len());
+    let is_cached = reservation.is_some();
+    if let Some(reservation) = reservation {
+        reply.reservation = reservation;
     }
     Ok(Fetched { reply, began, is_cached })
 }
@@ -107,7 +100,7 @@ mod tests {
     use http::StatusCode;
 
     use super::*;
-    use crate::budget::Budget;
+    use leeboard_net::budget::Budget;
 
     /// The byte at this index.
     #[derive(Clone, PartialEq, Eq, Hash)]

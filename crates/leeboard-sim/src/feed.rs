@@ -1,6 +1,6 @@
 //! Chooses the metric that the traces feed, and names what the model leaves out.
 
-use leeboard_api::pod_scaler::{Scaler, SourceKind};
+use leeboard_api::pod_scaler::Scaler;
 use leeboard_core::replicas::{Metric, Target};
 
 use crate::{Error, Model};
@@ -37,12 +37,7 @@ impl Feed {
         let (metric, source, target, pod_capacity) = usable.next().ok_or_else(|| {
             Error(format!("PodScaler {}: spec.metrics has none that a trace can feed; add one with a Utilization or AverageValue target", policy.name))
         })?;
-        let has_zone_label = match &source.kind {
-            SourceKind::Prometheus(spec) => spec.zone_label.is_some(),
-            SourceKind::External(spec) => spec.zone_label.is_some(),
-            _ => false,
-        };
-        let is_zonal = source.has_placeholder || has_zone_label;
+        let is_zonal = source.has_placeholder || source.has_zone_label;
         let form = match (metric.is_per_pod, is_zonal) {
             (true, _) => "divided among the ready pods",
             (false, true) => "as a total for each zone",

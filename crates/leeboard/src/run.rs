@@ -8,7 +8,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use leeboard_api::Span;
 use leeboard_controller::{Controllers, Service, Settings};
 use leeboard_core::guard::{UrlGuard, parse_url};
-use leeboard_metrics::Permissions;
+use leeboard_net::Permissions;
 use miette::{IntoDiagnostic, Result, WrapErr};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;

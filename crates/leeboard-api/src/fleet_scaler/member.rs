@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Invalid;
-use crate::endpoint::OBJECT_NAME;
 use crate::pod_scaler::{ObjectRef, PodScalerSpec};
+use leeboard_fields::OBJECT_NAME;
 
 /// Each of an HPA's metric types, and its field.
 const HPA_METRICS: [(&str, &str); 5] = [

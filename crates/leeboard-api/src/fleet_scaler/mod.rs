@@ -15,9 +15,9 @@ use leeboard_core::fleet::{Bounds, Member, Policy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::endpoint::OBJECT_NAME;
 use crate::values::annotation;
 use crate::{Invalid, Mode, Span, marks};
+use leeboard_fields::OBJECT_NAME;
 
 /// Shares one replica budget among clusters.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -9,8 +9,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::{PoolSpec, or_minutes};
-use crate::endpoint::{OBJECT_NAME, check_url};
 use crate::{Invalid, Span};
+use leeboard_fields::{OBJECT_NAME, check_url};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -15,9 +15,9 @@ use leeboard_core::nodes::{MoveBack, Policy, Pool, ScaleIn};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::endpoint::OBJECT_NAME;
 use crate::values::annotation;
 use crate::{Invalid, Mode, Span, WindowSpec, marks};
+use leeboard_fields::OBJECT_NAME;
 
 /// Buys nodes by pool priority, and moves back when a preferred pool has stock again.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -2,25 +2,21 @@
 
 mod behavior;
 mod metric;
-mod placeholder;
 mod scale_in;
-mod sources;
 mod status;
-mod target;
 mod zones;
 
-pub use metric::{MetricSpec, MetricType, Source, SourceKind};
-pub use placeholder::ZONE;
-pub use scale_in::{PodQuery, Ranker};
-pub use sources::*;
+pub use leeboard_fields::{ObjectRef, ZONE};
+pub use leeboard_metrics::{MetricSource, MetricSpec, MetricType};
 pub use status::{Lasting, PodScalerStatus};
-pub use target::{Measures, TargetSpec, TargetType};
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::SignedDuration;
 use kube::CustomResource;
 use leeboard_core::replicas::{Fallback, Pause, Policy};
+use leeboard_metrics::Ranker;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -95,46 +91,15 @@ fn one() -> u32 {
     1
 }
 
-/// Names an object in the PodScaler's namespace.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ObjectRef {
-    #[schemars(length(max = 317), regex(pattern = r"^([a-z0-9][a-z0-9.-]*/)?[a-z0-9]*$"))]
-    pub api_version: Option<String>,
-    #[schemars(length(max = 63), regex(pattern = "^[A-Za-z][A-Za-z0-9-]*$"))]
-    pub kind: String,
-    #[schemars(length(max = 253), regex(pattern = "^[A-Za-z0-9][A-Za-z0-9.:_-]*$"))]
-    pub name: String,
-}
-
-impl ObjectRef {
-    /// The API group. As in an HPA, the version is a hint, and the three built-in workloads need no group.
-    pub fn group(&self) -> &str {
-        let group = self.api_version.as_deref().and_then(|text| text.split_once('/')).map_or("", |(group, _)| group);
-        let built_in = matches!(self.kind.as_str(), "Deployment" | "ReplicaSet" | "StatefulSet");
-        if built_in && matches!(group, "" | "extensions") { "apps" } else { group }
-    }
-
-    pub fn is_same_object(&self, other: &Self) -> bool {
-        (&self.name, &self.kind, self.group()) == (&other.name, &other.kind, other.group())
-    }
-}
-
-impl std::fmt::Display for ObjectRef {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}", self.kind, self.name)
-    }
-}
-
 /// A PodScaler as the controller uses it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Scaler {
     pub target: ObjectRef,
     pub policy: Policy,
     /// Where each of the policy's metrics is read.
-    pub sources: Vec<Source>,
+    pub sources: Vec<MetricSource>,
     /// Where each of the policy's ranks is read.
-    pub rankers: Vec<Ranker>,
+    pub rankers: Vec<Arc<dyn Ranker>>,
 }
 
 impl PodScalerSpec {
@@ -180,6 +145,14 @@ impl PodScalerSpec {
             ranking,
         };
         Ok(Scaler { target: self.scale_target_ref.clone(), policy, sources, rankers })
+    }
+
+    /// The bytes of CEL in the spec, on which the time that [`Self::resolve`] takes depends.
+    pub fn cel_length(&self) -> usize {
+        let in_metrics = self.metrics.iter().flatten().filter_map(|metric| Some(&metric.expression.as_ref()?.cel));
+        let rankers = self.scale_in.iter().flat_map(|scale_in| scale_in.rank_by.iter().flatten());
+        let in_rankers = rankers.filter_map(|ranker| Some(&ranker.expression.as_ref()?.cel));
+        in_metrics.chain(in_rankers).map(String::len).sum()
     }
 
     fn pause(&self, annotations: &BTreeMap<String, String>) -> Result<(leeboard_core::Mode, Option<Pause>), Invalid> {

@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use leeboard_core::replicas::{Decision, Meaning, MetricRecord, Request};
+use leeboard_core::replicas::{Decision, Meaning, MetricRecord};
 use leeboard_core::{Quantity, stored};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Source, SourceKind};
+use super::MetricSource;
 use crate::conditions::Transitions;
 use crate::values::{open_list, open_object};
 
@@ -81,7 +81,7 @@ impl PodScalerStatus {
 
 impl Lasting {
     /// The status that follows.
-    pub fn after(&self, decision: Decision, sources: &[Source], generation: Option<i64>) -> PodScalerStatus {
+    pub fn after(&self, decision: Decision, sources: &[MetricSource], generation: Option<i64>) -> PodScalerStatus {
         let counted = !decision.metrics.is_empty();
         let count = |count: u32| counted.then_some(count.min(i32::MAX as u32));
         let zones = decision.zones.iter().map(|zone| ZoneStatus {
@@ -120,26 +120,9 @@ fn column(metric: &MetricRecord) -> String {
     format!("{} {}{target}", metric.name, values.join(","))
 }
 
-fn as_hpa_reports((source, metric): (&Source, &MetricRecord)) -> Option<Value> {
+fn as_hpa_reports((source, metric): (&MetricSource, &MetricRecord)) -> Option<Value> {
     let current = current(metric).filter(|_| metric.target.is_some())?;
-    Some(match &source.kind {
-        SourceKind::Resource(Request { resource, container: None }) => {
-            json!({"type": "Resource", "resource": {"name": resource, "current": current}})
-        }
-        SourceKind::Resource(Request { resource, container }) => json!({
-            "type": "ContainerResource",
-            "containerResource": {"name": resource, "container": container, "current": current},
-        }),
-        SourceKind::Pods(spec) => json!({"type": "Pods", "pods": {"metric": spec.metric, "current": current}}),
-        SourceKind::External(spec) => {
-            json!({"type": "External", "external": {"metric": spec.metric, "current": current}})
-        }
-        SourceKind::Object(spec) => json!({
-            "type": "Object",
-            "object": {"describedObject": spec.described_object, "metric": spec.metric, "current": current},
-        }),
-        _ => return None,
-    })
+    source.spec.hpa_status(current)
 }
 
 /// The zones' readings as one.

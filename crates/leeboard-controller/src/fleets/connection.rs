@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use kube::core::{ApiResource, GroupVersionKind};
 use leeboard_api::fleet_scaler::{KubeconfigRef, MemberKind};
 use leeboard_core::{Note, Reason};
-use leeboard_metrics::budget::Account;
+use leeboard_net::budget::Account;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{Notify, watch};
@@ -43,12 +43,12 @@ impl ConnectionPool {
         reference: Option<&KubeconfigRef>,
         kind: MemberKind,
     ) -> Result<Arc<AutoscalerWatch>, Note> {
-        let account = |member: &str| context.reader.budget.account(namespace, &format!("member {member}"));
+        let account = |member: &str| context.net.budget.account(namespace, &format!("member {member}"));
         let Some(KubeconfigRef { name, key }) = reference else {
             return Ok(self.share((namespace.into(), None), context.api.clone(), None, account("")).feed(kind));
         };
         let account = account(&format!("{name}/{key}"));
-        let secret = context.reader.secrets.read(namespace, name).await?;
+        let secret = context.net.secrets.read(namespace, name).await?;
         let text = secret.required(key)?;
         let key = (namespace.to_owned(), Some(text.to_owned()));
         let known = self.0.lock().get(&key).and_then(Weak::upgrade);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use http_body_util::BodyExt;
 use kube::client::Body;
 use leeboard_core::Note;
-use leeboard_metrics::budget::{Account, Unreceived};
+use leeboard_net::budget::{Account, Unreceived};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 

@@ -10,9 +10,10 @@ use hyper_util::client::legacy::connect::dns::Name;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::{Body, ConfigExt};
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use leeboard_core::guard::{UrlGuard, check_address};
+use leeboard_core::guard::UrlGuard;
 use leeboard_core::{Note, Reason};
-use leeboard_metrics::budget::{Account, Unreceived};
+use leeboard_net::budget::{Account, Unreceived};
+use leeboard_net::dial;
 use tokio::time::Instant;
 use tower::{BoxError, ServiceBuilder};
 use url::Url;
@@ -117,22 +118,15 @@ fn build(config: &kube::Config) -> Result<kube::Client, kube::Error> {
     Ok(kube::Client::new(service, "default"))
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Refused(Note);
-
-/// Checks the very addresses that are then connected to, so a name cannot change in between.
-async fn resolve(name: Name) -> Result<std::vec::IntoIter<SocketAddr>, BoxError> {
-    let addresses: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-    addresses.iter().try_for_each(|address| check_address(address.ip())).map_err(Refused)?;
-    Ok(addresses.into_iter())
+async fn resolve(name: Name) -> std::io::Result<std::vec::IntoIter<SocketAddr>> {
+    Ok(dial::resolve(name.as_str(), 0).await?.into_iter())
 }
 
 /// Why no connection was made, if that is what the error is.
 pub(super) fn connect_failure(error: &(dyn Error + 'static)) -> Option<Note> {
     let causes = || std::iter::successors(Some(error), |error| (*error).source());
-    if let Some(Refused(note)) = causes().find_map(|cause| cause.downcast_ref()) {
-        return Some(note.clone());
+    if let Some(note) = dial::refusal(error) {
+        return Some(note);
     }
     let why = match causes().find_map(|cause| cause.downcast_ref::<std::io::Error>())?.kind() {
         std::io::ErrorKind::InvalidData | std::io::ErrorKind::Other => "TLS or the lookup of its name failed".into(),

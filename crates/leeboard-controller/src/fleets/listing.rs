@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use leeboard_core::{Note, Reason};
-use leeboard_metrics::scan::{self, Text};
+use leeboard_net::scan::{self, Text};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leeboard_api::Invalid;
-use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
+use leeboard_api::pod_scaler::Scaler;
 use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
@@ -11,14 +11,6 @@ use super::{PodScalerVersion, Scalers};
 
 /// This much CEL compiles in a few milliseconds at worst.
 pub(super) const SHORT: usize = 256;
-
-/// The bytes of CEL in a spec.
-pub(super) fn cel_length(spec: &PodScalerSpec) -> usize {
-    let in_metrics = spec.metrics.iter().flatten().map(|metric| &metric.expression);
-    let rankers = spec.scale_in.iter().flat_map(|scale_in| scale_in.rank_by.iter().flatten());
-    let expressions = in_metrics.chain(rankers.map(|ranker| &ranker.expression)).flatten();
-    expressions.map(|expression| expression.cel.len()).sum()
-}
 
 /// A version of a PodScaler that is not in effect yet. Dropping it gives that version up.
 pub(super) struct Compiling {
@@ -37,7 +29,7 @@ impl Compiling {
     ) -> Self {
         let (mut task, own) = (JoinSet::new(), draft.clone());
         task.spawn(async move {
-            let account = scalers.context.reader.budget.account(&own.subject.namespace, &own.subject.name);
+            let account = scalers.context.net.budget.account(&own.subject.namespace, &own.subject.name);
             let scaler = account.compile(cel_length, resolve).await;
             // The lock is held to the end, so that no later version or deletion comes between the check and the change.
             let mut compiling = scalers.compiling.lock();

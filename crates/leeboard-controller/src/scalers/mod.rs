@@ -207,7 +207,8 @@ impl Sink for Scalers {
             claim,
             resized: in_effect.as_ref().map(|old| old.resized.clone()).unwrap_or_default(),
         };
-        let (cel_length, interval) = (spec.as_ref().map_or(0, compile::cel_length), self.context.settings.interval);
+        let (cel_length, interval) =
+            (spec.as_ref().map_or(0, PodScalerSpec::cel_length), self.context.settings.interval);
         let resolve = move || spec.and_then(|spec| spec.resolve(name, &annotations, interval));
         let Some(this) = self.this.upgrade().filter(|_| cel_length > compile::SHORT) else {
             return self.put_in_effect(PodScalerVersion { scaler: resolve(), ..draft }, object.status);

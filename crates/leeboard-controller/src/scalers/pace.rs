@@ -1,8 +1,8 @@
 //! Keeps a decision with costly expressions off the async runtime, and within its scaler's share of the CPU.
 
 use leeboard_core::replicas::{Policy, Target};
-use leeboard_metrics::budget::Account;
 use leeboard_metrics::{Reader, Scope};
+use leeboard_net::budget::Account;
 
 /// What it takes to set up one evaluation, in the steps that an expression's cost is counted in.
 const SET_UP: u64 = 1_000;

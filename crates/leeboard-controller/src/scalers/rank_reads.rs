@@ -136,12 +136,12 @@ async fn ask_ranker(context: &Context, object: &PodScaler, target: &Target) -> O
 
 async fn resolve(context: &Context, object: &PodScaler) -> Option<Scaler> {
     let spec = Invalid::parse::<PodScalerSpec>("spec", object.spec.as_ref()?.get()).ok()?;
-    let (cel_length, interval) = (compile::cel_length(&spec), context.settings.interval);
+    let (cel_length, interval) = (spec.cel_length(), context.settings.interval);
     let resolve = move || spec.resolve(String::new(), &Default::default(), interval).ok();
     if cel_length <= compile::SHORT {
         return resolve();
     }
-    context.reader.budget.account(object.namespace(), object.name()).compile(cel_length, resolve).await
+    context.net.budget.account(object.namespace(), object.name()).compile(cel_length, resolve).await
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use leeboard_api::pod_scaler::{PodScalerStatus, Scaler, SourceKind};
+use leeboard_api::pod_scaler::{PodScalerStatus, Scaler};
 use leeboard_core::apportion::tie;
 use leeboard_core::replicas::{Action, Decision, Memory, Plan, PodInZone, Reading, Snapshot, Wait, decide, preview};
 use leeboard_core::scale_in::CostWrite;
@@ -257,7 +257,7 @@ impl Worker {
                 Timestamp::now(),
             )
         };
-        if scaler.sources.iter().any(|source| matches!(source.kind, SourceKind::Webhook(_))) {
+        if scaler.sources.iter().any(|source| source.needs_other_metrics) {
             let decision = pace.run(|| so_far(self, &readings)).await.decision;
             self.read(scaler, &scope, Some(&decision), &mut readings).await;
         }

@@ -1,8 +1,8 @@
 //! A source's message is shown from its protocol's envelope, and from no other body.
 
 use leeboard_core::Note;
-use leeboard_metrics::outbound::Reply;
 use leeboard_metrics::readers;
+use leeboard_net::http::Reply;
 use serde_json::json;
 
 use crate::reply;

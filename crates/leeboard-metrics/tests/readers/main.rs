@@ -5,7 +5,7 @@ mod memory;
 mod odd_items;
 
 use http::StatusCode;
-use leeboard_metrics::outbound::Reply;
+use leeboard_net::http::Reply;
 
 fn reply(status: u16, body: impl ToString) -> Reply {
     Reply::new(StatusCode::from_u16(status).unwrap(), body.to_string().into_bytes())

@@ -4,8 +4,8 @@ use leeboard_core::Quantity;
 use leeboard_core::expression::Expression;
 use leeboard_core::pod::Pod;
 use leeboard_core::replicas::Request;
-use leeboard_metrics::outbound::Reply;
 use leeboard_metrics::readers;
+use leeboard_net::http::Reply;
 
 use crate::reply;
 

@@ -8,8 +8,9 @@ use http::Method;
 use leeboard_api::node_scaler::Hetzner;
 use leeboard_core::nodes::servers::OrderOutcome;
 use leeboard_core::{Note, Reason};
-use leeboard_metrics::budget::Account;
-use leeboard_metrics::outbound::{Call, Reply, Tls};
+use leeboard_net::Tls;
+use leeboard_net::budget::Account;
+use leeboard_net::http::{Call, Reply};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -136,14 +137,14 @@ impl Client<'_> {
         reference: &leeboard_api::node_scaler::KeyRef,
         default_key: &str,
     ) -> Result<String, Note> {
-        let reader = &self.context.reader;
-        let secret = reader.secrets.read(&self.context.settings.namespace, &reference.name).await?;
-        secret.may_go_to(&reader.permissions.urls.check(&self.provider.endpoint)?)?;
+        let net = &self.context.net;
+        let secret = net.secrets.read(&self.context.settings.namespace, &reference.name).await?;
+        secret.may_go_to(&net.permissions.urls.check(&self.provider.endpoint)?)?;
         secret.required(reference.key.as_deref().unwrap_or(default_key)).map(str::to_owned)
     }
 
     fn account(&self) -> Account {
-        self.context.reader.budget.account("", "Hetzner")
+        self.context.net.budget.account("", "Hetzner")
     }
 
     pub async fn call<T: DeserializeOwned + Send + 'static>(
@@ -182,7 +183,7 @@ impl Client<'_> {
             tls: Tls::default(),
             deadline: tenure.min(DEADLINE),
         };
-        let reply = self.context.reader.outbound.send(call, &self.account()).await;
+        let reply = self.context.net.http.send(call, &self.account()).await;
         reply.map_err(|note| Failure::Unanswered(Reason::CloudError.note(note.message)))
     }
 

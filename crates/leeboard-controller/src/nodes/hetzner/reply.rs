@@ -1,8 +1,8 @@
 //! Reads Hetzner's replies, with memory of the order of their size.
 
 use leeboard_core::{Note, Reason};
-use leeboard_metrics::outbound::Reply;
-use leeboard_metrics::scan;
+use leeboard_net::http::Reply;
+use leeboard_net::scan;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;

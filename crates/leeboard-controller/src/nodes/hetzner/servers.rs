@@ -10,7 +10,7 @@ use leeboard_core::nodes::NodeTemplate;
 use leeboard_core::nodes::servers::{Listing, Offer, OrderOutcome, Server, ServerOrder};
 use leeboard_core::placement::Node;
 use leeboard_core::{Note, Quantity, Reason};
-use leeboard_metrics::outbound::Reply;
+use leeboard_net::http::Reply;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
