@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use http::StatusCode;
 use jiff::Timestamp;
-use leeboard_controller::readers::{Change, Event, Listing, hetzner};
+use leeboard_controller::readers::{AutoscalerChange, AutoscalerList, WatchLine, hetzner};
 use leeboard_core::expression::Expression;
 use leeboard_core::nodes::autoscaler::Status;
 use leeboard_core::pod::Pod;
@@ -134,13 +134,13 @@ fn pod_ranks(reply: &Reply) -> bool {
 }
 
 fn member_list(reply: &Reply) -> bool {
-    let mut listing = Listing::default();
+    let mut listing = AutoscalerList::default();
     listing.add_page(&reply.body).is_ok() && listing.get(NAMES[0]).is_some_and(|stored| stored.value().is_ok())
 }
 
 fn member_watch(reply: &Reply) -> bool {
-    match Event::parse(&reply.body) {
-        Ok(Event::Change(Change::Put(stored), _)) => stored.value().is_ok(),
+    match WatchLine::parse(&reply.body) {
+        Ok(WatchLine::Change(AutoscalerChange::Put(stored), _)) => stored.value().is_ok(),
         event => event.is_ok(),
     }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::leader_client::{CallError, LeaderClient, Verb};
-use crate::watch::{Object, Unread};
+use crate::watch::{PartialObject, Unread};
 
 const API: &str = "leeboard.dev/v1alpha1";
 /// An Event that waits for longer is only in the log, so that their queue cannot grow without end.
@@ -18,13 +18,13 @@ const EVENT_WAIT: Duration = Duration::from_secs(30);
 
 /// One operation of a JSON patch.
 #[derive(Serialize)]
-struct Step<T> {
+struct JsonPatchOperation<T> {
     op: &'static str,
     path: &'static str,
     value: T,
 }
 
-impl<T> Step<T> {
+impl<T> JsonPatchOperation<T> {
     fn new(op: &'static str, path: &'static str, value: T) -> Self {
         Self { op, path, value }
     }
@@ -71,16 +71,22 @@ impl ObjectHandle {
         version: &str,
         status: &impl Serialize,
     ) -> Result<String, CallError> {
-        let patch = (Step::new("replace", "/metadata/resourceVersion", version), Step::new("add", "/status", status));
+        let patch = (
+            JsonPatchOperation::new("replace", "/metadata/resourceVersion", version),
+            JsonPatchOperation::new("add", "/status", status),
+        );
         let reply = api.write(Verb::JsonPatch, &format!("{}/status", self.path()), &patch).await?;
-        let object: Object<Unread, Unread> = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
+        let object: PartialObject<Unread, Unread> = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
         object.metadata.resource_version.ok_or_else(|| CallError::unanswered("the reply has no resourceVersion"))
     }
 
     /// Replaces the whole status, unless another object has taken the name.
     pub async fn write_status(&self, api: &LeaderClient, status: &impl Serialize) -> Result<(), CallError> {
         let path = format!("{}/status", self.path());
-        let patch = (Step::new("test", "/metadata/uid", &self.uid), Step::new("add", "/status", status));
+        let patch = (
+            JsonPatchOperation::new("test", "/metadata/uid", &self.uid),
+            JsonPatchOperation::new("add", "/status", status),
+        );
         let written = api.write(Verb::JsonPatch, &path, &patch).await.map(drop);
         if let Some(error) = written.as_ref().err().filter(|error| !error.is_not_found()) {
             tracing::warn!(kind = self.kind, namespace = self.namespace, name = self.name, %error, "cannot write status");
@@ -96,7 +102,8 @@ impl ObjectHandle {
     ) -> Result<Option<Box<RawValue>>, CallError> {
         let patch = json!({"metadata": {"uid": self.uid}, "status": fields});
         let reply = api.write(Verb::MergePatch, &format!("{}/status", self.path()), &patch).await?;
-        let object: Object<Unread, Box<RawValue>> = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
+        let object: PartialObject<Unread, Box<RawValue>> =
+            serde_json::from_str(&reply).map_err(CallError::unanswered)?;
         if object.metadata.uid.as_ref() != Some(&self.uid) {
             return Err(CallError::unanswered("another object has taken the name"));
         }
@@ -146,9 +153,9 @@ impl ObjectHandle {
 
 /// The problems of the last round, so that each is told once for as long as it lasts.
 #[derive(Default)]
-pub struct Problems(Vec<leeboard_core::Reason>);
+pub struct KnownProblems(Vec<leeboard_core::Reason>);
 
-impl Problems {
+impl KnownProblems {
     /// Those of `notes` that are warnings and were not there last time.
     pub fn fresh(&mut self, notes: impl IntoIterator<Item = Note>) -> Vec<Note> {
         let before = std::mem::take(&mut self.0);
@@ -183,8 +190,8 @@ mod tests {
         });
         let api = LeaderClient::new(kube::Client::new(hanging, "shop"));
         api.set_tenure(Some(std::time::Instant::now() + Duration::from_hours(1)));
-        let subject = ObjectHandle::new("PodScaler", &ObjectMeta::default());
-        (0..1000).for_each(|_| subject.announce(&api, &Reason::ScaledOut.note("")));
+        let handle = ObjectHandle::new("PodScaler", &ObjectMeta::default());
+        (0..1000).for_each(|_| handle.announce(&api, &Reason::ScaledOut.note("")));
 
         sleep(Duration::from_millis(1)).await;
         assert!(timeout(Duration::from_millis(1), api.statuses.slot()).await.is_ok());

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use crate::Context;
 use crate::events::ObjectHandle;
-use crate::telemetry::{Report, Series};
+use crate::telemetry::{SeriesSource, SeriesWriter};
 use crate::watch::Uid;
 
 const CONDITIONS: [&str; 2] = ["Ready", "AbleToScale"];
@@ -21,13 +21,13 @@ pub fn read_status<T: DeserializeOwned + Default>(status: Option<&RawValue>) -> 
     status.map_or_else(|| Ok(T::default()), |status| Invalid::parse("status", status.get()))
 }
 
-pub struct Halt {
+pub struct StatusHalt {
     cause: Invalid,
     since: Timestamp,
     is_announced: bool,
 }
 
-impl Halt {
+impl StatusHalt {
     pub fn new(cause: Invalid) -> Self {
         Self { cause, since: Timestamp::now(), is_announced: false }
     }
@@ -37,7 +37,7 @@ impl Halt {
         &mut self,
         context: &Context,
         uid: Uid,
-        subject: &Arc<ObjectHandle>,
+        handle: &Arc<ObjectHandle>,
         observes: bool,
     ) -> Option<T> {
         let note = Reason::UnreadableStatus.note(format!(
@@ -46,27 +46,27 @@ impl Halt {
             self.cause
         ));
         if !std::mem::replace(&mut self.is_announced, true) {
-            if observes { subject.log(&note) } else { subject.announce(&context.api, &note) }
+            if observes { handle.log(&note) } else { handle.announce(&context.api, &note) }
         }
         let since = format!("{:.0}", self.since);
         let conditions = CONDITIONS.map(|kind| {
             json!({"type": kind, "status": "False", "reason": note.reason, "message": note.message, "lastTransitionTime": since})
         });
         let patch = json!({"conditions": conditions, "summary": {"reason": note.reason}});
-        context.telemetry.evaluated(uid, subject.clone(), Arc::new(Halted { note, time: Timestamp::now() }));
+        context.telemetry.evaluated(uid, handle.clone(), Arc::new(HaltedSeries { note, time: Timestamp::now() }));
 
-        let stored = subject.patch_status(&context.api, patch).await.ok()?;
+        let stored = handle.patch_status(&context.api, patch).await.ok()?;
         read_status(stored.as_deref()).map_err(|cause| self.cause = cause).ok()
     }
 }
 
-struct Halted {
+struct HaltedSeries {
     note: Note,
     time: Timestamp,
 }
 
-impl Report for Halted {
-    fn series(&self, out: &mut Series) {
+impl SeriesSource for HaltedSeries {
+    fn series(&self, out: &mut SeriesWriter) {
         out.decided(self.time, || CONDITIONS.map(|kind| Condition::of(kind, Err(self.note.clone()))).into());
     }
 }

@@ -16,7 +16,7 @@ const LEASE: &str = "leeboard";
 /// A Lease that cannot be released in this time is left to expire.
 const RELEASE_DEADLINE: Duration = Duration::from_secs(5);
 
-pub struct Election {
+pub struct LeaderElection {
     api: LeaderClient,
     leases: String,
     /// Unique to this process, so that a restarted replica is not mistaken for its predecessor.
@@ -28,7 +28,7 @@ pub struct Election {
     has_claimed: AtomicBool,
 }
 
-impl Election {
+impl LeaderElection {
     pub fn new(api: LeaderClient, settings: &Settings) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "leeboard".into());
         Self {
@@ -68,7 +68,7 @@ impl Election {
     }
 
     /// Renews the Lease that [`Self::win`] returned, until the tenure ends.
-    pub fn hold(self: &Arc<Self>, lease: Value) -> impl Future<Output = Error> + use<> {
+    pub fn renew(self: &Arc<Self>, lease: Value) -> impl Future<Output = Error> + use<> {
         *self.problem.lock() = None;
         let election = self.clone();
         async move {

@@ -127,13 +127,13 @@ impl LeaderClient {
     /// Hands over each item of a list, a page at a time.
     pub async fn list<T: DeserializeOwned>(&self, path: &str, mut each: impl FnMut(T)) -> Result<(), CallError> {
         #[derive(serde::Deserialize)]
-        struct Page<T> {
+        struct ListPage<T> {
             metadata: kube::core::ListMeta,
             items: Vec<T>,
         }
         let (joint, mut token) = (if path.contains('?') { '&' } else { '?' }, String::new());
         loop {
-            let Page { metadata, items } = self.get(&format!("{path}{joint}limit=500&continue={token}")).await?;
+            let ListPage { metadata, items } = self.get(&format!("{path}{joint}limit=500&continue={token}")).await?;
             items.into_iter().for_each(&mut each);
             let Some(next) = metadata.continue_.filter(|next| !next.is_empty()) else { return Ok(()) };
             token = next;

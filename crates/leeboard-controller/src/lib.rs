@@ -20,12 +20,14 @@ mod webhook;
 
 /// The readers of Hetzner's and fleet members' replies, as plain functions for tests and fuzzing.
 pub mod readers {
-    pub use crate::fleets::listing::{Change, Event, Listing, Position, Stored, Unusable};
+    pub use crate::fleets::listing::{
+        AutoscalerChange, AutoscalerList, AutoscalerText, ListPosition, UnusableReply, WatchLine,
+    };
     pub use crate::nodes::hetzner::servers::read_as_each as hetzner;
 }
 
 pub use uninstall::stop;
-pub use webhook::Service;
+pub use webhook::WebhookService;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -35,8 +37,8 @@ use jiff::SignedDuration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use tokio::task::JoinSet;
 
-use crate::cache::Cache;
-use crate::leader::Election;
+use crate::cache::ClusterCache;
+use crate::leader::LeaderElection;
 use crate::leader_client::LeaderClient;
 use crate::telemetry::Telemetry;
 use crate::watch::Watches;
@@ -69,7 +71,7 @@ pub struct Settings {
     /// Where the API server reaches the webhook.
     pub webhook_url: Option<http::Uri>,
     /// Inside the cluster, the Service that this URL names.
-    pub webhook_service: Option<Service>,
+    pub webhook_service: Option<WebhookService>,
     /// The ClusterRole that owns the webhook configuration.
     pub webhook_owner: Option<String>,
 }
@@ -94,9 +96,9 @@ impl Error {
 struct Context {
     settings: Settings,
     api: LeaderClient,
-    election: Arc<Election>,
+    election: Arc<LeaderElection>,
     watches: Watches,
-    cache: Arc<Cache>,
+    cache: Arc<ClusterCache>,
     webhook: Webhook,
     nodes: nodes::NodeScalers,
     net: Arc<leeboard_net::Net>,
@@ -117,7 +119,7 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
     let secret_max_age = (4 * settings.interval.unsigned_abs()).min(std::time::Duration::from_mins(1));
     let net = Arc::new(leeboard_net::Net::new(client.clone(), settings.permissions.clone(), secret_max_age));
     let context = Arc::new(Context {
-        election: Arc::new(Election::new(api.clone(), &settings)),
+        election: Arc::new(LeaderElection::new(api.clone(), &settings)),
         api,
         watches: Watches::new(client.clone(), &settings.watch_namespaces),
         cache: Arc::default(),
@@ -165,7 +167,7 @@ async fn serve(context: &Arc<Context>, tasks: &mut Tasks) -> Result<(), Error> {
         outcome = first_end(tasks) => return outcome,
     };
     lead(context, tasks);
-    tasks.spawn(context.election.hold(lease));
+    tasks.spawn(context.election.renew(lease));
     first_end(tasks).await
 }
 

@@ -12,7 +12,7 @@ pub struct Limiter {
     patience: Duration,
 }
 
-pub struct Permit {
+pub struct LimiterSlot {
     _permit: Option<OwnedSemaphorePermit>,
     patience: Duration,
 }
@@ -24,12 +24,12 @@ impl Limiter {
     }
 
     /// First come, first served.
-    pub async fn slot(&self) -> Permit {
-        Permit { _permit: self.slots.clone().acquire_owned().await.ok(), patience: self.patience }
+    pub async fn slot(&self) -> LimiterSlot {
+        LimiterSlot { _permit: self.slots.clone().acquire_owned().await.ok(), patience: self.patience }
     }
 }
 
-impl Permit {
+impl LimiterSlot {
     pub async fn spend<T>(self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         if let Ok(outcome) = tokio::time::timeout(self.patience, &mut work).await {

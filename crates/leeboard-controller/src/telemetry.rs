@@ -17,35 +17,36 @@ use crate::events::ObjectHandle;
 use crate::watch::Uid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Family {
+pub struct SeriesFamily {
     /// Without the prefix `leeboard_`. A counter's name ends in `_total`.
     pub name: &'static str,
     pub help: &'static str,
 }
 
 const PREFIX: &str = "leeboard";
-const CONDITION: Family = Family { name: "condition", help: "1 if the condition is True, else 0." };
-const LAST_DECISION: Family = Family { name: "last_decision_timestamp_seconds", help: "When it last decided." };
+const CONDITION: SeriesFamily = SeriesFamily { name: "condition", help: "1 if the condition is True, else 0." };
+const LAST_DECISION: SeriesFamily =
+    SeriesFamily { name: "last_decision_timestamp_seconds", help: "When it last decided." };
 
 /// Renders an object's series.
-pub trait Report: Send + Sync {
-    fn series(&self, out: &mut Series);
+pub trait SeriesSource: Send + Sync {
+    fn series(&self, out: &mut SeriesWriter);
 }
 
-type Labels<'a> = &'a [(&'static str, &'a str)];
+type SeriesLabels<'a> = &'a [(&'static str, &'a str)];
 
 /// Takes the points of one family, or of all.
-pub struct Series<'a> {
-    only: Option<Family>,
-    take: &'a mut dyn FnMut(Family, Labels, f64),
+pub struct SeriesWriter<'a> {
+    only: Option<SeriesFamily>,
+    take: &'a mut dyn FnMut(SeriesFamily, SeriesLabels, f64),
 }
 
-impl Series<'_> {
-    fn wants(&self, family: Family) -> bool {
+impl SeriesWriter<'_> {
+    fn wants(&self, family: SeriesFamily) -> bool {
         self.only.is_none_or(|only| only == family)
     }
 
-    pub fn add(&mut self, family: Family, labels: Labels, value: impl Into<f64>) {
+    pub fn add(&mut self, family: SeriesFamily, labels: SeriesLabels, value: impl Into<f64>) {
         if self.wants(family) {
             (self.take)(family, labels, value.into());
         }
@@ -61,35 +62,35 @@ impl Series<'_> {
     }
 }
 
-type Reported = (Arc<ObjectHandle>, Arc<dyn Report>);
+type ObjectSeries = (Arc<ObjectHandle>, Arc<dyn SeriesSource>);
 
 /// One family's series, for all objects.
-struct Part(Family, Arc<[Reported]>);
+struct FamilyCollector(SeriesFamily, Arc<[ObjectSeries]>);
 
-impl fmt::Debug for Part {
+impl fmt::Debug for FamilyCollector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl Collector for Part {
+impl Collector for FamilyCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let Self(family, reports) = self;
         let counter = family.name.strip_suffix("_total");
         let kind = if counter.is_some() { MetricType::Counter } else { MetricType::Gauge };
         let mut encoder = encoder.encode_descriptor(counter.unwrap_or(family.name), family.help, None, kind)?;
         let mut outcome = Ok(());
-        for (subject, report) in reports.iter() {
-            let subject = [("kind", subject.kind), ("namespace", &subject.namespace), ("name", &subject.name)];
-            let take = &mut |_: Family, own: Labels, value: f64| {
-                let labels = [&subject, own].concat();
+        for (handle, report) in reports.iter() {
+            let handle = [("kind", handle.kind), ("namespace", &handle.namespace), ("name", &handle.name)];
+            let take = &mut |_: SeriesFamily, own: SeriesLabels, value: f64| {
+                let labels = [&handle, own].concat();
                 outcome = outcome.and(encoder.encode_family(&labels).and_then(|encoder| match counter {
                     Some(_) => ConstCounter::new(value as u64).encode(encoder),
                     None if value.fract() == 0.0 => ConstGauge::new(value as i64).encode(encoder),
                     None => ConstGauge::new(value).encode(encoder),
                 }));
             };
-            report.series(&mut Series { only: Some(*family), take });
+            report.series(&mut SeriesWriter { only: Some(*family), take });
         }
         outcome
     }
@@ -98,13 +99,13 @@ impl Collector for Part {
 #[derive(Default)]
 pub struct Telemetry {
     evaluations: Counter,
-    reports: Mutex<HashMap<Uid, Reported>>,
+    reports: Mutex<HashMap<Uid, ObjectSeries>>,
 }
 
 impl Telemetry {
     /// Counts a round, and replaces the object's series.
-    pub fn evaluated(&self, uid: Uid, subject: Arc<ObjectHandle>, report: Arc<dyn Report>) {
-        self.reports.lock().insert(uid, (subject, report));
+    pub fn evaluated(&self, uid: Uid, handle: Arc<ObjectHandle>, report: Arc<dyn SeriesSource>) {
+        self.reports.lock().insert(uid, (handle, report));
         self.evaluations.inc();
     }
 
@@ -118,7 +119,7 @@ impl Telemetry {
         leads: bool,
         failing_watches: usize,
     ) -> impl Iterator<Item = Result<String, fmt::Error>> + Send + use<> {
-        let reports: Arc<[Reported]> = self.reports.lock().values().cloned().collect();
+        let reports: Arc<[ObjectSeries]> = self.reports.lock().values().cloned().collect();
         let mut own = Registry::with_prefix(PREFIX);
         own.register("evaluations", "Decisions made, for all objects", ConstCounter::new(self.evaluations.get()));
         own.register("leader", "1 if this replica leads, else 0", ConstGauge::new(i64::from(leads)));
@@ -126,11 +127,11 @@ impl Telemetry {
 
         let mut families = BTreeSet::new();
         for (_, report) in reports.iter() {
-            report.series(&mut Series { only: None, take: &mut |family, _, _| _ = families.insert(family) });
+            report.series(&mut SeriesWriter { only: None, take: &mut |family, _, _| _ = families.insert(family) });
         }
         let parts = families.into_iter().map(move |family| {
             let mut registry = Registry::with_prefix(PREFIX);
-            registry.register_collector(Box::new(Part(family, reports.clone())));
+            registry.register_collector(Box::new(FamilyCollector(family, reports.clone())));
             registry
         });
         let texts = [own].into_iter().chain(parts).map(|registry| written(|out| text::encode_registry(out, &registry)));
@@ -147,20 +148,20 @@ fn written(write: impl FnOnce(&mut String) -> fmt::Result) -> Result<String, fmt
 mod tests {
     use super::*;
 
-    struct Pool(&'static str);
+    struct PoolSeries(&'static str);
 
-    impl Report for Pool {
-        fn series(&self, out: &mut Series) {
-            out.add(Family { name: "nodes", help: "Nodes." }, &[("pool", self.0)], 2.5);
-            out.add(Family { name: "errors_total", help: "Errors." }, &[], 1);
+    impl SeriesSource for PoolSeries {
+        fn series(&self, out: &mut SeriesWriter) {
+            out.add(SeriesFamily { name: "nodes", help: "Nodes." }, &[("pool", self.0)], 2.5);
+            out.add(SeriesFamily { name: "errors_total", help: "Errors." }, &[], 1);
         }
     }
 
     #[test]
     fn each_family_is_written_in_one_piece_and_a_label_is_escaped_once() {
-        let (telemetry, subject) = (Telemetry::default(), Arc::new(ObjectHandle::new("Kind", &Default::default())));
-        telemetry.evaluated(Uid::parse("1"), subject.clone(), Arc::new(Pool("a\"b\\c\n")));
-        telemetry.evaluated(Uid::parse("2"), subject, Arc::new(Pool("plain")));
+        let (telemetry, handle) = (Telemetry::default(), Arc::new(ObjectHandle::new("Kind", &Default::default())));
+        telemetry.evaluated(Uid::parse("1"), handle.clone(), Arc::new(PoolSeries("a\"b\\c\n")));
+        telemetry.evaluated(Uid::parse("2"), handle, Arc::new(PoolSeries("plain")));
         let text: String = telemetry.render(true, 3).map(Result::unwrap).collect();
 
         assert!(text.contains(r#"leeboard_nodes{kind="Kind",namespace="",name="",pool="a\"b\\c\n"} 2.5"#), "{text}");

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::leader_client::{LeaderClient, Verb};
-use crate::watch::{Object, Unread};
+use crate::watch::{PartialObject, Unread};
 use crate::{Error, nodes};
 
 /// A pod's grace period and a little more. One that takes longer is on a dead node, and its tenure is over.
@@ -28,7 +28,7 @@ pub async fn stop(config: kube::Config, namespace: &str) -> Result<(), Error> {
         (format!("/api/v1/namespaces/{namespace}/pods?labelSelector={CONTROLLER}"), Instant::now() + PODS_END);
     loop {
         let mut left = 0;
-        api.list(&pods, |_: Object<Unread, Unread>| left += 1)
+        api.list(&pods, |_: PartialObject<Unread, Unread>| left += 1)
             .await
             .map_err(Error::during("list the controller's pods"))?;
         if left == 0 || Instant::now() >= deadline {

@@ -4,18 +4,18 @@ use leeboard_core::labels::{Operator, Requirement};
 use leeboard_core::placement::Term;
 use serde::Deserialize;
 
-use crate::watch::{Object, Unread};
+use crate::watch::{PartialObject, Unread};
 
 /// Volumes from before CSI say where they are with these labels, and not with a node affinity.
 const TOPOLOGY_LABELS: [&str; 2] = ["topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"];
 
-pub type Volume = Object<Spec, Unread>;
+pub type PersistentVolume = PartialObject<PersistentVolumeSpec, Unread>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Spec {
+pub struct PersistentVolumeSpec {
     claim_ref: Option<ClaimRef>,
-    node_affinity: NodeAffinity,
+    node_affinity: VolumeNodeAffinity,
 }
 
 #[derive(Default, Deserialize)]
@@ -27,7 +27,7 @@ struct ClaimRef {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct NodeAffinity {
+struct VolumeNodeAffinity {
     required: NodeSelector,
 }
 
@@ -37,7 +37,7 @@ struct NodeSelector {
     node_selector_terms: Vec<Term>,
 }
 
-impl Volume {
+impl PersistentVolume {
     /// The namespace and the name of the claim that it is bound to.
     pub fn claim(&self) -> Option<(String, String)> {
         let claim = self.spec.as_ref()?.claim_ref.as_ref()?;

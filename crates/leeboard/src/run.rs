@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use leeboard_api::Span;
-use leeboard_controller::{Controllers, Service, Settings};
+use leeboard_controller::{Controllers, Settings, WebhookService};
 use leeboard_core::guard::{UrlGuard, parse_url};
 use leeboard_net::Permissions;
 use miette::{IntoDiagnostic, Result, WrapErr};
@@ -159,7 +159,7 @@ async fn serve(args: Args) -> Result<()> {
         service_url.transpose().into_diagnostic().wrap_err("--webhook-service is not the name of a Service")?;
     let settings = Settings {
         namespace,
-        webhook_service: args.webhook_service.zip(args.pod_name).map(|(name, pod)| Service { name, pod }),
+        webhook_service: args.webhook_service.zip(args.pod_name).map(|(name, pod)| WebhookService { name, pod }),
         webhook_owner: args.webhook_owner,
         watch_namespaces: args.watch_namespace,
         controllers: Controllers {

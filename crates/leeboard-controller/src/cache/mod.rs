@@ -8,10 +8,10 @@ mod template;
 mod unreadable;
 mod workloads;
 
-pub use hpas::Hpa;
-pub use nodes::{Record, Topology};
-pub use table::Table;
-pub use template::PodSpec;
+pub use hpas::CachedHpa;
+pub use nodes::{CachedNode, Topology};
+pub use table::ObjectTable;
+pub use template::PodPlacementSpec;
 pub use workloads::{Workload, WorkloadKind};
 
 use std::sync::Arc;
@@ -20,18 +20,18 @@ use std::time::Duration;
 use crate::watch::Kind;
 use crate::{Context, Tasks};
 
-pub struct Cache {
-    pub pods: Arc<pods::Pods>,
-    pub workloads: Arc<workloads::Workloads>,
-    pub nodes: Arc<nodes::Nodes>,
-    pub hpas: Arc<hpas::Hpas>,
-    pub unreadable: Arc<unreadable::Unreadable>,
+pub struct ClusterCache {
+    pub pods: Arc<pods::PodCache>,
+    pub workloads: Arc<workloads::WorkloadCache>,
+    pub nodes: Arc<nodes::NodeCache>,
+    pub hpas: Arc<hpas::HpaCache>,
+    pub unreadable: Arc<unreadable::UnreadableObjects>,
 }
 
-impl Default for Cache {
+impl Default for ClusterCache {
     fn default() -> Self {
-        let unreadable = Arc::<unreadable::Unreadable>::default();
-        let pods = Arc::new(pods::Pods::new(unreadable.clone()));
+        let unreadable = Arc::<unreadable::UnreadableObjects>::default();
+        let pods = Arc::new(pods::PodCache::new(unreadable.clone()));
         Self { pods, workloads: Arc::default(), nodes: Arc::default(), hpas: Arc::default(), unreadable }
     }
 }

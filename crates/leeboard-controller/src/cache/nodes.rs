@@ -12,15 +12,15 @@ use leeboard_core::pod::Pod;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::pods::Condition;
-use crate::watch::{Object, Sink, Uid};
+use super::pods::StatusCondition;
+use crate::watch::{PartialObject, Uid, WatchSink};
 
 #[derive(Default)]
-pub struct Nodes(Mutex<State>);
+pub struct NodeCache(Mutex<NodeIndex>);
 
 #[derive(Default)]
-struct State {
-    nodes: HashMap<Uid, Record>,
+struct NodeIndex {
+    nodes: HashMap<Uid, CachedNode>,
     /// Select the nodes of fallback pools.
     fallbacks: Vec<Selector>,
     /// By topology key. Emptied when a node changes.
@@ -28,7 +28,7 @@ struct State {
 }
 
 #[derive(Clone)]
-pub struct Record {
+pub struct CachedNode {
     /// Without marks, which depend on who asks.
     pub cluster_node: ClusterNode,
     /// The value of [`marks::NODE_MARKS`].
@@ -53,14 +53,14 @@ impl Topology {
     }
 }
 
-impl Nodes {
+impl NodeCache {
     /// The same `Arc` for as long as no node changes.
     pub fn topology(&self, key: &str) -> Arc<Topology> {
         let mut state = self.0.lock();
         if let Some(known) = state.topologies.get(key) {
             return known.clone();
         }
-        let classed = |Record { cluster_node: ClusterNode { node, .. }, .. }: &Record| match state
+        let classed = |CachedNode { cluster_node: ClusterNode { node, .. }, .. }: &CachedNode| match state
             .fallbacks
             .iter()
             .any(|pool| pool.matches(&node.labels))
@@ -84,8 +84,8 @@ impl Nodes {
     }
 
     /// In order of name.
-    pub fn records(&self) -> Vec<Record> {
-        let mut records: Vec<Record> = self.0.lock().nodes.values().cloned().collect();
+    pub fn records(&self) -> Vec<CachedNode> {
+        let mut records: Vec<CachedNode> = self.0.lock().nodes.values().cloned().collect();
         records.sort_by(|a, b| a.cluster_node.node.name.cmp(&b.cluster_node.node.name));
         records
     }
@@ -93,7 +93,7 @@ impl Nodes {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Spec {
+pub struct NodeSpec {
     unschedulable: bool,
     #[serde(rename = "providerID")]
     provider_id: Option<Box<str>>,
@@ -102,16 +102,16 @@ pub struct Spec {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Status {
-    conditions: Vec<Condition>,
+pub struct NodeStatus {
+    conditions: Vec<StatusCondition>,
     allocatable: BTreeMap<Box<str>, Quantity>,
 }
 
-impl Sink for Nodes {
-    type Spec = Spec;
-    type Status = Status;
+impl WatchSink for NodeCache {
+    type Spec = NodeSpec;
+    type Status = NodeStatus;
 
-    fn put(&self, mut object: Object<Spec, Status>) {
+    fn put(&self, mut object: PartialObject<NodeSpec, NodeStatus>) {
         let (spec, status) = (object.spec.take().unwrap_or_default(), object.status.take().unwrap_or_default());
         let ready = status.conditions.iter().find(|one| one.r#type == "Ready");
         // A node that cannot be read gets no pod, but is not taken for dead, which would cost its pods.
@@ -133,7 +133,7 @@ impl Sink for Nodes {
             protected: object.annotation(marks::SCALE_DOWN_DISABLED) == Some("true"),
             ..ClusterNode::default()
         };
-        let record = Record {
+        let record = CachedNode {
             cluster_node,
             provider_id: spec.provider_id,
             marked: object.annotation(marks::NODE_MARKS).map(Box::from),

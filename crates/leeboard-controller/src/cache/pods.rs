@@ -13,35 +13,35 @@ use leeboard_core::zones::Reservations;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::table::{Interner, Table};
-use super::unreadable::Unreadable;
-use crate::watch::{Object, Sink, Uid, any_time};
+use super::table::{Interner, ObjectTable};
+use super::unreadable::UnreadableObjects;
+use crate::watch::{PartialObject, Uid, WatchSink, any_time};
 
 #[derive(Default)]
-pub struct Pods {
-    pub state: Mutex<State>,
+pub struct PodCache {
+    pub state: Mutex<PodsAndReservations>,
     names: Interner<str>,
     labels: Interner<Labels>,
     requests: Interner<Requests>,
-    unreadable: Arc<Unreadable>,
+    unreadable: Arc<UnreadableObjects>,
 }
 
 /// One lock covers both, so that an admitted pod always counts exactly once.
 #[derive(Default)]
-pub struct State {
-    pub table: Table<Uid, Pod>,
+pub struct PodsAndReservations {
+    pub table: ObjectTable<Uid, Pod>,
     /// By ReplicaSet.
     pub reservations: HashMap<Uid, Reservations>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Spec {
+pub struct PodSpec {
     node_name: Option<String>,
     host_network: bool,
     containers: Vec<Container>,
     init_containers: Vec<Container>,
-    resources: Resources,
+    resources: ResourceRequests,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -49,16 +49,16 @@ pub struct Spec {
 struct Container {
     name: Box<str>,
     restart_policy: Option<String>,
-    resources: Resources,
+    resources: ResourceRequests,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-struct Resources {
+struct ResourceRequests {
     requests: BTreeMap<Box<str>, Quantity>,
 }
 
-impl Resources {
+impl ResourceRequests {
     fn amounts(self) -> Amounts {
         self.requests.into_iter().collect()
     }
@@ -66,18 +66,18 @@ impl Resources {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Status {
+pub struct PodStatus {
     phase: String,
     #[serde(rename = "podIP")]
     pod_ip: String,
     #[serde(deserialize_with = "any_time")]
     start_time: Option<Timestamp>,
-    conditions: Vec<Condition>,
+    conditions: Vec<StatusCondition>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Condition {
+pub(super) struct StatusCondition {
     pub r#type: String,
     pub status: String,
     reason: String,
@@ -85,12 +85,12 @@ pub(super) struct Condition {
     pub last_transition_time: Option<Timestamp>,
 }
 
-impl Pods {
-    pub(super) fn new(unreadable: Arc<Unreadable>) -> Self {
+impl PodCache {
+    pub(super) fn new(unreadable: Arc<UnreadableObjects>) -> Self {
         Self { unreadable, ..Self::default() }
     }
 
-    fn record(&self, object: Object<Spec, Status>) -> Pod {
+    fn record(&self, object: PartialObject<PodSpec, PodStatus>) -> Pod {
         let [cost, written, replaced] = marks::COSTS.map(|name| object.annotation(name)?.parse().ok());
         let pin = object.annotation(marks::PIN).and_then(|pin| {
             let (zone, ticket) = pin.rsplit_once('/')?;
@@ -131,11 +131,11 @@ impl Pods {
     }
 }
 
-impl Sink for Pods {
-    type Spec = Spec;
-    type Status = Status;
+impl WatchSink for PodCache {
+    type Spec = PodSpec;
+    type Status = PodStatus;
 
-    fn put(&self, mut object: Object<Spec, Status>) {
+    fn put(&self, mut object: PartialObject<PodSpec, PodStatus>) {
         let (uid, owner) = (Uid::of(&object.metadata), Uid::of_controller(&object.metadata));
         self.unreadable.update("Pod", &object, owner);
         let namespace = object.metadata.namespace.take().unwrap_or_default();

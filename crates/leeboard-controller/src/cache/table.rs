@@ -8,20 +8,20 @@ use parking_lot::Mutex;
 
 use crate::watch::Uid;
 
-type Group<Key, Row> = BTreeMap<(Key, Uid), Arc<Row>>;
+type NamespaceRows<Key, Row> = BTreeMap<(Key, Uid), Arc<Row>>;
 
-pub struct Table<Key, Row> {
-    groups: HashMap<Arc<str>, Group<Key, Row>>,
+pub struct ObjectTable<Key, Row> {
+    groups: HashMap<Arc<str>, NamespaceRows<Key, Row>>,
     places: HashMap<Uid, (Arc<str>, Key)>,
 }
 
-impl<Key, Row> Default for Table<Key, Row> {
+impl<Key, Row> Default for ObjectTable<Key, Row> {
     fn default() -> Self {
         Self { groups: HashMap::new(), places: HashMap::new() }
     }
 }
 
-impl<Key: Clone + Ord, Row> Table<Key, Row> {
+impl<Key: Clone + Ord, Row> ObjectTable<Key, Row> {
     /// Returns the row that this one replaces.
     pub fn put(&mut self, namespace: &str, key: Key, uid: Uid, row: Arc<Row>) -> Option<Arc<Row>> {
         let old = self.remove(uid);

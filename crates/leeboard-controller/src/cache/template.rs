@@ -9,26 +9,26 @@ use serde::Deserialize;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct PodSpec {
+pub struct PodPlacementSpec {
     node_name: String,
     node_selector: BTreeMap<String, String>,
     affinity: Affinity,
     tolerations: Vec<Toleration>,
     topology_spread_constraints: Vec<SpreadConstraint>,
-    volumes: Vec<Volume>,
+    volumes: Vec<PodVolume>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Affinity {
-    node_affinity: Required<NodeSelector>,
-    pod_affinity: Required<Vec<PodTerm>>,
-    pod_anti_affinity: Required<Vec<PodTerm>>,
+    node_affinity: RequiredAffinity<NodeSelector>,
+    pod_affinity: RequiredAffinity<Vec<PodAffinityTerm>>,
+    pod_anti_affinity: RequiredAffinity<Vec<PodAffinityTerm>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-struct Required<T: Default> {
+struct RequiredAffinity<T: Default> {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     required: T,
 }
@@ -41,7 +41,7 @@ struct NodeSelector {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct PodTerm {
+struct PodAffinityTerm {
     topology_key: String,
 }
 
@@ -56,18 +56,18 @@ struct SpreadConstraint {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Volume {
-    persistent_volume_claim: Option<Claim>,
+struct PodVolume {
+    persistent_volume_claim: Option<ClaimReference>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Claim {
+struct ClaimReference {
     claim_name: String,
 }
 
-impl From<PodSpec> for Template {
-    fn from(spec: PodSpec) -> Self {
+impl From<PodPlacementSpec> for Template {
+    fn from(spec: PodPlacementSpec) -> Self {
         let Affinity { node_affinity, pod_affinity, pod_anti_affinity } = spec.affinity;
         let hard = spec.topology_spread_constraints.into_iter().filter(|one| one.when_unsatisfiable == "DoNotSchedule");
         let spread = |one: SpreadConstraint| Spread {

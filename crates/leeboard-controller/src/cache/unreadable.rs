@@ -5,15 +5,15 @@ use std::sync::Arc;
 use leeboard_core::{Note, Reason};
 use parking_lot::Mutex;
 
-use super::Table;
-use crate::watch::{Object, Uid};
+use super::ObjectTable;
+use crate::watch::{PartialObject, Uid};
 
 /// By the UID of the workload that the object is, or whose pod it is.
 #[derive(Default)]
-pub struct Unreadable(Mutex<Table<Uid, Note>>);
+pub struct UnreadableObjects(Mutex<ObjectTable<Uid, Note>>);
 
-impl Unreadable {
-    pub(super) fn update<Spec, Status>(&self, kind: &str, object: &Object<Spec, Status>, workload: Uid) {
+impl UnreadableObjects {
+    pub(super) fn update<Spec, Status>(&self, kind: &str, object: &PartialObject<Spec, Status>, workload: Uid) {
         let uid = Uid::of(&object.metadata);
         let Some(invalid) = &object.unreadable else { return self.remove(uid) };
         let note = Reason::UnreadableObject.note(format!("cannot read {kind} {}: {invalid}", object.name()));
@@ -36,8 +36,8 @@ impl Unreadable {
 mod tests {
     use serde_json::json;
 
-    use crate::cache::{Cache, WorkloadKind};
-    use crate::watch::{Sink, Uid};
+    use crate::cache::{ClusterCache, WorkloadKind};
+    use crate::watch::{Uid, WatchSink};
 
     fn object<T: serde::de::DeserializeOwned>(uid: &str, owner: &str, spec: serde_json::Value) -> T {
         let owners =
@@ -48,7 +48,7 @@ mod tests {
 
     #[test]
     fn an_unreadable_pod_or_workload_stops_its_own_workload_until_it_is_mended_or_gone() {
-        let cache = Cache::default();
+        let cache = ClusterCache::default();
         let problem = |workload| cache.unreadable.check("shop", [Uid::parse(workload)]).err().map(|note| note.message);
         let sets = cache.workloads.sink(WorkloadKind::ReplicaSet, cache.unreadable.clone());
         cache.pods.put(object("web-1", "web", json!({"hostNetwork": "maybe"})));

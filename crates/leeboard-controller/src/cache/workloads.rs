@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::broadcast;
 
-use super::PodSpec;
-use super::table::{Interner, Table};
-use super::unreadable::Unreadable;
-use crate::watch::{Kind, Object, Sink, Uid, Unread};
+use super::PodPlacementSpec;
+use super::table::{Interner, ObjectTable};
+use super::unreadable::UnreadableObjects;
+use crate::watch::{Kind, PartialObject, Uid, Unread, WatchSink};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WorkloadKind {
@@ -53,64 +53,64 @@ pub struct Workload {
     pub template: Arc<Template>,
 }
 
-pub struct Workloads {
+pub struct WorkloadCache {
     /// One for each kind, by name.
-    named: [Mutex<Table<Arc<str>, Workload>>; 3],
+    named: [Mutex<ObjectTable<Arc<str>, Workload>>; 3],
     /// ReplicaSets, by owner.
-    pub sets: Mutex<Table<Uid, Workload>>,
+    pub sets: Mutex<ObjectTable<Uid, Workload>>,
     /// The namespace and name of each workload whose count changes.
     pub resized: broadcast::Sender<(String, Arc<str>)>,
     templates: Interner<Template>,
 }
 
-impl Default for Workloads {
+impl Default for WorkloadCache {
     fn default() -> Self {
         let resized = broadcast::Sender::new(256);
         Self { named: Default::default(), sets: Mutex::default(), resized, templates: Interner::default() }
     }
 }
 
-impl Workloads {
+impl WorkloadCache {
     pub fn find(&self, kind: WorkloadKind, namespace: &str, name: &str) -> Option<Arc<Workload>> {
         self.named[kind as usize].lock().under(namespace, name.into()).max_by_key(|found| found.created).cloned()
     }
 
-    pub(super) fn sink(self: &Arc<Self>, kind: WorkloadKind, unreadable: Arc<Unreadable>) -> KindSink {
-        KindSink { all: self.clone(), kind, unreadable }
+    pub(super) fn sink(self: &Arc<Self>, kind: WorkloadKind, unreadable: Arc<UnreadableObjects>) -> WorkloadSink {
+        WorkloadSink { all: self.clone(), kind, unreadable }
     }
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Spec {
+pub struct WorkloadSpec {
     replicas: u32,
     template: PodTemplate,
-    ordinals: Ordinals,
+    ordinals: StatefulSetOrdinals,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-struct Ordinals {
+struct StatefulSetOrdinals {
     start: u32,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct PodTemplate {
-    spec: PodSpec,
+    spec: PodPlacementSpec,
 }
 
-pub(super) struct KindSink {
-    all: Arc<Workloads>,
+pub(super) struct WorkloadSink {
+    all: Arc<WorkloadCache>,
     kind: WorkloadKind,
-    unreadable: Arc<Unreadable>,
+    unreadable: Arc<UnreadableObjects>,
 }
 
-impl Sink for KindSink {
-    type Spec = Spec;
+impl WatchSink for WorkloadSink {
+    type Spec = WorkloadSpec;
     type Status = Unread;
 
-    fn put(&self, mut object: Object<Spec, Unread>) {
+    fn put(&self, mut object: PartialObject<WorkloadSpec, Unread>) {
         let Self { all, kind, unreadable } = self;
         unreadable.update(kind.name(), &object, Uid::of(&object.metadata));
         let spec = object.spec.take().unwrap_or_default();

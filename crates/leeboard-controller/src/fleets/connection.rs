@@ -14,29 +14,29 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 use url::Url;
 
-use super::follow::{Follower, RETRY, State};
+use super::follow::{Follower, MemberWatchState, RETRY};
 use super::kubeconfig;
-use super::listing::Stored;
+use super::listing::AutoscalerText;
 use crate::Context;
 use crate::leader_client::{CallError, LeaderClient};
 
 /// A namespace and the text of a kubeconfig. The hub has none.
-type Key = (String, Option<String>);
+type ConnectionKey = (String, Option<String>);
 
 #[derive(Default)]
-pub(super) struct ConnectionPool(Mutex<HashMap<Key, Weak<Connection>>>);
+pub(super) struct ConnectionPool(Mutex<HashMap<ConnectionKey, Weak<MemberConnection>>>);
 
-pub(super) struct Connection {
+pub(super) struct MemberConnection {
     pub api: LeaderClient,
     namespace: String,
     server: Option<Url>,
     account: Account,
-    feeds: Mutex<HashMap<MemberKind, Weak<AutoscalerWatch>>>,
+    watches: Mutex<HashMap<MemberKind, Weak<AutoscalerWatch>>>,
 }
 
 impl ConnectionPool {
-    /// The feed by what the Secret holds now.
-    pub async fn feed(
+    /// The watch of a member, reached by what its Secret holds now.
+    pub async fn autoscalers(
         &self,
         context: &Context,
         namespace: &str,
@@ -45,7 +45,7 @@ impl ConnectionPool {
     ) -> Result<Arc<AutoscalerWatch>, Note> {
         let account = |member: &str| context.net.budget.account(namespace, &format!("member {member}"));
         let Some(KubeconfigRef { name, key }) = reference else {
-            return Ok(self.share((namespace.into(), None), context.api.clone(), None, account("")).feed(kind));
+            return Ok(self.share((namespace.into(), None), context.api.clone(), None, account("")).autoscalers(kind));
         };
         let account = account(&format!("{name}/{key}"));
         let secret = context.net.secrets.read(namespace, name).await?;
@@ -62,29 +62,40 @@ impl ConnectionPool {
         };
         // Nothing has been sent yet, and another Secret with the same text may allow other hosts.
         connection.server.iter().try_for_each(|server| secret.may_go_to(server))?;
-        Ok(connection.feed(kind))
+        Ok(connection.autoscalers(kind))
     }
 
-    fn share(&self, key: Key, api: LeaderClient, server: Option<Url>, account: Account) -> Arc<Connection> {
+    fn share(
+        &self,
+        key: ConnectionKey,
+        api: LeaderClient,
+        server: Option<Url>,
+        account: Account,
+    ) -> Arc<MemberConnection> {
         let mut all = self.0.lock();
         all.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             all.retain(|_, connection| connection.strong_count() > 0);
-            let connection =
-                Arc::new(Connection { api, namespace: key.0.clone(), server, account, feeds: Mutex::default() });
+            let connection = Arc::new(MemberConnection {
+                api,
+                namespace: key.0.clone(),
+                server,
+                account,
+                watches: Mutex::default(),
+            });
             all.insert(key, Arc::downgrade(&connection));
             connection
         })
     }
 }
 
-impl Connection {
-    fn feed(self: Arc<Self>, kind: MemberKind) -> Arc<AutoscalerWatch> {
-        let mut feeds = self.feeds.lock();
-        feeds.get(&kind).and_then(Weak::upgrade).unwrap_or_else(|| {
+impl MemberConnection {
+    fn autoscalers(self: Arc<Self>, kind: MemberKind) -> Arc<AutoscalerWatch> {
+        let mut watches = self.watches.lock();
+        watches.get(&kind).and_then(Weak::upgrade).unwrap_or_else(|| {
             let (group, version, name) = kind.gvk();
             let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, name));
             let path = format!("/apis/{group}/{version}/namespaces/{}/{}", self.namespace, resource.plural);
-            let (sender, state) = watch::channel(State::Listing);
+            let (sender, state) = watch::channel(MemberWatchState::Listing);
             let follower = Follower {
                 client: self.api.client(),
                 path: path.clone(),
@@ -94,19 +105,19 @@ impl Connection {
             };
             let (restart, mut task) = (Arc::<Notify>::default(), JoinSet::new());
             task.spawn(follow(follower, restart.clone()));
-            let feed = Arc::new(AutoscalerWatch { connection: self.clone(), path, state, restart, _task: task });
-            feeds.insert(kind, Arc::downgrade(&feed));
-            feed
+            let autoscalers = Arc::new(AutoscalerWatch { connection: self.clone(), path, state, restart, _task: task });
+            watches.insert(kind, Arc::downgrade(&autoscalers));
+            autoscalers
         })
     }
 }
 
 /// The autoscalers of one kind in one namespace of a member.
 pub(super) struct AutoscalerWatch {
-    pub connection: Arc<Connection>,
+    pub connection: Arc<MemberConnection>,
     /// The path of the collection.
     pub path: String,
-    state: watch::Receiver<State>,
+    state: watch::Receiver<MemberWatchState>,
     restart: Arc<Notify>,
     _task: JoinSet<()>,
 }
@@ -121,11 +132,13 @@ impl AutoscalerWatch {
         value.map(Some).map_err(|why| why.note(&format!("read {name}")))
     }
 
-    async fn stored(&self, name: &str) -> Result<Option<Arc<Stored>>, Note> {
-        match self.state.clone().wait_for(|state| !matches!(state, State::Listing)).await.as_deref() {
-            Ok(State::Watching { doubt: Some((why, until)), .. }) if Instant::now() < *until => Err(why.clone()),
-            Ok(State::Watching { all, .. }) => Ok(all.get(name).cloned()),
-            Ok(State::Failed(why)) => Err(why.clone()),
+    async fn stored(&self, name: &str) -> Result<Option<Arc<AutoscalerText>>, Note> {
+        match self.state.clone().wait_for(|state| !matches!(state, MemberWatchState::Listing)).await.as_deref() {
+            Ok(MemberWatchState::Watching { doubt: Some((why, until)), .. }) if Instant::now() < *until => {
+                Err(why.clone())
+            }
+            Ok(MemberWatchState::Watching { all, .. }) => Ok(all.get(name).cloned()),
+            Ok(MemberWatchState::Failed(why)) => Err(why.clone()),
             _ => Err(failure(None, "watch its autoscalers")),
         }
     }

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::connection::failure;
 use super::kubeconfig::connect_failure;
-use super::listing::{Change, Event, Listing, MAX_OBJECT, MAX_PAGE, Unusable};
+use super::listing::{AutoscalerChange, AutoscalerList, MAX_OBJECT, MAX_PAGE, UnusableReply, WatchLine};
 
 pub(super) const RETRY: Duration = Duration::from_secs(2);
 const PAGE_DEADLINE: Duration = Duration::from_secs(20);
@@ -28,10 +28,10 @@ const SHORTEST_WATCH: Duration = Duration::from_millis(500);
 const BURST: usize = 256 << 10;
 const PAUSE: Duration = Duration::from_millis(50);
 
-pub(super) enum State {
+pub(super) enum MemberWatchState {
     Listing,
     Watching {
-        all: Listing,
+        all: AutoscalerList,
         /// Why the last watch was unusable, and until when that stands. A list that works does not show that it is over.
         doubt: Option<(Note, Instant)>,
     },
@@ -41,12 +41,12 @@ pub(super) enum State {
 enum Stop {
     /// The version is too old to watch from, which is routine.
     Expired,
-    Unusable(Unusable),
+    Unusable(UnusableReply),
     Failed(Note),
 }
 
-impl From<Unusable> for Stop {
-    fn from(why: Unusable) -> Self {
+impl From<UnusableReply> for Stop {
+    fn from(why: UnusableReply) -> Self {
         Self::Unusable(why)
     }
 }
@@ -58,7 +58,7 @@ pub(super) struct Follower {
     /// For messages.
     pub doing: String,
     pub account: Account,
-    pub state: watch::Sender<State>,
+    pub state: watch::Sender<MemberWatchState>,
 }
 
 impl Follower {
@@ -76,7 +76,7 @@ impl Follower {
                 Stop::Unusable(why) => doubt.insert(why.note(&self.doing)).clone(),
                 Stop::Failed(why) => why,
             };
-            self.state.send_replace(State::Failed(why));
+            self.state.send_replace(MemberWatchState::Failed(why));
             sleep(RETRY).await;
         }
     }
@@ -84,7 +84,7 @@ impl Follower {
     async fn list_and_watch(&self, doubt: Option<Note>) -> Result<std::convert::Infallible, Stop> {
         let (all, mut version) = self.list().await?;
         let doubt = doubt.map(|why| (why, Instant::now() + 2 * RETRY));
-        self.state.send_replace(State::Watching { all, doubt });
+        self.state.send_replace(MemberWatchState::Watching { all, doubt });
         loop {
             let began = Instant::now();
             timeout(WATCH_DEADLINE, self.watch(&mut version)).await.unwrap_or(Ok(()))?;
@@ -92,13 +92,13 @@ impl Follower {
         }
     }
 
-    async fn list(&self) -> Result<(Listing, String), Stop> {
-        let (mut all, mut token) = (Listing::default(), String::new());
+    async fn list(&self) -> Result<(AutoscalerList, String), Stop> {
+        let (mut all, mut token) = (AutoscalerList::default(), String::new());
         for _ in 0..MAX_PAGES {
             let end = Instant::now() + PAGE_DEADLINE;
             let body = self.get(&[("limit", PAGE_ITEMS), ("continue", &token)], end).await?;
             let (page, _room) = self.account.receive(body, MAX_PAGE, end).await.map_err(|why| match why {
-                Unreceived::TooLarge => Unusable::TooLarge("a page of a list", MAX_PAGE).into(),
+                Unreceived::TooLarge => UnusableReply::TooLarge("a page of a list", MAX_PAGE).into(),
                 _ => self.failed(None),
             })?;
             let position;
@@ -109,7 +109,7 @@ impl Follower {
             }
             token = position.next_page;
         }
-        Err(Unusable::Endless(MAX_PAGES).into())
+        Err(UnusableReply::Endless(MAX_PAGES).into())
     }
 
     /// Returns when the connection ends, with `version` at the last event. If the member is gone, the next call says so.
@@ -126,12 +126,12 @@ impl Follower {
             let chunk = frame.into_data().unwrap_or_default();
             for part in chunk.split_inclusive(|byte| *byte == b'\n') {
                 if line.len() + part.len() > MAX_OBJECT {
-                    return Err(Unusable::TooLarge("a line of a watch", MAX_OBJECT).into());
+                    return Err(UnusableReply::TooLarge("a line of a watch", MAX_OBJECT).into());
                 }
                 line.extend_from_slice(part);
                 if part.ends_with(b"\n") {
                     let line = std::mem::take(&mut line);
-                    *version = self.apply(self.account.parse(line.len(), move || Event::parse(&line)).await?)?;
+                    *version = self.apply(self.account.parse(line.len(), move || WatchLine::parse(&line)).await?)?;
                 }
             }
             since_pause += chunk.len();
@@ -144,20 +144,20 @@ impl Follower {
     }
 
     /// Returns the version to go on from.
-    fn apply(&self, event: Event) -> Result<String, Stop> {
+    fn apply(&self, event: WatchLine) -> Result<String, Stop> {
         let (change, version) = match event {
-            Event::Change(change, version) => (change, version),
-            Event::Error(410) => return Err(Stop::Expired),
-            Event::Error(code) => return Err(self.failed(Some(code))),
+            WatchLine::Change(change, version) => (change, version),
+            WatchLine::Error(410) => return Err(Stop::Expired),
+            WatchLine::Error(code) => return Err(self.failed(Some(code))),
         };
         let mut outcome = Ok(version);
         self.state.send_modify(|state| match (state, change) {
-            (State::Watching { all, .. }, Change::Put(object)) => {
+            (MemberWatchState::Watching { all, .. }, AutoscalerChange::Put(object)) => {
                 if let Err(why) = all.put(object) {
                     outcome = Err(why.into());
                 }
             }
-            (State::Watching { all, .. }, Change::Remove(name)) => all.remove(&name),
+            (MemberWatchState::Watching { all, .. }, AutoscalerChange::Remove(name)) => all.remove(&name),
             _ => {}
         });
         outcome
@@ -167,7 +167,7 @@ impl Follower {
     async fn get(&self, query: &[(&str, &str)], end: Instant) -> Result<Body, Stop> {
         let given = query.iter().filter(|(_, value)| !value.is_empty());
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
-        let request = http::Request::get(format!("{}?{query}", self.path)).extension(Streamed);
+        let request = http::Request::get(format!("{}?{query}", self.path)).extension(StreamedReply);
         let request = request.header(http::header::ACCEPT_ENCODING, "identity").body(Body::empty());
         match timeout_at(end, self.client.send(request.map_err(|_| self.failed(None))?)).await {
             Ok(Ok(response)) if response.status().is_success() => Ok(response.into_body()),
@@ -184,4 +184,4 @@ impl Follower {
 
 /// Marks a request whose caller limits the reply itself.
 #[derive(Clone, Copy)]
-pub(super) struct Streamed;
+pub(super) struct StreamedReply;

@@ -18,13 +18,13 @@ use tokio::time::Instant;
 use tower::{BoxError, ServiceBuilder};
 use url::Url;
 
-use super::follow::Streamed;
-use super::listing::{MAX_OBJECT, Unusable, check_object};
+use super::follow::StreamedReply;
+use super::listing::{MAX_OBJECT, UnusableReply, check_object};
 use crate::leader_client::CallError;
 
 /// Callers have shorter deadlines of their own.
 const BODY_DEADLINE: Duration = Duration::from_mins(1);
-const OBJECT_TOO_LARGE: Unusable = Unusable::TooLarge("an object", MAX_OBJECT);
+const OBJECT_TOO_LARGE: UnusableReply = UnusableReply::TooLarge("an object", MAX_OBJECT);
 
 /// The client, and the server that it calls.
 pub(super) async fn client(
@@ -63,7 +63,7 @@ async fn call_within_limit(
     request: Request<Body>,
     account: Account,
 ) -> Result<Response<Body>, BoxError> {
-    let is_streamed = request.extensions().get::<Streamed>().is_some();
+    let is_streamed = request.extensions().get::<StreamedReply>().is_some();
     let response = client.send(request).await?;
     if is_streamed {
         return Ok(response);
@@ -79,9 +79,9 @@ async fn call_within_limit(
 }
 
 /// The limit that a call failed at, if any. A [`CallError`] keeps only the text of its cause.
-pub(super) fn unusable_reply(error: &CallError) -> Option<Unusable> {
-    let is_cause = |why: &Unusable| error.code.is_none() && error.message.ends_with(&why.to_string());
-    [OBJECT_TOO_LARGE, Unusable::TooDense].into_iter().find(is_cause)
+pub(super) fn unusable_reply(error: &CallError) -> Option<UnusableReply> {
+    let is_cause = |why: &UnusableReply| error.code.is_none() && error.message.ends_with(&why.to_string());
+    [OBJECT_TOO_LARGE, UnusableReply::TooDense].into_iter().find(is_cause)
 }
 
 fn forbidden_field(file: &Kubeconfig) -> Option<&'static str> {

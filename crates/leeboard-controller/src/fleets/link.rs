@@ -36,24 +36,24 @@ const CATCHING_UP: Duration = Duration::from_secs(10);
 
 /// What a member showed, and the version that a write based on it must replace.
 #[derive(Clone)]
-pub(super) struct View {
+pub(super) struct MemberView {
     pub seen: MemberState,
     object: Option<Arc<Value>>,
-    feed: Arc<AutoscalerWatch>,
+    autoscalers: Arc<AutoscalerWatch>,
 }
 
 /// When a read began, and what came of it.
-type Reading = Option<(Instant, Result<View, Note>)>;
+type TimedView = Option<(Instant, Result<MemberView, Note>)>;
 
 #[derive(Clone)]
 struct PendingWrite {
-    view: View,
+    view: MemberView,
     bounds: Bounds,
     epoch: u64,
 }
 
 #[derive(Default)]
-struct Writes {
+struct WriteState {
     next: Option<PendingWrite>,
     /// The last write, if it failed, and why.
     failed: Option<(PendingWrite, Note)>,
@@ -62,26 +62,26 @@ struct Writes {
     stored: Option<Map<String, Value>>,
 }
 
-struct Shared {
+struct LinkState {
     context: Arc<Context>,
     pool: Arc<ConnectionPool>,
     membership: Membership,
     read: Notify,
     write: Notify,
-    writes: Mutex<Writes>,
+    writes: Mutex<WriteState>,
 }
 
 /// Dropping it ends its tasks and lets go of its connection.
 pub(super) struct MemberLink {
-    shared: Arc<Shared>,
-    reading: watch::Receiver<Reading>,
+    shared: Arc<LinkState>,
+    reading: watch::Receiver<TimedView>,
     asked: Option<Instant>,
     _tasks: JoinSet<()>,
 }
 
 impl MemberLink {
     pub fn new(context: Arc<Context>, pool: Arc<ConnectionPool>, membership: Membership) -> Self {
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(LinkState {
             context,
             pool,
             membership,
@@ -100,8 +100,8 @@ impl MemberLink {
     }
 
     /// Asks for a new reading, waits a moment for it, and returns the latest.
-    pub async fn look(&mut self) -> Result<View, Note> {
-        let answers = |reading: &Reading, asked: Instant| reading.as_ref().is_some_and(|(began, _)| *began >= asked);
+    pub async fn look(&mut self) -> Result<MemberView, Note> {
+        let answers = |reading: &TimedView, asked: Instant| reading.as_ref().is_some_and(|(began, _)| *began >= asked);
         let unanswered = self.asked.filter(|asked| !answers(&self.reading.borrow(), *asked));
         let asked = *self.asked.insert(unanswered.unwrap_or_else(Instant::now));
         self.shared.read.notify_one();
@@ -116,8 +116,8 @@ impl MemberLink {
         }?;
         let mut writes = self.shared.writes.lock();
         match &mut writes.failed {
-            Some((order, why)) => {
-                order.view = view;
+            Some((pending, why)) => {
+                pending.view = view;
                 Err(why.clone())
             }
             None => Ok(view),
@@ -125,7 +125,7 @@ impl MemberLink {
     }
 
     /// Sends the planner's write, or else the one that keeps the mark and the template up to date.
-    pub fn send(&self, view: Option<View>, write: Option<&Write>) {
+    pub fn send(&self, view: Option<MemberView>, write: Option<&Write>) {
         let mut writes = self.shared.writes.lock();
         writes.next = view.and_then(|view| {
             let object = view.object.as_deref();
@@ -138,46 +138,46 @@ impl MemberLink {
     }
 
     /// Drops what has not been sent yet.
-    pub fn hold(&self) {
+    pub fn drop_pending(&self) {
         let mut writes = self.shared.writes.lock();
         (writes.next, writes.failed) = (None, None);
     }
 }
 
-pub(super) fn member_reading(view: &Result<View, Note>) -> MemberReading {
+pub(super) fn member_reading(view: &Result<MemberView, Note>) -> MemberReading {
     view.as_ref().map(|view| view.seen.clone()).map_err(Note::clone)
 }
 
-impl Shared {
-    async fn reader(self: Arc<Self>, reading: watch::Sender<Reading>) {
-        let (mut feed, mut settled_max) = (None, None);
+impl LinkState {
+    async fn reader(self: Arc<Self>, reading: watch::Sender<TimedView>) {
+        let (mut autoscalers, mut settled_max) = (None, None);
         loop {
             self.read.notified().await;
             let began = Instant::now();
-            let mut view = self.view(&mut feed).await;
-            let max = |view: &Result<View, Note>| Some(view.as_ref().ok()?.seen.autoscaler.as_ref()?.bounds.max);
+            let mut view = self.view(&mut autoscalers).await;
+            let max = |view: &Result<MemberView, Note>| Some(view.as_ref().ok()?.seen.autoscaler.as_ref()?.bounds.max);
             // A reading may serve several polls, so a lower maximum is shown only with a count from after it took hold.
             if max(&view).zip(settled_max).is_some_and(|(new, old)| new < old) {
                 settled_max = max(&view);
                 tokio::time::sleep(SETTLING).await;
-                view = self.view(&mut feed).await;
+                view = self.view(&mut autoscalers).await;
             }
             settled_max = settled_max.max(max(&view));
             reading.send_replace(Some((began, view)));
         }
     }
 
-    /// `held` keeps the connection alive between reads, and through those that fail.
-    async fn view(&self, held: &mut Option<Arc<AutoscalerWatch>>) -> Result<View, Note> {
+    /// `kept` keeps the connection alive between reads, and through those that fail.
+    async fn view(&self, kept: &mut Option<Arc<AutoscalerWatch>>) -> Result<MemberView, Note> {
         let Membership { namespace, kubeconfig, autoscaler: members, .. } = &self.membership;
         let read = async {
-            let feed = self.pool.feed(&self.context, namespace, kubeconfig.as_ref(), members.kind).await;
-            *held = feed.as_ref().ok().cloned();
-            let feed = feed?;
-            let object = feed.get(&members.name).await?;
+            let autoscalers = self.pool.autoscalers(&self.context, namespace, kubeconfig.as_ref(), members.kind).await;
+            *kept = autoscalers.as_ref().ok().cloned();
+            let autoscalers = autoscalers?;
+            let object = autoscalers.get(&members.name).await?;
             let target = self.membership.target(object.as_deref())?;
             // In this order, so that the count is no older than the bounds that it comes with.
-            let replicas = replicas(&feed.connection.api, namespace, &target).await?;
+            let replicas = replicas(&autoscalers.connection.api, namespace, &target).await?;
             let just_written = self.writes.lock().sent_at.is_some_and(|at| at.elapsed() < CATCHING_UP);
             let wanted = match (replicas, &object, members.kind) {
                 (None, ..) => {
@@ -194,7 +194,7 @@ impl Shared {
                 replicas: replicas.unwrap_or(0),
                 wanted,
             };
-            Ok(View { seen, object, feed })
+            Ok(MemberView { seen, object, autoscalers })
         };
         timeout(DEADLINE, read).await.unwrap_or_else(|_| Err(failure(None, "read it")))
     }
@@ -207,24 +207,24 @@ impl Shared {
                 (writes.next.take(), writes.failed.clone())
             };
             // The planner sends nothing to a member that refuses writes, so a dry run finds out when that ends.
-            if let Some((order, _)) = failed {
-                match self.carry_out(&order, "?dryRun=All").await {
+            if let Some((pending, _)) = failed {
+                match self.carry_out(&pending, "?dryRun=All").await {
                     Ok(_) => self.writes.lock().failed = None,
                     Err(_) => tokio::time::sleep(SETTLING).await,
                 }
-            } else if let Some(order) = next {
-                self.execute(order).await;
+            } else if let Some(pending) = next {
+                self.execute(pending).await;
             }
         }
     }
 
-    async fn execute(&self, order: PendingWrite) {
-        let (View { feed, object, .. }, name) = (&order.view, &self.membership.autoscaler.name);
-        if feed.get(name).await.ok().as_ref() != Some(object) {
+    async fn execute(&self, pending: PendingWrite) {
+        let (MemberView { autoscalers, object, .. }, name) = (&pending.view, &self.membership.autoscaler.name);
+        if autoscalers.get(name).await.ok().as_ref() != Some(object) {
             return;
         }
         self.writes.lock().sent_at = Some(Instant::now());
-        match self.carry_out(&order, "").await {
+        match self.carry_out(&pending, "").await {
             Ok(reply) => {
                 let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
                 self.writes.lock().stored = Some(autoscaler::without_bounds(&reply));
@@ -239,11 +239,11 @@ impl Shared {
             Err(error) => {
                 let doing =
                     format!("{} {}", if object.is_some() { "patch" } else { "create" }, self.membership.title());
-                self.writes.lock().failed = Some((order, call_failure(&error, &doing)));
+                self.writes.lock().failed = Some((pending, call_failure(&error, &doing)));
                 return;
             }
         }
-        feed.moves_past(name, object.as_deref()).await;
+        autoscalers.moves_past(name, object.as_deref()).await;
     }
 
     async fn carry_out(
@@ -252,7 +252,7 @@ impl Shared {
         query: &str,
     ) -> Result<String, CallError> {
         let (verb, name, body) = self.membership.write(view.object.as_deref(), *bounds, *epoch);
-        view.feed.connection.api.write(verb, &format!("{}{name}{query}", view.feed.path), &body).await
+        view.autoscalers.connection.api.write(verb, &format!("{}{name}{query}", view.autoscalers.path), &body).await
     }
 }
 

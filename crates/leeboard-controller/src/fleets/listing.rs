@@ -19,7 +19,7 @@ const OVERHEAD: usize = 512;
 const MAX_TOKEN: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Unusable {
+pub enum UnusableReply {
     #[error("it sent {0} of over {limit} MiB", limit = .1 >> 20)]
     TooLarge(&'static str, usize),
     #[error("it sent a list of over {0} pages")]
@@ -30,19 +30,19 @@ pub enum Unusable {
     Malformed,
 }
 
-impl Unusable {
+impl UnusableReply {
     pub(super) fn note(&self, doing: &str) -> Note {
         Reason::MemberUnreachable.note(format!("cannot {doing}: {self}; check the kubeconfig's server"))
     }
 }
 
-pub struct Stored {
+pub struct AutoscalerText {
     name: String,
     text: Box<str>,
-    parsed: OnceLock<Result<Arc<Value>, Unusable>>,
+    parsed: OnceLock<Result<Arc<Value>, UnusableReply>>,
 }
 
-impl Stored {
+impl AutoscalerText {
     fn of(object: &RawValue) -> Option<Self> {
         Some(Self { name: scan::name_of(object)?.into_owned(), text: object.get().into(), parsed: OnceLock::new() })
     }
@@ -52,58 +52,58 @@ impl Stored {
     }
 
     /// `None` until [`Self::value`] has been called.
-    pub(super) fn parsed(&self) -> Option<Result<Arc<Value>, Unusable>> {
+    pub(super) fn parsed(&self) -> Option<Result<Arc<Value>, UnusableReply>> {
         self.parsed.get().cloned()
     }
 
-    pub fn value(&self) -> Result<Arc<Value>, Unusable> {
+    pub fn value(&self) -> Result<Arc<Value>, UnusableReply> {
         let parse = || {
             check_object(self.text.as_bytes())?;
-            serde_json::from_str(&self.text).map_err(|_| Unusable::Malformed)
+            serde_json::from_str(&self.text).map_err(|_| UnusableReply::Malformed)
         };
         self.parsed.get_or_init(parse).clone()
     }
 }
 
 /// Whether this JSON may be parsed whole.
-pub(super) fn check_object(json: &[u8]) -> Result<(), Unusable> {
+pub(super) fn check_object(json: &[u8]) -> Result<(), UnusableReply> {
     if json.len() > MAX_OBJECT {
-        return Err(Unusable::TooLarge("an object", MAX_OBJECT));
+        return Err(UnusableReply::TooLarge("an object", MAX_OBJECT));
     }
-    scan::fits_as_tree(json).then_some(()).ok_or(Unusable::TooDense)
+    scan::fits_as_tree(json).then_some(()).ok_or(UnusableReply::TooDense)
 }
 
 #[derive(Default)]
-pub struct Listing {
-    by_name: HashMap<String, Arc<Stored>>,
+pub struct AutoscalerList {
+    by_name: HashMap<String, Arc<AutoscalerText>>,
     size: usize,
 }
 
 /// Where a list or a watch goes on.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Position {
+pub struct ListPosition {
     pub resource_version: String,
     #[serde(rename = "continue")]
     pub next_page: String,
 }
 
-impl Position {
-    fn of(metadata: Option<&RawValue>) -> Result<Self, Unusable> {
+impl ListPosition {
+    fn of(metadata: Option<&RawValue>) -> Result<Self, UnusableReply> {
         let is_short = |at: &Self| at.resource_version.len().max(at.next_page.len()) <= MAX_TOKEN;
-        metadata.and_then(scan::value).filter(is_short).ok_or(Unusable::Malformed)
+        metadata.and_then(scan::value).filter(is_short).ok_or(UnusableReply::Malformed)
     }
 }
 
-impl Listing {
-    pub fn get(&self, name: &str) -> Option<&Arc<Stored>> {
+impl AutoscalerList {
+    pub fn get(&self, name: &str) -> Option<&Arc<AutoscalerText>> {
         self.by_name.get(name)
     }
 
-    pub(super) fn put(&mut self, object: Stored) -> Result<(), Unusable> {
+    pub(super) fn put(&mut self, object: AutoscalerText) -> Result<(), UnusableReply> {
         self.remove(&object.name);
         if self.size + object.size() > MAX_LISTING {
-            return Err(Unusable::TooLarge("a list", MAX_LISTING));
+            return Err(UnusableReply::TooLarge("a list", MAX_LISTING));
         }
         self.size += object.size();
         self.by_name.insert(object.name.clone(), Arc::new(object));
@@ -114,61 +114,62 @@ impl Listing {
         self.size -= self.by_name.remove(name).map_or(0, |old| old.size());
     }
 
-    pub fn add_page(&mut self, json: &[u8]) -> Result<Position, Unusable> {
+    pub fn add_page(&mut self, json: &[u8]) -> Result<ListPosition, UnusableReply> {
         #[derive(Deserialize)]
-        struct Page<'a> {
+        struct ListPage<'a> {
             #[serde(borrow)]
             metadata: Option<&'a RawValue>,
             items: Option<&'a RawValue>,
         }
-        let (page, mut problem): (Page, _) = (scan::object(json).ok_or(Unusable::Malformed)?, None);
+        let (page, mut problem): (ListPage, _) = (scan::object(json).ok_or(UnusableReply::Malformed)?, None);
         let added = scan::each_item(page.items, |item| {
-            problem = Stored::of(item).ok_or(Unusable::Malformed).and_then(|object| self.put(object)).err();
+            problem =
+                AutoscalerText::of(item).ok_or(UnusableReply::Malformed).and_then(|object| self.put(object)).err();
             if problem.is_some() { Err(scan::malformed()) } else { Ok(()) }
         });
-        added.map_err(|_| problem.unwrap_or(Unusable::Malformed))?;
-        Position::of(page.metadata)
+        added.map_err(|_| problem.unwrap_or(UnusableReply::Malformed))?;
+        ListPosition::of(page.metadata)
     }
 }
 
 /// One line of a watch.
-pub enum Event {
+pub enum WatchLine {
     /// With the version to go on from.
-    Change(Change, String),
+    Change(AutoscalerChange, String),
     /// With its HTTP status.
     Error(u16),
 }
 
-pub enum Change {
-    Put(Stored),
+pub enum AutoscalerChange {
+    Put(AutoscalerText),
     Remove(String),
     /// A bookmark.
     None,
 }
 
-impl Event {
-    pub fn parse(line: &[u8]) -> Result<Self, Unusable> {
+impl WatchLine {
+    pub fn parse(line: &[u8]) -> Result<Self, UnusableReply> {
         #[derive(Deserialize)]
-        struct Line<'a> {
+        struct RawWatchLine<'a> {
             #[serde(borrow)]
             r#type: Text<'a>,
             object: &'a RawValue,
         }
         #[derive(Deserialize)]
-        struct Head<'a> {
+        struct ObjectHead<'a> {
             #[serde(borrow)]
             metadata: Option<&'a RawValue>,
             code: Option<u16>,
         }
-        let Line { r#type, object } = scan::object(line).ok_or(Unusable::Malformed)?;
-        let head: Head = scan::value(object).ok_or(Unusable::Malformed)?;
+        let RawWatchLine { r#type, object } = scan::object(line).ok_or(UnusableReply::Malformed)?;
+        let head: ObjectHead = scan::value(object).ok_or(UnusableReply::Malformed)?;
         let change = match &*r#type.0 {
-            "ADDED" | "MODIFIED" => Stored::of(object).map(Change::Put),
-            "DELETED" => scan::name_of(object).map(|name| Change::Remove(name.into_owned())),
-            "BOOKMARK" => Some(Change::None),
-            _ => return head.code.map(Self::Error).ok_or(Unusable::Malformed),
+            "ADDED" | "MODIFIED" => AutoscalerText::of(object).map(AutoscalerChange::Put),
+            "DELETED" => scan::name_of(object).map(|name| AutoscalerChange::Remove(name.into_owned())),
+            "BOOKMARK" => Some(AutoscalerChange::None),
+            _ => return head.code.map(Self::Error).ok_or(UnusableReply::Malformed),
         };
-        Ok(Self::Change(change.ok_or(Unusable::Malformed)?, Position::of(head.metadata)?.resource_version))
+        Ok(Self::Change(change.ok_or(UnusableReply::Malformed)?, ListPosition::of(head.metadata)?.resource_version))
     }
 }
 
@@ -190,20 +191,20 @@ mod tests {
     fn an_odd_autoscaler_affects_only_the_fleet_that_names_it() {
         let deep = "[".repeat(500) + &"]".repeat(500);
         let dense = format!("[{}0]", r#"{"a":0},"#.repeat(20_000));
-        let mut listing = Listing::default();
+        let mut listing = AutoscalerList::default();
         listing.add_page(&page(&[object("deep", &deep), object("dense", &dense), object("web", "3")])).unwrap();
         let spec = |name| listing.get(name).unwrap().value().map(|object| object["spec"].clone());
         assert_eq!(
             ["deep", "dense", "web"].map(spec),
-            [Err(Unusable::Malformed), Err(Unusable::TooDense), Ok(json!(3))]
+            [Err(UnusableReply::Malformed), Err(UnusableReply::TooDense), Ok(json!(3))]
         );
     }
 
     #[test]
     fn pages_add_up_to_the_limit_and_a_new_version_replaces_the_old() {
-        let (mut listing, spec) = (Listing::default(), format!("{:?}", "x".repeat(3 << 20)));
+        let (mut listing, spec) = (AutoscalerList::default(), format!("{:?}", "x".repeat(3 << 20)));
         let mut add = |name: usize| listing.add_page(&page(&[object(&name.to_string(), &spec)])).err();
         assert_eq!([0, 0, 0].into_iter().chain(1..21).find_map(&mut add), None);
-        assert_eq!(add(21), Some(Unusable::TooLarge("a list", MAX_LISTING)));
+        assert_eq!(add(21), Some(UnusableReply::TooLarge("a list", MAX_LISTING)));
     }
 }

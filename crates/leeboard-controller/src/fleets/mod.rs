@@ -18,31 +18,31 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use self::connection::ConnectionPool;
-use self::worker::Worker;
+use self::worker::FleetScalerWorker;
 use crate::events::ObjectHandle;
-use crate::watch::{Kind, Object, Sink, Uid, Unread};
+use crate::watch::{Kind, PartialObject, Uid, Unread, WatchSink};
 use crate::{Context, Error, Tasks};
 
 /// A FleetScaler's generation and Leeboard's annotations on it. Its worker reads the rest when these change.
-type Version = (Option<i64>, BTreeMap<String, String>);
+type FleetScalerVersion = (Option<i64>, BTreeMap<String, String>);
 
-struct Fleets {
+struct FleetScalers {
     /// Dropping a sender ends its worker.
-    workers: Mutex<HashMap<Uid, (String, watch::Sender<Version>)>>,
-    new_worker: mpsc::UnboundedSender<(Uid, ObjectHandle, watch::Receiver<Version>)>,
+    workers: Mutex<HashMap<Uid, (String, watch::Sender<FleetScalerVersion>)>>,
+    new_worker: mpsc::UnboundedSender<(Uid, ObjectHandle, watch::Receiver<FleetScalerVersion>)>,
 }
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let (new_worker, mut new_workers) = mpsc::unbounded_channel();
-    let fleets = Arc::new(Fleets { workers: Mutex::default(), new_worker });
+    let fleets = Arc::new(FleetScalers { workers: Mutex::default(), new_worker });
     context.watches.namespaced(Kind::FLEET_SCALER, fleets, tasks);
     let (context, pool) = (context.clone(), Arc::new(ConnectionPool::default()));
     tasks.spawn(async move {
         let mut workers = JoinSet::new();
         loop {
             tokio::select! {
-                Some((uid, subject, version)) = new_workers.recv() => {
-                    workers.spawn(Worker::new(context.clone(), pool.clone(), uid, subject).run(version));
+                Some((uid, handle, version)) = new_workers.recv() => {
+                    workers.spawn(FleetScalerWorker::new(context.clone(), pool.clone(), uid, handle).run(version));
                 }
                 Some(ended) = workers.join_next() => if let Err(panic) = ended {
                     return Error::during("keep a FleetScaler running")(panic);
@@ -53,11 +53,11 @@ pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     });
 }
 
-impl Sink for Fleets {
+impl WatchSink for FleetScalers {
     type Spec = Unread;
     type Status = Unread;
 
-    fn put(&self, mut object: Object<Unread, Unread>) {
+    fn put(&self, mut object: PartialObject<Unread, Unread>) {
         let uid = Uid::of(&object.metadata);
         let mut annotations = object.metadata.annotations.take().unwrap_or_default();
         annotations.retain(|name, _| name.starts_with("leeboard.dev/"));

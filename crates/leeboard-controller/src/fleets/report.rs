@@ -3,13 +3,15 @@
 use leeboard_core::Note;
 use leeboard_core::fleet::Decision;
 
-use crate::telemetry::{Family, Report, Series};
+use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
 
-const MIN: Family = Family { name: "member_min_replicas", help: "The minReplicas granted to a member." };
-const MAX: Family = Family { name: "member_max_replicas", help: "The maxReplicas granted to a member." };
-const CURRENT: Family = Family { name: "member_current_replicas", help: "A member's spec.replicas, as last seen." };
-const WANTED: Family = Family { name: "member_wanted_replicas", help: "What a member's load asks for." };
-const REACHABLE: Family = Family { name: "member_reachable", help: "1 if the hub can use the member, else 0." };
+const MIN: SeriesFamily = SeriesFamily { name: "member_min_replicas", help: "The minReplicas granted to a member." };
+const MAX: SeriesFamily = SeriesFamily { name: "member_max_replicas", help: "The maxReplicas granted to a member." };
+const CURRENT: SeriesFamily =
+    SeriesFamily { name: "member_current_replicas", help: "A member's spec.replicas, as last seen." };
+const WANTED: SeriesFamily = SeriesFamily { name: "member_wanted_replicas", help: "What a member's load asks for." };
+const REACHABLE: SeriesFamily =
+    SeriesFamily { name: "member_reachable", help: "1 if the hub can use the member, else 0." };
 
 /// The transfer and the problems that `new` has and `old` had not.
 pub(super) fn news(new: &Decision, old: &Decision) -> Vec<Note> {
@@ -26,8 +28,8 @@ pub(super) fn news(new: &Decision, old: &Decision) -> Vec<Note> {
     notes
 }
 
-impl Report for Decision {
-    fn series(&self, out: &mut Series) {
+impl SeriesSource for Decision {
+    fn series(&self, out: &mut SeriesWriter) {
         out.decided(self.time, || self.conditions());
         for account in &self.members {
             let counts = [

@@ -16,12 +16,12 @@ use tokio::time::Instant;
 use super::autoscaler::Membership;
 use super::connection::ConnectionPool;
 use super::link::{MemberLink, member_reading};
-use super::{Version, report};
+use super::{FleetScalerVersion, report};
 use crate::Context;
 use crate::events::ObjectHandle;
-use crate::halt::{Halt, read_status};
+use crate::halt::{StatusHalt, read_status};
 use crate::leader_client::CallError;
-use crate::watch::{Object, Uid};
+use crate::watch::{PartialObject, Uid};
 
 /// Without news, status is written this often, so that its age shows that the controller is alive.
 const HEARTBEAT: Duration = Duration::from_mins(1);
@@ -29,7 +29,7 @@ const HEARTBEAT: Duration = Duration::from_mins(1);
 const SOON: Duration = Duration::from_millis(300);
 
 /// One version of the FleetScaler, as the API server has it.
-struct Stored {
+struct StoredFleetScaler {
     version: String,
     generation: Option<i64>,
     observes: bool,
@@ -37,24 +37,24 @@ struct Stored {
     status: FleetScalerStatus,
 }
 
-pub(super) struct Worker {
+pub(super) struct FleetScalerWorker {
     context: Arc<Context>,
     pool: Arc<ConnectionPool>,
     uid: Uid,
-    subject: Arc<ObjectHandle>,
+    handle: Arc<ObjectHandle>,
     /// One for each of the policy's members.
     links: Vec<MemberLink>,
     written: Option<Instant>,
     /// Present while its ledger cannot be read.
-    halt: Option<Halt>,
+    halt: Option<StatusHalt>,
 }
 
-impl Worker {
-    pub fn new(context: Arc<Context>, pool: Arc<ConnectionPool>, uid: Uid, subject: ObjectHandle) -> Self {
-        Self { context, pool, uid, subject: Arc::new(subject), links: Vec::new(), written: None, halt: None }
+impl FleetScalerWorker {
+    pub fn new(context: Arc<Context>, pool: Arc<ConnectionPool>, uid: Uid, handle: ObjectHandle) -> Self {
+        Self { context, pool, uid, handle: Arc::new(handle), links: Vec::new(), written: None, halt: None }
     }
 
-    pub async fn run(mut self, mut version: watch::Receiver<Version>) {
+    pub async fn run(mut self, mut version: watch::Receiver<FleetScalerVersion>) {
         let interval = self.context.settings.interval.unsigned_abs();
         let mut known = None;
         loop {
@@ -64,7 +64,7 @@ impl Worker {
                 Err(error) if error.is_conflict() => SOON.min(interval),
                 Err(error) => {
                     if !error.is_not_found() {
-                        self.subject.log(&error.note("read the FleetScaler or store its decision"));
+                        self.handle.log(&error.note("read the FleetScaler or store its decision"));
                     }
                     interval.min(Duration::from_secs(5))
                 }
@@ -80,8 +80,8 @@ impl Worker {
     /// Says whether a round is under way. After an error nothing is `known`, since a failed write may have landed.
     async fn poll(
         &mut self,
-        known: &mut Option<Stored>,
-        version: &watch::Receiver<Version>,
+        known: &mut Option<StoredFleetScaler>,
+        version: &watch::Receiver<FleetScalerVersion>,
     ) -> Result<bool, CallError> {
         let mut stored = match known.take() {
             Some(stored) => stored,
@@ -107,7 +107,7 @@ impl Worker {
         self.membership(fleet);
         let is_active = fleet.policy.mode == Mode::Active;
         if !is_active {
-            self.links.iter().for_each(MemberLink::hold);
+            self.links.iter().for_each(MemberLink::drop_pending);
         }
         let views = join_all(self.links.iter_mut().map(MemberLink::look)).await;
         let member_readings: Vec<_> = views.iter().map(member_reading).collect();
@@ -124,8 +124,8 @@ impl Worker {
     }
 
     /// `None` if its ledger cannot be read. An empty one in its place could grant the same replicas twice.
-    async fn read(&mut self) -> Result<Option<Stored>, CallError> {
-        let object: Object<Box<RawValue>, Box<RawValue>> = self.context.api.get(&self.subject.path()).await?;
+    async fn read(&mut self) -> Result<Option<StoredFleetScaler>, CallError> {
+        let object: PartialObject<Box<RawValue>, Box<RawValue>> = self.context.api.get(&self.handle.path()).await?;
         if Uid::of(&object.metadata) != self.uid {
             return Err(CallError { code: Some(404), message: "another FleetScaler has taken the name".into() });
         }
@@ -136,8 +136,8 @@ impl Worker {
             Ok(status) => status,
             Err(cause) => {
                 self.links.clear();
-                let halt = self.halt.get_or_insert_with(|| Halt::new(cause));
-                halt.report::<FleetScalerStatus>(&self.context, self.uid, &self.subject, observes).await;
+                let halt = self.halt.get_or_insert_with(|| StatusHalt::new(cause));
+                halt.report::<FleetScalerStatus>(&self.context, self.uid, &self.handle, observes).await;
                 return Ok(None);
             }
         };
@@ -145,7 +145,7 @@ impl Worker {
             // The conditions still say that it is stopped.
             self.written = None;
         }
-        Ok(Some(Stored {
+        Ok(Some(StoredFleetScaler {
             version: object.metadata.resource_version.clone().unwrap_or_default(),
             generation: object.metadata.generation,
             observes,
@@ -160,8 +160,8 @@ impl Worker {
         let peers: Vec<String> = fleet.policy.members.iter().map(|member| member.name.clone()).collect();
         for (member, kubeconfig) in peers.iter().zip(&fleet.kubeconfigs) {
             let membership = Membership {
-                namespace: self.subject.namespace.clone(),
-                fleet: self.subject.name.clone(),
+                namespace: self.handle.namespace.clone(),
+                fleet: self.handle.name.clone(),
                 member: member.clone(),
                 peers: peers.clone(),
                 kubeconfig: kubeconfig.clone(),
@@ -174,18 +174,18 @@ impl Worker {
         }
     }
 
-    async fn store(&mut self, stored: &mut Stored, decision: Decision) -> Result<(), CallError> {
+    async fn store(&mut self, stored: &mut StoredFleetScaler, decision: Decision) -> Result<(), CallError> {
         let (api, last) = (&self.context.api, stored.status.decision.clone().unwrap_or_default());
         let is_news = decision.is_news(&last) || stored.status.observed_generation != stored.generation;
         if is_news || self.written.is_none_or(|at| at.elapsed() >= HEARTBEAT) {
             let status = stored.status.after(decision.clone(), stored.generation);
-            stored.version = self.subject.replace_status(api, &stored.version, &status).await?;
+            stored.version = self.handle.replace_status(api, &stored.version, &status).await?;
             (stored.status, self.written) = (status, Some(Instant::now()));
             for note in report::news(&decision, &last) {
-                if stored.observes { self.subject.log(&note) } else { self.subject.announce(api, &note) }
+                if stored.observes { self.handle.log(&note) } else { self.handle.announce(api, &note) }
             }
         }
-        self.context.telemetry.evaluated(self.uid, self.subject.clone(), Arc::new(decision));
+        self.context.telemetry.evaluated(self.uid, self.handle.clone(), Arc::new(decision));
         Ok(())
     }
 }

@@ -41,9 +41,9 @@ pub(super) fn first_waiting(context: &Context) -> Option<String> {
 }
 
 /// The CPU and memory that the pods on each node request.
-pub(super) struct Requested(HashMap<Arc<str>, [Quantity; 2]>);
+pub(super) struct RequestsByNode(HashMap<Arc<str>, [Quantity; 2]>);
 
-impl Requested {
+impl RequestsByNode {
     pub fn add_up(context: &Context) -> Self {
         let mut by_node: HashMap<Arc<str>, [Quantity; 2]> = HashMap::new();
         each(context, |_, pod| {

@@ -11,8 +11,8 @@ use super::node_pod::{self, REQUIRED, items};
 use super::placeholders;
 use crate::Context;
 use crate::leader_client::CallError;
-use crate::volume::Volume;
-use crate::watch::Object;
+use crate::volume::PersistentVolume;
+use crate::watch::PartialObject;
 
 #[derive(Default)]
 pub(super) struct PodInventory {
@@ -28,7 +28,7 @@ impl PodInventory {
     /// It calls only the API server. No pod is marked as held, since only a drain needs to ask the rankers.
     pub async fn take(context: &Context, owner: &str) -> Result<Self, CallError> {
         let (mut inventory, mut placeholder_pods, mut claims) = (Self::default(), Vec::new(), Vec::new());
-        let add = |pod: Object<Value, Value>| {
+        let add = |pod: PartialObject<Value, Value>| {
             let (node_pod, spec) = (node_pod::of(&pod), pod.spec.as_ref().unwrap_or(&Value::Null));
             match node_pod.labels.get(marks::PLACEHOLDER).filter(|_| node_pod.namespace == context.settings.namespace) {
                 Some(of) if of == owner => return placeholder_pods.push(node_pod),
@@ -47,7 +47,7 @@ impl PodInventory {
             inventory.bind(context, claims).await?;
         }
 
-        let add = |budget: Object<Value, Value>| {
+        let add = |budget: PartialObject<Value, Value>| {
             let selector = budget.spec.as_ref().and_then(|spec| node_pod::selector(&spec["selector"]));
             let allowed =
                 budget.status.as_ref().and_then(|status| status["disruptionsAllowed"].as_u64()).unwrap_or(0) as u32;
@@ -63,7 +63,7 @@ impl PodInventory {
     /// Ties each pod to where the volumes of its claims are.
     async fn bind(&mut self, context: &Context, claims: Vec<(usize, String)>) -> Result<(), CallError> {
         let mut volumes: HashMap<(String, String), (String, Vec<Term>)> = HashMap::new();
-        let add = |volume: Volume| {
+        let add = |volume: PersistentVolume| {
             if let Some((claim, terms)) = volume.claim().zip(volume.node_affinity()) {
                 volumes.insert(claim, (volume.name().to_owned(), terms));
             }

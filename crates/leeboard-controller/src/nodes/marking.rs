@@ -8,10 +8,10 @@ use leeboard_core::Note;
 use leeboard_core::nodes::{ClusterNode, Marks, STATUS_TAINT};
 use serde_json::{Value, json};
 
-use super::cached_pods::Requested;
+use super::cached_pods::RequestsByNode;
 use crate::Context;
 use crate::leader_client::{CallError, LeaderClient, Verb};
-use crate::watch::{Object, Unread};
+use crate::watch::{PartialObject, Unread};
 
 /// Reads `NODESCALER:cordon,taint,protect`.
 fn parse(record: &str) -> (&str, Marks) {
@@ -43,8 +43,8 @@ fn standing(cluster_node: &ClusterNode, made: Marks) -> Marks {
 
 /// Every node, with what its pods request and the marks that one NodeScaler has on it.
 pub(super) fn cluster_nodes(context: &Context, owner: &str) -> Vec<ClusterNode> {
-    let requested = Requested::add_up(context);
-    let cluster_node = |record: crate::cache::Record| ClusterNode {
+    let requested = RequestsByNode::add_up(context);
+    let cluster_node = |record: crate::cache::CachedNode| ClusterNode {
         marks: standing(&record.cluster_node, recorded(record.marked.as_deref(), owner)),
         requested: requested.on(&record.cluster_node.node.name),
         ..record.cluster_node
@@ -84,7 +84,7 @@ pub(super) async fn sweep(context: &Context, exists: impl Fn(&str) -> bool) {
 /// Lifts the marks of every NodeScaler, with no need of a cache.
 pub async fn lift_all(api: &LeaderClient) -> Result<(), CallError> {
     let mut marked = Vec::new();
-    let add = |node: Object<Unread, Unread>| {
+    let add = |node: PartialObject<Unread, Unread>| {
         marked.extend(node.annotation(NODE_MARKS).map(|record| (parse(record).0.to_owned(), node.name().to_owned())))
     };
     api.list("/api/v1/nodes", add).await?;

@@ -28,7 +28,7 @@ use tokio::time::Instant;
 
 use self::state::NodeScalerState;
 use crate::events::ObjectHandle;
-use crate::watch::{Kind, Object, Sink, Uid};
+use crate::watch::{Kind, PartialObject, Uid, WatchSink};
 use crate::{Context, Error, Tasks};
 
 /// How long a stopping controller may take to lift its marks.
@@ -37,7 +37,7 @@ const STOP_DEADLINE: Duration = Duration::from_secs(10);
 /// One version of a NodeScaler's spec and annotations.
 struct NodeScalerVersion {
     uid: Uid,
-    subject: Arc<ObjectHandle>,
+    handle: Arc<ObjectHandle>,
     created: Timestamp,
     generation: Option<i64>,
     annotations: BTreeMap<String, String>,
@@ -178,7 +178,7 @@ pub async fn stop(context: &Arc<Context>) {
 impl NodeLoop {
     async fn round(&mut self, context: &Arc<Context>, kind: &RoundKind) {
         let mut entries: Vec<Arc<NodeScalerVersion>> = context.nodes.entries.lock().values().cloned().collect();
-        entries.sort_by(|a, b| (a.created, &a.subject.name).cmp(&(b.created, &b.subject.name)));
+        entries.sort_by(|a, b| (a.created, &a.handle.name).cmp(&(b.created, &b.handle.name)));
         let policies = entries.iter().filter_map(|entry| Some(&entry.pools.as_ref().ok()?.policy));
         let moving_back = policies.filter(|policy| policy.mode != Mode::Observe && policy.move_back.is_some());
         context.cache.nodes.set_fallbacks(
@@ -205,11 +205,11 @@ impl NodeLoop {
 
     /// Removes the marks and the placeholders that no NodeScaler has a use for.
     async fn sweep(&mut self, context: &Context, entries: &[Arc<NodeScalerVersion>], states: &[NodeScalerState]) {
-        marking::sweep(context, |name| entries.iter().any(|entry| entry.subject.name == name)).await;
+        marking::sweep(context, |name| entries.iter().any(|entry| entry.handle.name == name)).await;
 
         let wanted: Vec<&str> = states.iter().flat_map(NodeScalerState::placeholders).collect();
         let halted = entries.iter().zip(states).filter(|(_, state)| state.is_halted());
-        let halted: Vec<&str> = halted.map(|(entry, _)| entry.subject.name.as_str()).collect();
+        let halted: Vec<&str> = halted.map(|(entry, _)| entry.handle.name.as_str()).collect();
         let some_stay = !wanted.is_empty() || !halted.is_empty();
         if self.has_placeholders || some_stay {
             self.has_placeholders = !placeholders::sweep(context, &wanted, &halted).await || some_stay;
@@ -217,11 +217,11 @@ impl NodeLoop {
     }
 }
 
-impl Sink for NodeScalerSink {
+impl WatchSink for NodeScalerSink {
     type Spec = Box<RawValue>;
     type Status = Box<RawValue>;
 
-    fn put(&self, mut object: Object<Box<RawValue>, Box<RawValue>>) {
+    fn put(&self, mut object: PartialObject<Box<RawValue>, Box<RawValue>>) {
         let (uid, generation) = (Uid::of(&object.metadata), object.metadata.generation);
         let mut annotations = object.metadata.annotations.take().unwrap_or_default();
         annotations.retain(|name, _| name.starts_with("leeboard.dev/"));
@@ -232,7 +232,7 @@ impl Sink for NodeScalerSink {
         let spec = Invalid::parse::<NodeScalerSpec>("spec", object.spec.as_ref().map_or("{}", |spec| spec.get()));
         let entry = NodeScalerVersion {
             uid,
-            subject: Arc::new(ObjectHandle::new("NodeScaler", &object.metadata)),
+            handle: Arc::new(ObjectHandle::new("NodeScaler", &object.metadata)),
             created: object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             generation,
             pools: spec.and_then(|spec| spec.resolve(object.name().to_owned(), &annotations, self.0.settings.interval)),

@@ -13,8 +13,8 @@ use leeboard_core::zones::Template;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cache::PodSpec;
-use crate::watch::Object;
+use crate::cache::PodPlacementSpec;
+use crate::watch::PartialObject;
 
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const LOCAL_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
@@ -33,9 +33,9 @@ pub(super) fn selector(value: &Value) -> Option<Selector> {
     ))
 }
 
-pub(super) fn of(pod: &Object<Value, Value>) -> NodePod {
+pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
     let (spec, status) = (pod.spec.as_ref().unwrap_or(&Value::Null), pod.status.as_ref().unwrap_or(&Value::Null));
-    let template = PodSpec::deserialize(spec).map(Template::from);
+    let template = PodPlacementSpec::deserialize(spec).map(Template::from);
     let requests = requests(spec);
     let apart = || items(&spec["affinity"]["podAntiAffinity"][REQUIRED]);
     let doubts = [
@@ -81,7 +81,7 @@ pub(super) fn of(pod: &Object<Value, Value>) -> NodePod {
     }
 }
 
-fn role(pod: &Object<Value, Value>) -> Role {
+fn role(pod: &PartialObject<Value, Value>) -> Role {
     let owner = pod.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
     let is_daemon = pod.annotation("cluster-autoscaler.kubernetes.io/daemonset-pod") == Some("true");
     match owner {
@@ -116,16 +116,16 @@ fn local_volume(spec: &Value, expendable: &str) -> Option<String> {
 /// As the scheduler adds them up: the most that runs at any one time, or the pod's own requests, and the overhead.
 /// `None` if an amount cannot be read.
 fn requests(spec: &Value) -> Option<Amounts> {
-    type Sums = BTreeMap<Box<str>, Quantity>;
-    let read = |amounts: &Value| Option::<Sums>::deserialize(amounts).ok().map(Option::unwrap_or_default);
-    let plus = |mut sums: Sums, amounts: &Value| {
+    type ResourceSums = BTreeMap<Box<str>, Quantity>;
+    let read = |amounts: &Value| Option::<ResourceSums>::deserialize(amounts).ok().map(Option::unwrap_or_default);
+    let plus = |mut sums: ResourceSums, amounts: &Value| {
         for (name, amount) in read(amounts)? {
             let sum = sums.entry(name).or_default();
             *sum = [*sum, amount].into_iter().sum();
         }
         Some(sums)
     };
-    let (mut sidecars, mut peaks) = (Sums::new(), Vec::new());
+    let (mut sidecars, mut peaks) = (ResourceSums::new(), Vec::new());
     for init in items(&spec["initContainers"]) {
         let running = plus(sidecars.clone(), &init["resources"]["requests"])?;
         if init["restartPolicy"] == "Always" { sidecars = running } else { peaks.push(running) }

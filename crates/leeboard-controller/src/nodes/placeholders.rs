@@ -12,7 +12,7 @@ use super::NodeScalerVersion;
 use super::inventory::PodInventory;
 use crate::Context;
 use crate::leader_client::{CallError, Verb};
-use crate::watch::{Object, Unread};
+use crate::watch::{PartialObject, Unread};
 
 const CLASSES: &str = "/apis/scheduling.k8s.io/v1/priorityclasses";
 const CLASS: &str = "leeboard-placeholder";
@@ -41,7 +41,7 @@ pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Re
         context.api.list(&path, note).await?;
     }
     let mut placeholders = Vec::new();
-    let add = |job: Object<Unread, Value>| {
+    let add = |job: PartialObject<Unread, Value>| {
         let pod = pods.iter().find(|pod| pod.labels.get(JOB_NAME) == Some(job.name()) && !pod.terminating);
         placeholders.push(Placeholder {
             name: job.name().to_owned(),
@@ -105,10 +105,10 @@ fn job(
     }
     let (constraints, required) = (&reservation.constraints, "requiredDuringSchedulingIgnoredDuringExecution");
     let selector = constraints.node_selector.0.iter().map(|one| (one.key.clone(), json!(one.values.first())));
-    let labels = json!({marks::PLACEHOLDER: entry.subject.name});
+    let labels = json!({marks::PLACEHOLDER: entry.handle.name});
     let seconds = reservation.until.duration_since(Timestamp::now()).as_secs().max(0) + 60;
     json!({
-        "metadata": {"name": reservation.name, "labels": labels, "ownerReferences": [entry.subject.as_owner()]},
+        "metadata": {"name": reservation.name, "labels": labels, "ownerReferences": [entry.handle.as_owner()]},
         "spec": {
             "backoffLimit": 0,
             // These two end it even if the controller never comes back.
@@ -158,7 +158,7 @@ pub(super) async fn sweep(context: &Context, wanted: &[&str], halted: &[&str]) -
     let swept = async {
         let mut names = Vec::new();
         let path = format!("{}?labelSelector={}", jobs(context), marks::PLACEHOLDER);
-        let add = |job: Object<Unread, Unread>| {
+        let add = |job: PartialObject<Unread, Unread>| {
             let owner = job.metadata.labels.as_ref().and_then(|labels| labels.get(marks::PLACEHOLDER));
             if owner.is_none_or(|owner| !halted.contains(&owner.as_str())) {
                 names.push(job.name().to_owned());

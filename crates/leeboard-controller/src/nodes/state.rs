@@ -14,29 +14,30 @@ use tokio::time::Instant;
 use super::inventory::PodInventory;
 use super::{NodeScalerVersion, ProviderReport, RoundKind, autoscaler, cached_pods, hetzner, marking, placeholders};
 use crate::Context;
-use crate::events::Problems;
-use crate::halt::{Halt, read_status};
+use crate::events::KnownProblems;
+use crate::halt::{StatusHalt, read_status};
 use crate::leader_client::{CallError, Verb};
 use crate::scalers::{HeldPods, RankReads};
-use crate::telemetry::{Family, Report, Series};
+use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
 use crate::watch::Uid;
 
 const HEARTBEAT: Duration = Duration::from_mins(1);
-const NODES: Family = Family { name: "pool_nodes", help: "The nodes in a pool." };
-const AVAILABLE: Family = Family { name: "pool_available", help: "1 unless the pool is known to get no new node." };
+const NODES: SeriesFamily = SeriesFamily { name: "pool_nodes", help: "The nodes in a pool." };
+const AVAILABLE: SeriesFamily =
+    SeriesFamily { name: "pool_available", help: "1 unless the pool is known to get no new node." };
 
 pub(super) struct NodeScalerState {
     /// As it was last stored.
     status: NodeScalerStatus,
     written: Option<Instant>,
-    problems: Problems,
+    problems: KnownProblems,
     pub cloud: hetzner::CloudCache,
     /// Why the last round's plan could not be carried out.
     failure: Option<Note>,
     /// The nodes that the last plan marked.
     marked: Vec<Arc<str>>,
     /// Present while the status that it was found with cannot be read.
-    halt: Option<Halt>,
+    halt: Option<StatusHalt>,
     /// The rankers that the last round did not wait for.
     slow_rankers: RankReads,
 }
@@ -45,7 +46,7 @@ impl NodeScalerState {
     pub fn resume(status: Option<&RawValue>) -> Self {
         match read_status(status) {
             Ok(status) => Self::new(status),
-            Err(cause) => Self { halt: Some(Halt::new(cause)), ..Self::new(NodeScalerStatus::default()) },
+            Err(cause) => Self { halt: Some(StatusHalt::new(cause)), ..Self::new(NodeScalerStatus::default()) },
         }
     }
 
@@ -54,7 +55,7 @@ impl NodeScalerState {
             status,
             cloud: Default::default(),
             written: None,
-            problems: Problems::default(),
+            problems: KnownProblems::default(),
             failure: None,
             marked: Vec::new(),
             halt: None,
@@ -95,7 +96,7 @@ impl NodeScalerState {
             _ => {}
         }
         if let Some(halt) = &mut self.halt {
-            let Some(status) = halt.report(context, entry.uid, &entry.subject, entry.observes()).await else { return };
+            let Some(status) = halt.report(context, entry.uid, &entry.handle, entry.observes()).await else { return };
             *self = Self::new(status);
         }
         // A round that does not read the holds drops these, so that no answer waits to be used when it is old.
@@ -128,7 +129,7 @@ impl NodeScalerState {
     ) -> Result<(), Note> {
         let (decision, news) = self.last().stood_down(blocked, Timestamp::now());
         let bare = self.marked.drain(..).map(|node| (node, Default::default())).collect();
-        let lifted = marking::set(context, &entry.subject.name, &bare).await;
+        let lifted = marking::set(context, &entry.handle.name, &bare).await;
         let stored = self.store(context, entry, decision.clone(), news.as_slice()).await;
         self.status.decision = Some(decision);
         lifted.and(stored)
@@ -217,7 +218,7 @@ impl NodeScalerState {
         decision: Decision,
         news: &[Note],
     ) -> Result<(), Note> {
-        context.telemetry.evaluated(entry.uid, entry.subject.clone(), Arc::new(PoolSeries(decision.clone())));
+        context.telemetry.evaluated(entry.uid, entry.handle.clone(), Arc::new(PoolSeries(decision.clone())));
         let is_news = self.status.decision.as_ref().is_none_or(|old| decision.is_news(old))
             || self.status.observed_generation != entry.generation;
         if !is_news && self.written.is_some_and(|at| at.elapsed() < HEARTBEAT) {
@@ -226,11 +227,11 @@ impl NodeScalerState {
         let problems: Vec<Note> = decision.blocked.iter().chain(&decision.findings).cloned().collect();
         let status = self.status.after(decision, entry.generation);
         self.written = None;
-        entry.subject.write_status(&context.api, &status).await.map_err(|error| error.note("write the status"))?;
+        entry.handle.write_status(&context.api, &status).await.map_err(|error| error.note("write the status"))?;
         (self.status, self.written) = (status, Some(Instant::now()));
 
         for note in news.iter().chain(&self.problems.fresh(problems)) {
-            if entry.observes() { entry.subject.log(note) } else { entry.subject.announce(&context.api, note) }
+            if entry.observes() { entry.handle.log(note) } else { entry.handle.announce(&context.api, note) }
         }
         Ok(())
     }
@@ -260,8 +261,8 @@ async fn evict(context: &Context, inventory: &PodInventory, eviction: &Eviction)
 
 struct PoolSeries(Decision);
 
-impl Report for PoolSeries {
-    fn series(&self, out: &mut Series) {
+impl SeriesSource for PoolSeries {
+    fn series(&self, out: &mut SeriesWriter) {
         out.decided(self.0.time, || self.0.conditions());
         for pool in &self.0.pools {
             out.add(NODES, &[("pool", &pool.name)], pool.nodes);

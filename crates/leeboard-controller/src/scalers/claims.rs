@@ -7,14 +7,14 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::leader_client::{CallError, LeaderClient};
-use crate::volume::Volume;
-use crate::watch::{Object, Unread};
+use crate::volume::PersistentVolume;
+use crate::watch::{PartialObject, Unread};
 
 /// In intervals. A claim can be bound, or made anew, at any time.
 const READ_EVERY: u32 = 4;
 
 #[derive(Default)]
-pub(super) struct Claims {
+pub(super) struct ClaimedVolumes {
     /// One for each claim of the template.
     volumes: Vec<(String, ClaimedVolume)>,
     read_at: Option<Instant>,
@@ -26,7 +26,7 @@ struct ClaimSpec {
     volume_name: Option<String>,
 }
 
-impl Claims {
+impl ClaimedVolumes {
     pub async fn refresh(&mut self, api: &LeaderClient, namespace: &str, template: &Template, interval: Duration) {
         let is_same = self.volumes.iter().map(|(claim, _)| claim).eq(&template.shared_claims);
         if is_same && self.read_at.is_some_and(|at| at.elapsed() < interval.saturating_mul(READ_EVERY)) {
@@ -53,11 +53,11 @@ impl Claims {
 
 async fn look_up(api: &LeaderClient, namespace: &str, claim: &str) -> Result<ClaimedVolume, CallError> {
     let claims = format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims");
-    let Some(claim) = api.find_named::<Object<ClaimSpec, Unread>>(&claims, claim).await? else {
+    let Some(claim) = api.find_named::<PartialObject<ClaimSpec, Unread>>(&claims, claim).await? else {
         return Ok(ClaimedVolume::Unknown("does not exist".into()));
     };
     let name = claim.spec.and_then(|spec| spec.volume_name).unwrap_or_default();
-    let volume = api.find_named::<Volume>("/api/v1/persistentvolumes", &name).await?;
+    let volume = api.find_named::<PersistentVolume>("/api/v1/persistentvolumes", &name).await?;
     Ok(match volume.and_then(|volume| volume.node_affinity()) {
         Some(node_affinity) => ClaimedVolume::Bound { name, node_affinity },
         None => ClaimedVolume::Unknown("is not bound to a volume yet".into()),

@@ -7,21 +7,21 @@ use leeboard_api::pod_scaler::Scaler;
 use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
-use super::{PodScalerVersion, Scalers};
+use super::{PodScalerVersion, PodScalers};
 
 /// This much CEL compiles in a few milliseconds at worst.
 pub(super) const SHORT: usize = 256;
 
 /// A version of a PodScaler that is not in effect yet. Dropping it gives that version up.
-pub(super) struct Compiling {
+pub(super) struct CompilingVersion {
     pub draft: Arc<PodScalerVersion>,
     _task: JoinSet<()>,
 }
 
-impl Compiling {
-    /// `draft` is the entry but for its `scaler`, which `resolve` gives.
+impl CompilingVersion {
+    /// `draft` is the version but for its `scaler`, which `resolve` gives.
     pub fn start(
-        scalers: Arc<Scalers>,
+        scalers: Arc<PodScalers>,
         draft: Arc<PodScalerVersion>,
         status: Option<Box<RawValue>>,
         cel_length: usize,
@@ -29,7 +29,7 @@ impl Compiling {
     ) -> Self {
         let (mut task, own) = (JoinSet::new(), draft.clone());
         task.spawn(async move {
-            let account = scalers.context.net.budget.account(&own.subject.namespace, &own.subject.name);
+            let account = scalers.context.net.budget.account(&own.handle.namespace, &own.handle.name);
             let scaler = account.compile(cel_length, resolve).await;
             // The lock is held to the end, so that no later version or deletion comes between the check and the change.
             let mut compiling = scalers.compiling.lock();

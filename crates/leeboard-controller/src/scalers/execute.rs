@@ -12,7 +12,7 @@ use leeboard_core::scale_in::CostWrite;
 use leeboard_core::{Note, Reason};
 use serde_json::{Map, json};
 
-use super::target::{Target, replicas_of};
+use super::target::{ScaleTarget, replicas_of};
 use crate::Context;
 use crate::cache::{self, WorkloadKind};
 use crate::leader_client::{CallError, Verb};
@@ -21,7 +21,7 @@ use crate::watch::Uid;
 const CONCURRENT_WRITES: usize = 8;
 const CACHE_LAG: Duration = Duration::from_secs(5);
 
-pub(super) enum Failure {
+pub(super) enum RoundFailure {
     /// The cluster has moved on since the snapshot, so the next round starts at once.
     Outdated,
     Refused(Note),
@@ -29,28 +29,28 @@ pub(super) enum Failure {
     Unanswered(Note),
 }
 
-impl Failure {
+impl RoundFailure {
     fn of(error: &CallError, doing: String) -> Self {
         if error.is_conflict() || error.is_not_found() { Self::Outdated } else { Self::Refused(error.note(doing)) }
     }
 }
 
-pub(super) struct Executor<'a> {
+pub(super) struct PlanExecutor<'a> {
     pub context: &'a Context,
     pub namespace: &'a str,
     pub reference: &'a ObjectRef,
-    pub target: &'a Target,
+    pub target: &'a ScaleTarget,
     /// Whether the PodScaler is still as it was when the plan was made.
     pub is_current: &'a (dyn Fn() -> bool + Sync),
 }
 
-impl Executor<'_> {
-    pub async fn carry_out(&self, plan: &Plan) -> Result<(), Failure> {
+impl PlanExecutor<'_> {
+    pub async fn carry_out(&self, plan: &Plan) -> Result<(), RoundFailure> {
         self.each(&plan.costs, |one| (&one.pod, &one.version), |one| self.write_cost(one)).await?;
         match &plan.action {
-            Some(_) if !(self.is_current)() => Err(Failure::Outdated),
+            Some(_) if !(self.is_current)() => Err(RoundFailure::Outdated),
             Some(Action::Scale { victims, .. }) if !victims.is_empty() && self.has_new_unready() => {
-                Err(Failure::Outdated)
+                Err(RoundFailure::Outdated)
             }
             Some(Action::Scale { to, .. }) => self.scale(*to).await,
             Some(Action::Delete(pods)) => self.each(pods, |one| (&one.pod, &one.version), |one| self.delete(one)).await,
@@ -75,12 +75,12 @@ impl Executor<'_> {
     }
 
     /// Makes one write to each of some pods, and waits until the cache no longer holds their old versions.
-    async fn each<'w, W, F: Future<Output = Result<(), Failure>>>(
+    async fn each<'w, W, F: Future<Output = Result<(), RoundFailure>>>(
         &self,
         writes: &'w [W],
         pod_and_version: fn(&W) -> (&str, &str),
         write: impl Fn(&'w W) -> F,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), RoundFailure> {
         if writes.is_empty() {
             return Ok(());
         }
@@ -94,24 +94,26 @@ impl Executor<'_> {
             let mut pods = self.target.sets.iter().flat_map(|set| table.under(self.namespace, set.uid));
             !pods.any(|pod| replaced.contains(&(&*pod.name, &*pod.version)))
         };
-        if cache::shows(CACHE_LAG, all_seen).await { Ok(()) } else { Err(Failure::Outdated) }
+        if cache::shows(CACHE_LAG, all_seen).await { Ok(()) } else { Err(RoundFailure::Outdated) }
     }
 
-    async fn write_cost(&self, write: &CostWrite) -> Result<(), Failure> {
+    async fn write_cost(&self, write: &CostWrite) -> Result<(), RoundFailure> {
         let values = write.cost.to_annotations().map(|value| json!(value.map(|value| value.to_string())));
         let annotations: Map<_, _> = marks::COSTS.into_iter().map(str::to_owned).zip(values).collect();
         let patch = json!({"metadata": {"resourceVersion": write.version, "annotations": annotations}});
         let written = self.context.api.write(Verb::MergePatch, &self.pod_path(&write.pod), &patch).await;
-        written.map(drop).map_err(|error| Failure::of(&error, format!("set the deletion cost of pod {}", write.pod)))
+        written
+            .map(drop)
+            .map_err(|error| RoundFailure::of(&error, format!("set the deletion cost of pod {}", write.pod)))
     }
 
-    async fn delete(&self, doomed: &PodToRemove) -> Result<(), Failure> {
+    async fn delete(&self, doomed: &PodToRemove) -> Result<(), RoundFailure> {
         let options = json!({"preconditions": {"resourceVersion": doomed.version}});
         let deleted = self.context.api.write(Verb::Delete, &self.pod_path(&doomed.pod), &options).await;
-        deleted.map(drop).map_err(|error| Failure::of(&error, format!("delete pod {}", doomed.pod)))
+        deleted.map(drop).map_err(|error| RoundFailure::of(&error, format!("delete pod {}", doomed.pod)))
     }
 
-    async fn evict(&self, PodToRemove { pod, version }: &PodToRemove) -> Result<(), Failure> {
+    async fn evict(&self, PodToRemove { pod, version }: &PodToRemove) -> Result<(), RoundFailure> {
         let eviction = json!({
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -121,22 +123,22 @@ impl Executor<'_> {
         match self.context.api.write(Verb::Create, &format!("{}/eviction", self.pod_path(pod)), &eviction).await {
             Ok(_) => Ok(()),
             // The API server also answers 429 when it is overloaded.
-            Err(CallError { code: Some(429), message }) if message.contains("disruption budget") => Err(Failure::Refused(Reason::DisruptionBudget.note(format!(
+            Err(CallError { code: Some(429), message }) if message.contains("disruption budget") => Err(RoundFailure::Refused(Reason::DisruptionBudget.note(format!(
                 "a PodDisruptionBudget does not allow evicting pod {pod}, so the move waits; raise maxReplicas to move without evictions"
             )))),
-            Err(error) => Err(Failure::of(&error, format!("evict pod {pod}"))),
+            Err(error) => Err(RoundFailure::of(&error, format!("evict pod {pod}"))),
         }
     }
 
     /// Sets the count, provided that it still is what the plan was made from.
-    async fn scale(&self, to: u32) -> Result<(), Failure> {
+    async fn scale(&self, to: u32) -> Result<(), RoundFailure> {
         let (api, path) = (&self.context.api, format!("{}/scale", self.target.path));
-        let failed = |error: CallError| Failure::of(&error, format!("scale {}", self.reference));
+        let failed = |error: CallError| RoundFailure::of(&error, format!("scale {}", self.reference));
         let mut tries = 0;
         loop {
             let scale: Scale = api.get(&path).await.map_err(failed)?;
             if (Uid::of(&scale.metadata), replicas_of(&scale)) != (self.target.uid, self.target.replicas) {
-                return Err(Failure::Outdated);
+                return Err(RoundFailure::Outdated);
             }
             let mut scale = json!(scale);
             scale["spec"] = json!({"replicas": to});
@@ -144,7 +146,7 @@ impl Executor<'_> {
                 // Every change of the target's status makes a new version.
                 Err(error) if error.is_conflict() && tries < 5 => tries += 1,
                 Err(error) if error.code.is_none_or(|code| code >= 500) => {
-                    return Err(Failure::Unanswered(error.note(format!("scale {}", self.reference))));
+                    return Err(RoundFailure::Unanswered(error.note(format!("scale {}", self.reference))));
                 }
                 written => break written.map(drop).map_err(failed)?,
             }

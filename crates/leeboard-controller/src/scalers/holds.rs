@@ -8,7 +8,7 @@ use leeboard_api::pod_scaler::ObjectRef;
 use leeboard_core::Reason;
 use serde::Deserialize;
 
-use super::rank_reads::{PodScaler, RankRead, RankReads};
+use super::rank_reads::{RankRead, RankReads, RawPodScaler};
 use super::target::TargetFinder;
 use crate::Context;
 use crate::leader_client::CallError;
@@ -29,12 +29,12 @@ pub struct HeldPods {
 struct HoldSpec {
     scale_target_ref: ObjectRef,
     mode: Option<String>,
-    scale_in: Option<ScaleIn>,
+    scale_in: Option<ScaleInHoldSpec>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ScaleIn {
+struct ScaleInHoldSpec {
     hold_above: Option<Unread>,
 }
 
@@ -72,11 +72,12 @@ impl HeldPods {
 }
 
 /// The PodScalers that have `holdAbove` and do more than observe, each with its target.
-async fn list_holders(context: &Context) -> Result<Vec<(PodScaler, ObjectRef)>, CallError> {
+async fn list_holders(context: &Context) -> Result<Vec<(RawPodScaler, ObjectRef)>, CallError> {
     let mut holders = Vec::new();
-    let add = |object: PodScaler| {
+    let add = |object: RawPodScaler| {
         let outline = object.spec.as_ref().and_then(|spec| serde_json::from_str::<HoldSpec>(spec.get()).ok());
-        if let Some(HoldSpec { scale_target_ref, mode, scale_in: Some(ScaleIn { hold_above: Some(_) }) }) = outline
+        if let Some(HoldSpec { scale_target_ref, mode, scale_in: Some(ScaleInHoldSpec { hold_above: Some(_) }) }) =
+            outline
             && mode.as_deref() != Some("Observe")
         {
             holders.push((object, scale_target_ref));
@@ -91,7 +92,7 @@ async fn list_holders(context: &Context) -> Result<Vec<(PodScaler, ObjectRef)>, 
 /// `None` if the target's pods cannot be told from their neighbours.
 async fn held_by(
     context: &Arc<Context>,
-    object: &PodScaler,
+    object: &RawPodScaler,
     reference: &ObjectRef,
     nodes: &BTreeSet<&str>,
     earlier: Option<RankRead>,

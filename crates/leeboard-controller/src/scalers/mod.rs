@@ -29,19 +29,19 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 
-use self::compile::Compiling;
-use self::worker::Worker;
-use crate::cache::{Hpa, Table};
+use self::compile::CompilingVersion;
+use self::worker::PodScalerWorker;
+use crate::cache::{CachedHpa, ObjectTable};
 use crate::events::ObjectHandle;
 use crate::limiter::Limiter;
-use crate::watch::{Kind, Object, Sink, Uid};
+use crate::watch::{Kind, PartialObject, Uid, WatchSink};
 use crate::webhook::PinnedWorkload;
 use crate::{Context, Error, Tasks};
 
 /// One version of a PodScaler's spec and annotations.
 struct PodScalerVersion {
     uid: Uid,
-    subject: Arc<ObjectHandle>,
+    handle: Arc<ObjectHandle>,
     created: Timestamp,
     generation: Option<i64>,
     annotations: BTreeMap<String, String>,
@@ -58,7 +58,7 @@ impl PodScalerVersion {
     fn with(&self, scaler: Result<Scaler, Invalid>) -> Self {
         Self {
             uid: self.uid,
-            subject: self.subject.clone(),
+            handle: self.handle.clone(),
             created: self.created,
             generation: self.generation,
             annotations: self.annotations.clone(),
@@ -72,18 +72,18 @@ impl PodScalerVersion {
     /// The workload whose pods the webhook should see.
     fn covered(&self) -> Option<PinnedWorkload> {
         let Scaler { target, policy, .. } = self.scaler.as_ref().ok()?;
-        let covered = || PinnedWorkload { namespace: self.subject.namespace.clone(), name: target.name.clone() };
+        let covered = || PinnedWorkload { namespace: self.handle.namespace.clone(), name: target.name.clone() };
         (policy.zones.is_some() && policy.mode == Mode::Active).then(covered)
     }
 }
 
-struct Scalers {
+struct PodScalers {
     this: Weak<Self>,
     context: Arc<Context>,
     /// By the name of the target.
-    entries: Mutex<Table<String, PodScalerVersion>>,
-    /// Locked before `entries` and `workers`.
-    compiling: Mutex<HashMap<Uid, Compiling>>,
+    versions: Mutex<ObjectTable<String, PodScalerVersion>>,
+    /// Locked before `versions` and `workers`.
+    compiling: Mutex<HashMap<Uid, CompilingVersion>>,
     /// Dropping a sender ends its worker.
     workers: Mutex<HashMap<Uid, watch::Sender<Arc<PodScalerVersion>>>>,
     new_worker: mpsc::UnboundedSender<NewWorker>,
@@ -98,13 +98,13 @@ type NewWorker = (watch::Receiver<Arc<PodScalerVersion>>, Option<Box<RawValue>>)
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let (new_worker, new_workers) = mpsc::unbounded_channel();
-    let (entries, workers, starts) = (Mutex::default(), Mutex::default(), Limiter::new(16, Duration::from_millis(50)));
+    let (versions, workers, starts) = (Mutex::default(), Mutex::default(), Limiter::new(16, Duration::from_millis(50)));
     let costs = Limiter::new(4, Duration::from_secs(5));
-    let scalers = Arc::new_cyclic(|this| Scalers {
+    let scalers = Arc::new_cyclic(|this| PodScalers {
         this: this.clone(),
         context: context.clone(),
         compiling: Mutex::default(),
-        entries,
+        versions,
         workers,
         new_worker,
         starts,
@@ -115,7 +115,7 @@ pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
 }
 
 async fn supervise(
-    scalers: Arc<Scalers>,
+    scalers: Arc<PodScalers>,
     mut new_workers: mpsc::UnboundedReceiver<NewWorker>,
     mut resized: broadcast::Receiver<(String, Arc<str>)>,
 ) -> Error {
@@ -125,12 +125,12 @@ async fn supervise(
     let mut workers = tokio::task::JoinSet::new();
     loop {
         tokio::select! {
-            Some((entry, status)) = new_workers.recv() => {
-                workers.spawn(Box::new(Worker::new(scalers.clone(), entry, status)).run());
+            Some((version, status)) = new_workers.recv() => {
+                workers.spawn(Box::new(PodScalerWorker::new(scalers.clone(), version, status)).run());
             }
             // A change that is missed here is seen in the next round.
             change = resized.recv() => if let Ok((namespace, name)) = change {
-                scalers.entries.lock().under(&namespace, name.to_string()).for_each(|entry| entry.resized.notify_one());
+                scalers.versions.lock().under(&namespace, name.to_string()).for_each(|version| version.resized.notify_one());
             },
             Some(ended) = workers.join_next() => if let Err(panic) = ended {
                 return Error::during("keep a PodScaler running")(panic);
@@ -139,44 +139,44 @@ async fn supervise(
     }
 }
 
-impl Scalers {
+impl PodScalers {
     /// `status` is for a worker that has yet to start.
-    fn put_in_effect(&self, entry: PodScalerVersion, status: Option<Box<RawValue>>) {
-        let entry = Arc::new(entry);
-        self.entries.lock().put(&entry.subject.namespace, entry.target.clone(), entry.uid, entry.clone());
-        self.context.webhook.cover(entry.uid, entry.covered());
+    fn put_in_effect(&self, version: PodScalerVersion, status: Option<Box<RawValue>>) {
+        let version = Arc::new(version);
+        self.versions.lock().put(&version.handle.namespace, version.target.clone(), version.uid, version.clone());
+        self.context.webhook.cover(version.uid, version.covered());
         let mut workers = self.workers.lock();
-        let worker = workers.entry(entry.uid).or_insert_with(|| {
-            let (sender, receiver) = watch::channel(entry.clone());
+        let worker = workers.entry(version.uid).or_insert_with(|| {
+            let (sender, receiver) = watch::channel(version.clone());
             // This fails only while the process ends.
             let _ = self.new_worker.send((receiver, status));
             sender
         });
-        worker.send_replace(entry);
+        worker.send_replace(version);
     }
 
     /// The HPAs of the same target, and the older PodScalers that do more than observe it.
     fn rivals(&self, own: &PodScalerVersion, scaler: &Scaler) -> Vec<Rival> {
-        let (namespace, target) = (&own.subject.namespace, &scaler.target);
-        let same_target = |hpa: &&Arc<Hpa>| hpa.target.is_same_object(target);
+        let (namespace, target) = (&own.handle.namespace, &scaler.target);
+        let same_target = |hpa: &&Arc<CachedHpa>| hpa.target.is_same_object(target);
         let hpas = self.context.cache.hpas.0.lock();
         let hpas = hpas.under(namespace, target.name.clone()).filter(same_target).map(|hpa| hpa.rival.clone());
-        let entries = self.entries.lock();
-        let older = entries.under(namespace, target.name.clone()).filter(|other| {
-            (other.created, &other.subject.name) < (own.created, &own.subject.name)
+        let versions = self.versions.lock();
+        let older = versions.under(namespace, target.name.clone()).filter(|other| {
+            (other.created, &other.handle.name) < (own.created, &own.handle.name)
                 && other.claim.as_ref().is_some_and(|claim| claim.is_same_object(target))
         });
-        let older = older.map(|other| Rival { name: format!("PodScaler/{}", other.subject.name), only_bounds: None });
+        let older = older.map(|other| Rival { name: format!("PodScaler/{}", other.handle.name), only_bounds: None });
         hpas.chain(older).collect()
     }
 }
 
 /// Spec and status stay text until they are needed, so that an object that does not parse stalls no watch.
-impl Sink for Scalers {
+impl WatchSink for PodScalers {
     type Spec = Box<RawValue>;
     type Status = Box<RawValue>;
 
-    fn put(&self, mut object: Object<Box<RawValue>, Box<RawValue>>) {
+    fn put(&self, mut object: PartialObject<Box<RawValue>, Box<RawValue>>) {
         let (uid, generation) = (Uid::of(&object.metadata), object.metadata.generation);
         let mut annotations = object.metadata.annotations.take().unwrap_or_default();
         annotations.retain(|name, _| name.starts_with("leeboard.dev/"));
@@ -198,7 +198,7 @@ impl Sink for Scalers {
         let claim = acting.map(|spec| spec.scale_target_ref.clone());
         let draft = PodScalerVersion {
             uid,
-            subject: Arc::new(ObjectHandle::new("PodScaler", &object.metadata)),
+            handle: Arc::new(ObjectHandle::new("PodScaler", &object.metadata)),
             created: object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             generation,
             annotations: annotations.clone(),
@@ -216,19 +216,19 @@ impl Sink for Scalers {
         let draft = Arc::new(draft);
         if in_effect.is_none() {
             // It has no worker yet, but younger PodScalers must already leave its target to it.
-            self.entries.lock().put(&draft.subject.namespace, draft.target.clone(), uid, draft.clone());
+            self.versions.lock().put(&draft.handle.namespace, draft.target.clone(), uid, draft.clone());
         }
-        compiling.insert(uid, Compiling::start(this, draft, object.status, cel_length, resolve));
+        compiling.insert(uid, CompilingVersion::start(this, draft, object.status, cel_length, resolve));
     }
 
     fn remove(&self, uid: Uid) {
         self.compiling.lock().remove(&uid);
-        self.entries.lock().remove(uid);
+        self.versions.lock().remove(uid);
         self.workers.lock().remove(&uid);
         self.context.webhook.cover(uid, None);
     }
 
     fn uids(&self, namespace: Option<&str>) -> Vec<Uid> {
-        self.entries.lock().uids(namespace)
+        self.versions.lock().uids(namespace)
     }
 }

@@ -9,25 +9,25 @@ const SET_UP: u64 = 1_000;
 /// About a millisecond.
 const CHEAP: u64 = 20_000;
 
-pub(super) enum Pace {
+pub(super) enum DecisionRunner {
     AtOnce,
-    InTurn(Account),
+    OnBudget(Account),
 }
 
-impl Pace {
+impl DecisionRunner {
     pub fn of(reader: &Reader, policy: &Policy, scope: &Scope<'_>) -> Self {
         let steps = policy.metrics.iter().filter_map(|metric| match &metric.target {
             Target::Expression(expression) => Some(SET_UP + expression.steps),
             _ => None,
         });
         let in_all_zones = steps.sum::<u64>() * scope.zones.len().max(1) as u64;
-        if in_all_zones <= CHEAP { Self::AtOnce } else { Self::InTurn(reader.account_of(scope)) }
+        if in_all_zones <= CHEAP { Self::AtOnce } else { Self::OnBudget(reader.account_of(scope)) }
     }
 
     pub async fn run<T>(&self, decide: impl FnOnce() -> T) -> T {
         match self {
             Self::AtOnce => decide(),
-            Self::InTurn(account) => account.compute_in_place(decide).await,
+            Self::OnBudget(account) => account.compute_in_place(decide).await,
         }
     }
 }

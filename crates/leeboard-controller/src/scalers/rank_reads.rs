@@ -14,14 +14,14 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::compile;
-use super::target::Target;
+use super::target::ScaleTarget;
 use crate::Context;
-use crate::watch::{Object, Uid, Unread};
+use crate::watch::{PartialObject, Uid, Unread};
 
 /// How long a NodeScaler's round waits for a ranker.
 const PATIENCE: Duration = Duration::from_millis(250);
 
-pub(super) type PodScaler = Object<Box<RawValue>, Unread>;
+pub(super) type RawPodScaler = PartialObject<Box<RawValue>, Unread>;
 
 /// The names of the pods that `holdAbove` does not protect.
 type FreePods = HashSet<Arc<str>>;
@@ -32,11 +32,11 @@ pub(super) struct RankRead {
     /// `None` until the call ends.
     answer: watch::Receiver<Option<FreePods>>,
     awaited_until: Instant,
-    stage: Stage,
+    stage: AnswerStage,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum AnswerStage {
     Awaited,
     /// A round has seen the answer.
     Answered,
@@ -46,7 +46,7 @@ enum Stage {
 
 impl RankRead {
     /// The task ends within the ranker's own deadline, once the spec has compiled.
-    pub fn start(context: &Arc<Context>, object: &PodScaler, target: &Target) -> Self {
+    pub fn start(context: &Arc<Context>, object: &RawPodScaler, target: &ScaleTarget) -> Self {
         let (context, object, target) = (context.clone(), object.clone(), target.clone());
         let ((sender, answer), awaited_until) = (watch::channel(None), Instant::now() + PATIENCE);
         tokio::spawn(async move {
@@ -55,17 +55,17 @@ impl RankRead {
                 context.nodes.ranker_answered();
             }
         });
-        Self { answer, awaited_until, stage: Stage::Awaited }
+        Self { answer, awaited_until, stage: AnswerStage::Awaited }
     }
 
     /// `None` if there is no answer to use yet. It waits only while the call is new.
     pub async fn free_pods(&mut self) -> Option<FreePods> {
-        if self.stage == Stage::Spent {
+        if self.stage == AnswerStage::Spent {
             return None;
         }
         drop(timeout_at(self.awaited_until, self.answer.wait_for(Option::is_some)).await);
         let free = self.answer.borrow().clone()?;
-        self.stage = Stage::Answered;
+        self.stage = AnswerStage::Answered;
         Some(free)
     }
 }
@@ -74,20 +74,20 @@ impl RankRead {
 #[derive(Default)]
 pub struct RankReads(HashMap<(Uid, Option<i64>), RankRead>);
 
-fn key(object: &PodScaler) -> (Uid, Option<i64>) {
+fn key(object: &RawPodScaler) -> (Uid, Option<i64>) {
     (Uid::of(&object.metadata), object.metadata.generation)
 }
 
 impl RankReads {
     /// Keeps the answers until the last is in. Otherwise two slow rankers would never be known in one round.
-    pub(super) fn while_any_runs(reads: Vec<(&PodScaler, RankRead)>) -> Self {
-        if reads.iter().all(|(_, read)| read.stage != Stage::Awaited) {
+    pub(super) fn while_any_runs(reads: Vec<(&RawPodScaler, RankRead)>) -> Self {
+        if reads.iter().all(|(_, read)| read.stage != AnswerStage::Awaited) {
             return Self::default();
         }
         Self(reads.into_iter().map(|(object, read)| (key(object), read)).collect())
     }
 
-    pub(super) fn of(&self, object: &PodScaler) -> Option<RankRead> {
+    pub(super) fn of(&self, object: &RawPodScaler) -> Option<RankRead> {
         self.0.get(&key(object)).cloned()
     }
 
@@ -96,23 +96,23 @@ impl RankReads {
     }
 
     pub fn has_new_answer(&self) -> bool {
-        self.0.values().any(|read| read.stage == Stage::Awaited && read.answer.borrow().is_some())
+        self.0.values().any(|read| read.stage == AnswerStage::Awaited && read.answer.borrow().is_some())
     }
 
     pub fn spend_answers(&mut self) {
-        for read in self.0.values_mut().filter(|read| read.stage == Stage::Answered) {
-            read.stage = Stage::Spent;
+        for read in self.0.values_mut().filter(|read| read.stage == AnswerStage::Answered) {
+            read.stage = AnswerStage::Spent;
         }
     }
 
     /// Lets those rankers be called again. An extra round does not, or two rankers would bring about rounds for each other.
     pub fn forget_spent(&mut self) {
-        self.0.retain(|_, read| read.stage != Stage::Spent);
+        self.0.retain(|_, read| read.stage != AnswerStage::Spent);
     }
 }
 
 /// `None` if the spec is invalid.
-async fn ask_ranker(context: &Context, object: &PodScaler, target: &Target) -> Option<FreePods> {
+async fn ask_ranker(context: &Context, object: &RawPodScaler, target: &ScaleTarget) -> Option<FreePods> {
     let scaler = resolve(context, object).await?;
     let pods: Vec<PodInZone> = target.pods.iter().map(|pod| PodInZone { pod, zone: None }).collect();
     let scope = Scope {
@@ -134,7 +134,7 @@ async fn ask_ranker(context: &Context, object: &PodScaler, target: &Target) -> O
     Some(free.map(|(pod, _)| pod.name.clone()).collect())
 }
 
-async fn resolve(context: &Context, object: &PodScaler) -> Option<Scaler> {
+async fn resolve(context: &Context, object: &RawPodScaler) -> Option<Scaler> {
     let spec = Invalid::parse::<PodScalerSpec>("spec", object.spec.as_ref()?.get()).ok()?;
     let (cel_length, interval) = (spec.cel_length(), context.settings.interval);
     let resolve = move || spec.resolve(String::new(), &Default::default(), interval).ok();
@@ -150,10 +150,10 @@ mod tests {
 
     use super::*;
 
-    fn running(name: &str) -> (PodScaler, watch::Sender<Option<FreePods>>, RankRead) {
+    fn running(name: &str) -> (RawPodScaler, watch::Sender<Option<FreePods>>, RankRead) {
         let object = serde_json::from_str(&json!({"metadata": {"uid": name}}).to_string()).unwrap();
         let (sender, answer) = watch::channel(None);
-        (object, sender, RankRead { answer, awaited_until: Instant::now(), stage: Stage::Awaited })
+        (object, sender, RankRead { answer, awaited_until: Instant::now(), stage: AnswerStage::Awaited })
     }
 
     #[tokio::test]

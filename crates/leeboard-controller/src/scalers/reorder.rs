@@ -4,21 +4,21 @@ use leeboard_core::Note;
 use leeboard_core::replicas::Plan;
 
 use super::PodScalerVersion;
-use super::execute::{Executor, Failure};
-use super::target::Target;
+use super::execute::{PlanExecutor, RoundFailure};
+use super::target::ScaleTarget;
 use crate::Context;
 
 #[derive(Default)]
 pub(super) struct StandingCostWriter {
     /// A plan that ages here does no harm, since each write names the version of its pod.
-    pending: Option<Box<(Target, Plan)>>,
+    pending: Option<Box<(ScaleTarget, Plan)>>,
     /// Why the last try failed. It is reported for as long as the costs are due.
     refusal: Option<Box<Note>>,
 }
 
 impl StandingCostWriter {
     /// Takes over the plan's writes, if they can wait.
-    pub fn postpone(&mut self, target: &Target, plan: &mut Plan) {
+    pub fn postpone(&mut self, target: &ScaleTarget, plan: &mut Plan) {
         if !plan.only_reorders() {
             return *self = Self::default();
         }
@@ -37,14 +37,14 @@ impl StandingCostWriter {
         self.pending = None;
     }
 
-    pub async fn write(&mut self, context: &Context, entry: &PodScalerVersion) {
-        let (Some(pending), Ok(scaler)) = (self.pending.take(), &entry.scaler) else { return };
-        let ((target, plan), namespace) = (&*pending, &entry.subject.namespace);
-        let executor = Executor { context, namespace, reference: &scaler.target, target, is_current: &|| true };
+    pub async fn write(&mut self, context: &Context, version: &PodScalerVersion) {
+        let (Some(pending), Ok(scaler)) = (self.pending.take(), &version.scaler) else { return };
+        let ((target, plan), namespace) = (&*pending, &version.handle.namespace);
+        let executor = PlanExecutor { context, namespace, reference: &scaler.target, target, is_current: &|| true };
         match executor.carry_out(plan).await {
             Ok(()) => self.refusal = None,
-            Err(Failure::Refused(note) | Failure::Unanswered(note)) => self.refusal = Some(Box::new(note)),
-            Err(Failure::Outdated) => {}
+            Err(RoundFailure::Refused(note) | RoundFailure::Unanswered(note)) => self.refusal = Some(Box::new(note)),
+            Err(RoundFailure::Outdated) => {}
         }
     }
 }

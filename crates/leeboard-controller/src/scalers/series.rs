@@ -6,22 +6,28 @@ use std::time::Duration;
 
 use leeboard_core::replicas::Decision;
 
-use crate::telemetry::{Family, Report, Series};
+use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
 
-const CURRENT: Family = Family { name: "current_replicas", help: "The target's spec.replicas." };
-const DESIRED: Family = Family { name: "desired_replicas", help: "The plan's total, after every limit." };
-const WANTED: Family = Family { name: "wanted_replicas", help: "What the load asks for, before maxReplicas." };
-const ZONE_CURRENT: Family = Family { name: "zone_current_replicas", help: "A zone's part of spec.replicas." };
-const ZONE_READY: Family = Family { name: "zone_ready_replicas", help: "A zone's ready pods." };
-const ZONE_DESIRED: Family = Family { name: "zone_desired_replicas", help: "A zone's part of the plan." };
-const ZONE_WANTED: Family = Family { name: "zone_wanted_replicas", help: "What a zone's load asks for." };
-const SOURCE_ERRORS: Family = Family { name: "source_errors_total", help: "Rounds in which a metric had no reading." };
-const SOURCE_LATENCY: Family = Family { name: "source_latency_seconds", help: "How long the last read took." };
-const UNPINNED: Family = Family { name: "unpinned_admissions_total", help: "Pods that the webhook gave no zone." };
-const WRONG_VICTIMS: Family = Family { name: "wrong_victims_total", help: "Pods removed in place of the chosen ones." };
+const CURRENT: SeriesFamily = SeriesFamily { name: "current_replicas", help: "The target's spec.replicas." };
+const DESIRED: SeriesFamily = SeriesFamily { name: "desired_replicas", help: "The plan's total, after every limit." };
+const WANTED: SeriesFamily =
+    SeriesFamily { name: "wanted_replicas", help: "What the load asks for, before maxReplicas." };
+const ZONE_CURRENT: SeriesFamily =
+    SeriesFamily { name: "zone_current_replicas", help: "A zone's part of spec.replicas." };
+const ZONE_READY: SeriesFamily = SeriesFamily { name: "zone_ready_replicas", help: "A zone's ready pods." };
+const ZONE_DESIRED: SeriesFamily = SeriesFamily { name: "zone_desired_replicas", help: "A zone's part of the plan." };
+const ZONE_WANTED: SeriesFamily = SeriesFamily { name: "zone_wanted_replicas", help: "What a zone's load asks for." };
+const SOURCE_ERRORS: SeriesFamily =
+    SeriesFamily { name: "source_errors_total", help: "Rounds in which a metric had no reading." };
+const SOURCE_LATENCY: SeriesFamily =
+    SeriesFamily { name: "source_latency_seconds", help: "How long the last read took." };
+const UNPINNED: SeriesFamily =
+    SeriesFamily { name: "unpinned_admissions_total", help: "Pods that the webhook gave no zone." };
+const WRONG_VICTIMS: SeriesFamily =
+    SeriesFamily { name: "wrong_victims_total", help: "Pods removed in place of the chosen ones." };
 
 #[derive(Clone, Default)]
-pub(super) struct Counters {
+pub(super) struct PodScalerCounters {
     /// One for each of the policy's metrics.
     pub sources: Vec<SourceCounters>,
     pub unpinned: Arc<AtomicU64>,
@@ -34,13 +40,13 @@ pub(super) struct SourceCounters {
     pub latency: Duration,
 }
 
-pub(super) struct Round {
+pub(super) struct RoundRecord {
     pub decision: Decision,
-    pub counters: Counters,
+    pub counters: PodScalerCounters,
 }
 
-impl Report for Round {
-    fn series(&self, out: &mut Series) {
+impl SeriesSource for RoundRecord {
+    fn series(&self, out: &mut SeriesWriter) {
         let Self { decision, counters } = self;
         out.decided(decision.time, || decision.conditions());
         out.add(UNPINNED, &[], counters.unpinned.load(Ordering::Relaxed) as f64);

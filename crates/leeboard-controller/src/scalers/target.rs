@@ -18,7 +18,7 @@ use crate::leader_client::{FIELD_MANAGER, LeaderClient};
 use crate::watch::{Kind, Uid};
 
 #[derive(Clone)]
-pub(super) struct Target {
+pub(super) struct ScaleTarget {
     pub uid: Uid,
     /// Its path on the API server.
     pub path: Arc<str>,
@@ -51,7 +51,7 @@ impl TargetFinder {
         own.into_iter().chain(sets).map(WorkloadKind::watched).chain([Kind::POD]).collect()
     }
 
-    pub async fn find(&mut self, context: &Context, namespace: &str, target: &ObjectRef) -> Result<Target, Note> {
+    pub async fn find(&mut self, context: &Context, namespace: &str, target: &ObjectRef) -> Result<ScaleTarget, Note> {
         let known = match self.known.take().filter(|(known, _)| known == target) {
             Some(known) => known,
             None => (target.clone(), Box::pin(locate(&context.api, namespace, target)).await?.into()),
@@ -99,7 +99,7 @@ impl TargetFinder {
         };
         let newest = sets.iter().max_by_key(|set| (set.replicas > 0, set.created));
         let source = own.as_ref().filter(|_| kind == Some(WorkloadKind::Deployment)).or(newest);
-        Ok(Target {
+        Ok(ScaleTarget {
             uid,
             path,
             replicas,
@@ -148,12 +148,12 @@ async fn locate(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Resu
 }
 
 /// The field manager that set the target's count, or else the last that changed its spec.
-pub(super) async fn last_writer(api: &LeaderClient, target: &Target) -> Option<String> {
+pub(super) async fn last_writer(api: &LeaderClient, target: &ScaleTarget) -> Option<String> {
     #[derive(Deserialize)]
-    struct Managed {
+    struct WithManagedFields {
         metadata: ObjectMeta,
     }
-    let managers = api.get::<Managed>(&target.path).await.ok()?.metadata.managed_fields?;
+    let managers = api.get::<WithManagedFields>(&target.path).await.ok()?.metadata.managed_fields?;
     let spec = |entry: &ManagedFieldsEntry| entry.fields_v1.as_ref().and_then(|all| all.0.get("f:spec").cloned());
     let others = managers.into_iter().filter(|entry| entry.manager.as_deref() != Some(FIELD_MANAGER));
     let ranked =

@@ -18,17 +18,17 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::claims::Claims;
-use super::execute::{Executor, Failure};
-use super::pace::Pace;
+use super::claims::ClaimedVolumes;
+use super::execute::{PlanExecutor, RoundFailure};
+use super::pace::DecisionRunner;
 use super::reorder::StandingCostWriter;
-use super::report::Reporter;
+use super::report::PodScalerReporter;
 use super::stall_detector::StallDetector;
-use super::target::{Target, TargetFinder, last_writer};
-use super::{PodScalerVersion, Scalers};
+use super::target::{ScaleTarget, TargetFinder, last_writer};
+use super::{PodScalerVersion, PodScalers};
 use crate::Context;
 use crate::cache::{Topology, WorkloadKind};
-use crate::halt::{Halt, read_status};
+use crate::halt::{StatusHalt, read_status};
 use crate::watch::{Kind, Uid};
 use crate::webhook::PinningPlan;
 
@@ -38,59 +38,59 @@ const RETRY: Duration = Duration::from_millis(100);
 const RETRIES: u32 = 5;
 const MARKS_NEEDED_FOR: Duration = Duration::from_secs(2);
 
-pub(super) struct Worker {
-    scalers: Arc<Scalers>,
+pub(super) struct PodScalerWorker {
+    scalers: Arc<PodScalers>,
     context: Arc<Context>,
-    entries: watch::Receiver<Arc<PodScalerVersion>>,
+    versions: watch::Receiver<Arc<PodScalerVersion>>,
     finder: TargetFinder,
     /// Belongs to the target with this UID.
     memory: Option<(Uid, Memory)>,
     /// An earlier process left a status. It may have agreed with a zero or evicted a pod, and never changed the count.
     is_inherited: bool,
     stall_detector: StallDetector,
-    survey: Option<Survey>,
-    claims: Claims,
+    survey: Option<SurveyedZones>,
+    claims: ClaimedVolumes,
     pinning_plan: Option<(Uid, Arc<PinningPlan>)>,
-    reporter: Reporter,
+    reporter: PodScalerReporter,
     /// Present while the status that it was found with cannot be read.
-    halt: Option<Box<Halt>>,
+    halt: Option<Box<StatusHalt>>,
     reorder: StandingCostWriter,
     /// How many rounds in a row were cut short.
     conflicts: u32,
 }
 
 /// The zones for one template, which hold until a node, the template or the spec changes.
-struct Survey {
+struct SurveyedZones {
     topology: Weak<Topology>,
     template: Arc<Template>,
     generation: Option<i64>,
     zones: Arc<[Zone]>,
 }
 
-impl Worker {
+impl PodScalerWorker {
     pub fn new(
-        scalers: Arc<Scalers>,
-        entries: watch::Receiver<Arc<PodScalerVersion>>,
+        scalers: Arc<PodScalers>,
+        versions: watch::Receiver<Arc<PodScalerVersion>>,
         status: Option<Box<RawValue>>,
     ) -> Self {
         let is_inherited = status.is_some();
         let (status, halt) = match read_status::<PodScalerStatus>(status.as_deref()) {
             Ok(status) => (status, None),
-            Err(cause) => (PodScalerStatus::default(), Some(Box::new(Halt::new(cause)))),
+            Err(cause) => (PodScalerStatus::default(), Some(Box::new(StatusHalt::new(cause)))),
         };
         Self {
             context: scalers.context.clone(),
             scalers,
-            entries,
+            versions,
             finder: TargetFinder::default(),
             conflicts: 0,
             memory: None,
             is_inherited,
             stall_detector: StallDetector::default(),
             survey: None,
-            claims: Claims::default(),
+            claims: ClaimedVolumes::default(),
             pinning_plan: None,
-            reporter: Reporter::new(status.lasting()),
+            reporter: PodScalerReporter::new(status.lasting()),
             halt,
             reorder: StandingCostWriter::default(),
         }
@@ -99,71 +99,73 @@ impl Worker {
     /// Runs until the PodScaler is deleted. All is boxed, so that a worker at rest holds no room for a round.
     pub async fn run(mut self: Box<Self>) {
         let mut start = Some(self.scalers.starts.slot().await);
-        while self.entries.has_changed().is_ok() {
-            let entry = self.entries.borrow_and_update().clone();
-            let round = Box::pin(self.round(&entry));
+        while self.versions.has_changed().is_ok() {
+            let version = self.versions.borrow_and_update().clone();
+            let round = Box::pin(self.round(&version));
             let pause = match start.take() {
                 Some(slot) => Box::pin(slot.spend(round)).await,
                 None => round.await,
             };
-            self.rest(&entry, Instant::now() + pause).await;
+            self.rest(&version, Instant::now() + pause).await;
         }
         self.steer(None);
-        let entry = self.entries.borrow().clone();
-        self.context.telemetry.forget(entry.uid);
-        Box::pin(self.unmark(&entry)).await;
+        let version = self.versions.borrow().clone();
+        self.context.telemetry.forget(version.uid);
+        Box::pin(self.unmark(&version)).await;
     }
 
     /// Returns the time until the next round.
-    async fn round(&mut self, entry: &Arc<PodScalerVersion>) -> Duration {
-        let interval = entry.scaler.as_ref().map_or(self.context.settings.interval, |scaler| scaler.policy.interval);
+    async fn round(&mut self, version: &Arc<PodScalerVersion>) -> Duration {
+        let interval = version.scaler.as_ref().map_or(self.context.settings.interval, |scaler| scaler.policy.interval);
         if let Some(halt) = &mut self.halt {
-            let observes = entry.scaler.as_ref().is_ok_and(|scaler| scaler.policy.mode == Mode::Observe);
-            let status = halt.report::<PodScalerStatus>(&self.context, entry.uid, &entry.subject, observes);
+            let observes = version.scaler.as_ref().is_ok_and(|scaler| scaler.policy.mode == Mode::Observe);
+            let status = halt.report::<PodScalerStatus>(&self.context, version.uid, &version.handle, observes);
             let Some(status) = Box::pin(status).await else { return interval.unsigned_abs() };
-            (self.reporter, self.halt) = (Reporter::new(status.lasting()), None);
+            (self.reporter, self.halt) = (PodScalerReporter::new(status.lasting()), None);
         }
         self.reorder.cancel();
-        let outcome = match &entry.scaler {
-            Ok(scaler) => self.evaluate(entry, scaler).await,
-            Err(invalid) => Err(Failure::Refused(invalid.clone().into())),
+        let outcome = match &version.scaler {
+            Ok(scaler) => self.evaluate(version, scaler).await,
+            Err(invalid) => Err(RoundFailure::Refused(invalid.clone().into())),
         };
-        self.conflicts = if matches!(outcome, Err(Failure::Outdated)) { self.conflicts.saturating_add(1) } else { 0 };
+        self.conflicts =
+            if matches!(outcome, Err(RoundFailure::Outdated)) { self.conflicts.saturating_add(1) } else { 0 };
         let decision = match outcome {
             Ok(decision) => decision,
-            Err(Failure::Refused(note) | Failure::Unanswered(note)) => {
+            Err(RoundFailure::Refused(note) | RoundFailure::Unanswered(note)) => {
                 self.steer(None);
                 Decision::blocked(note, Timestamp::now())
             }
-            Err(Failure::Outdated) if self.conflicts <= RETRIES => return RETRY * (1 << (self.conflicts - 1)),
-            Err(Failure::Outdated) => {
+            Err(RoundFailure::Outdated) if self.conflicts <= RETRIES => return RETRY * (1 << (self.conflicts - 1)),
+            Err(RoundFailure::Outdated) => {
                 let note = Reason::ApiError.note("the target or its pods keep changing between a plan and its writes");
                 Decision::blocked(note, Timestamp::now())
             }
         };
-        self.reporter.publish(&self.context, entry, decision);
+        self.reporter.publish(&self.context, version, decision);
         if self.reporter.is_urgent() {
             Box::pin(self.reporter.write(&self.context.api)).await;
         }
 
         // The scalers of a namespace start their rounds together, so that they share its metric lists.
         let period = interval.as_millis().max(1);
-        let phase = i128::from(tie(&entry.subject.namespace, "")) + i128::from(Timestamp::now().as_millisecond());
+        let phase = i128::from(tie(&version.handle.namespace, "")) + i128::from(Timestamp::now().as_millisecond());
         Duration::from_millis((period - phase % period) as u64)
     }
 
     /// Waits for the next round, a change of the PodScaler, or a count that someone else wrote.
     /// A status and standing costs are written meanwhile, if their turn comes, so that a backlog delays no round.
-    async fn rest(&mut self, entry: &PodScalerVersion, next_round: Instant) {
+    async fn rest(&mut self, version: &PodScalerVersion, next_round: Instant) {
         let (context, memory) = (&self.context, &self.memory);
         let is_surprised = || {
-            let (target, (_, memory)) = (&entry.scaler.as_ref().ok()?.target, memory.as_ref()?);
-            let found = context.cache.workloads.find(WorkloadKind::of(target)?, &entry.subject.namespace, &target.name);
+            let (target, (_, memory)) = (&version.scaler.as_ref().ok()?.target, memory.as_ref()?);
+            let found =
+                context.cache.workloads.find(WorkloadKind::of(target)?, &version.handle.namespace, &target.name);
             Some(memory.is_surprised_by(found?.replicas))
         };
         let surprise = async {
             loop {
-                entry.resized.notified().await;
+                version.resized.notified().await;
                 if is_surprised() == Some(true) {
                     break;
                 }
@@ -172,7 +174,7 @@ impl Worker {
         let mut woken = pin!(async {
             tokio::select! {
                 () = tokio::time::sleep_until(next_round) => {}
-                _ = self.entries.changed() => {}
+                _ = self.versions.changed() => {}
                 () = surprise => {}
             }
         });
@@ -187,25 +189,25 @@ impl Worker {
             tokio::select! {
                 biased;
                 () = &mut woken => return,
-                slot = self.scalers.costs.slot() => Box::pin(slot.spend(self.reorder.write(context, entry))).await,
+                slot = self.scalers.costs.slot() => Box::pin(slot.spend(self.reorder.write(context, version))).await,
             }
         }
         woken.await;
     }
 
-    async fn evaluate(&mut self, entry: &PodScalerVersion, scaler: &Scaler) -> Result<Decision, Failure> {
-        let (context, namespace, policy) = (self.context.clone(), &entry.subject.namespace, &scaler.policy);
-        let unheard = self.unheard(entry).await;
+    async fn evaluate(&mut self, version: &PodScalerVersion, scaler: &Scaler) -> Result<Decision, RoundFailure> {
+        let (context, namespace, policy) = (self.context.clone(), &version.handle.namespace, &scaler.policy);
+        let unheard = self.unheard(version).await;
         if let Err(cause) = context.watches.current_in(namespace, &watched_kinds(scaler)).await {
             self.stall_detector.lose();
-            return Err(Failure::Refused(Reason::ApiError.note(cause)));
+            return Err(RoundFailure::Refused(Reason::ApiError.note(cause)));
         }
-        let target = self.finder.find(&context, namespace, &scaler.target).await.map_err(Failure::Refused)?;
+        let target = self.finder.find(&context, namespace, &scaler.target).await.map_err(RoundFailure::Refused)?;
         let topology = policy.zones.as_ref().map(|zones| context.cache.nodes.topology(&zones.topology_key));
         let place = |pod| PodInZone { pod, zone: topology.as_ref().and_then(|topology| topology.place(pod)) };
         let pods: Vec<PodInZone> = target.pods.iter().map(|pod| place(pod)).collect();
-        let zones = self.zones(entry, policy.zones.as_ref().zip(topology.as_ref()), &target);
-        let unpinnable = match (unheard.or_else(|| unpinnable(entry, &target)), &topology) {
+        let zones = self.zones(version, policy.zones.as_ref().zip(topology.as_ref()), &target);
+        let unpinnable = match (unheard.or_else(|| unpinnable(version, &target)), &topology) {
             (None, Some(topology)) => self.claim_obstacle(namespace, scaler, &target, topology, &zones).await,
             (obstacle, _) => obstacle,
         };
@@ -214,7 +216,7 @@ impl Worker {
         let max_age = policy.interval.unsigned_abs() / 2;
         let scope = Scope {
             namespace,
-            scaler: &entry.subject.name,
+            scaler: &version.handle.name,
             target: &scaler.target,
             pods: &pods,
             owns_pods: target.owns_pods,
@@ -245,10 +247,10 @@ impl Worker {
             order: target.order,
             ordered: &context.nodes.awaited_in(namespace),
             draining: &context.nodes.draining(),
-            rivals: &self.scalers.rivals(entry, scaler),
+            rivals: &self.scalers.rivals(version, scaler),
             reset_by: reset_by.as_deref(),
         };
-        let pace = Pace::of(&context.reader, policy, &scope);
+        let pace = DecisionRunner::of(&context.reader, policy, &scope);
         let so_far = |worker: &mut Self, readings: &[Reading]| {
             preview(
                 policy,
@@ -265,21 +267,21 @@ impl Worker {
         if !scaler.rankers.is_empty() && pace.run(|| so_far(self, &readings)).await.needs_ranks {
             ranks = Some(join_all(scaler.rankers.iter().map(|ranker| context.reader.rank(ranker, &scope))).await);
         }
-        if self.entries.has_changed().unwrap_or(true) {
-            return Err(Failure::Outdated);
+        if self.versions.has_changed().unwrap_or(true) {
+            return Err(RoundFailure::Outdated);
         }
         let snapshot = Snapshot { readings: &readings, ranks: ranks.as_deref(), ..observed };
         let plan = pace.run(|| decide(policy, &snapshot, self.memory(scaler, &target), Timestamp::now())).await;
-        self.carry_out(entry, scaler, &target, plan).await
+        self.carry_out(version, scaler, &target, plan).await
     }
 
     async fn carry_out(
         &mut self,
-        entry: &PodScalerVersion,
+        version: &PodScalerVersion,
         scaler: &Scaler,
-        target: &Target,
+        target: &ScaleTarget,
         mut plan: Plan,
-    ) -> Result<Decision, Failure> {
+    ) -> Result<Decision, RoundFailure> {
         let unpinned = self.reporter.counters.unpinned.clone();
         let pinning_plan = plan.aim.take().zip(scaler.policy.zones.clone());
         let claims = target.template.iter().flat_map(|template| template.shared_claims.clone()).collect();
@@ -288,23 +290,23 @@ impl Worker {
         );
         if let Some((count, note)) = &plan.wrong_victims {
             self.reporter.counters.wrong_victims += count;
-            self.reporter.tell(&self.context, entry, note);
+            self.reporter.tell(&self.context, version, note);
         }
         for (counters, metric) in self.reporter.counters.sources.iter_mut().zip(&plan.decision.metrics) {
             counters.errors += u32::from(metric.has_failed());
         }
 
         self.reorder.postpone(target, &mut plan);
-        match self.execute(entry, scaler, target, &plan).await {
-            Err(Failure::Unanswered(note)) => {
+        match self.execute(version, scaler, target, &plan).await {
+            Err(RoundFailure::Unanswered(note)) => {
                 self.memory(scaler, target).maybe_carried_out(&scaler.policy, &plan, Timestamp::now());
                 (plan.decision.action, plan.decision.blocked) = (None, Some(note));
             }
-            Err(Failure::Outdated) => return Err(Failure::Outdated),
-            Err(Failure::Refused(note)) if note.reason == Reason::DisruptionBudget => {
+            Err(RoundFailure::Outdated) => return Err(RoundFailure::Outdated),
+            Err(RoundFailure::Refused(note)) if note.reason == Reason::DisruptionBudget => {
                 (plan.decision.action, plan.decision.waiting) = (None, Some(Wait { note, until: None }));
             }
-            Err(Failure::Refused(note)) => (plan.decision.action, plan.decision.blocked) = (None, Some(note)),
+            Err(RoundFailure::Refused(note)) => (plan.decision.action, plan.decision.blocked) = (None, Some(note)),
             Ok(()) if plan.action.is_some() => {
                 let now = Timestamp::now();
                 self.memory(scaler, target).carried_out(&scaler.policy, &plan, now);
@@ -320,28 +322,29 @@ impl Worker {
 
     async fn execute(
         &self,
-        entry: &PodScalerVersion,
+        version: &PodScalerVersion,
         scaler: &Scaler,
-        target: &Target,
+        target: &ScaleTarget,
         plan: &Plan,
-    ) -> Result<(), Failure> {
-        let (namespace, is_current) = (&entry.subject.namespace, &|| matches!(self.entries.has_changed(), Ok(false)));
-        let executor = Executor { context: &self.context, namespace, reference: &scaler.target, target, is_current };
+    ) -> Result<(), RoundFailure> {
+        let (namespace, is_current) = (&version.handle.namespace, &|| matches!(self.versions.has_changed(), Ok(false)));
+        let executor =
+            PlanExecutor { context: &self.context, namespace, reference: &scaler.target, target, is_current };
         // Most plans have no write, and most rounds so need no room for one.
         if plan.costs.is_empty() && plan.action.is_none() { Ok(()) } else { Box::pin(executor.carry_out(plan)).await }
     }
 
     /// Takes off the marks that a deleted PodScaler leaves, once a scale-in under way has had time to read them.
-    async fn unmark(&mut self, entry: &PodScalerVersion) -> Option<()> {
-        let scaler = entry.scaler.as_ref().ok().filter(|scaler| scaler.policy.mode == Mode::Active)?;
+    async fn unmark(&mut self, version: &PodScalerVersion) -> Option<()> {
+        let scaler = version.scaler.as_ref().ok().filter(|scaler| scaler.policy.mode == Mode::Active)?;
         tokio::time::sleep(MARKS_NEEDED_FOR).await;
-        let target = self.finder.find(&self.context, &entry.subject.namespace, &scaler.target).await.ok()?;
+        let target = self.finder.find(&self.context, &version.handle.namespace, &scaler.target).await.ok()?;
         let plan =
             Plan { costs: target.pods.iter().filter_map(|pod| CostWrite::unmark(pod)).collect(), ..Plan::default() };
-        self.execute(entry, scaler, &target, &plan).await.ok()
+        self.execute(version, scaler, &target, &plan).await.ok()
     }
 
-    fn memory(&mut self, scaler: &Scaler, target: &Target) -> &mut Memory {
+    fn memory(&mut self, scaler: &Scaler, target: &ScaleTarget) -> &mut Memory {
         self.memory.take_if(|(uid, _)| *uid != target.uid);
         let status = &self.reporter.status;
         let resumed = || match self.is_inherited || status.last_scale_time.is_some() {
@@ -369,8 +372,8 @@ impl Worker {
     }
 
     /// Why the API server does not send this PodScaler's pods to the webhook, if it should and does not.
-    async fn unheard(&self, entry: &PodScalerVersion) -> Option<Note> {
-        let covered = entry.covered()?;
+    async fn unheard(&self, version: &PodScalerVersion) -> Option<Note> {
+        let covered = version.covered()?;
         let why = match self.context.settings.webhook_url {
             Some(_) => self.context.webhook.covers(&covered).await.err()?,
             None => "the controller was started without --webhook-url".into(),
@@ -383,7 +386,7 @@ impl Worker {
         &mut self,
         namespace: &str,
         scaler: &Scaler,
-        target: &Target,
+        target: &ScaleTarget,
         topology: &Topology,
         zones: &[Zone],
     ) -> Option<Note> {
@@ -396,20 +399,20 @@ impl Worker {
 
     fn zones(
         &mut self,
-        entry: &PodScalerVersion,
+        version: &PodScalerVersion,
         zoned: Option<(&ZonePolicy, &Arc<Topology>)>,
-        target: &Target,
+        target: &ScaleTarget,
     ) -> Arc<[Zone]> {
         let Some(((policy, topology), template)) = zoned.zip(target.template.as_ref()) else { return Arc::default() };
         self.survey.take_if(|old| {
             old.topology.as_ptr() != Arc::as_ptr(topology)
                 || old.template != *template
-                || old.generation != entry.generation
+                || old.generation != version.generation
         });
-        let survey = self.survey.get_or_insert_with(|| Survey {
+        let survey = self.survey.get_or_insert_with(|| SurveyedZones {
             topology: Arc::downgrade(topology),
             template: template.clone(),
-            generation: entry.generation,
+            generation: version.generation,
             zones: survey(policy, &template.constraints, topology.nodes.iter().map(|node| &**node)).into(),
         });
         survey.zones.clone()
@@ -433,15 +436,15 @@ fn watched_kinds(scaler: &Scaler) -> Vec<Kind> {
 }
 
 /// Why the target's new pods cannot be pinned, if they cannot.
-fn unpinnable(entry: &PodScalerVersion, target: &Target) -> Option<Note> {
-    let zones = entry.scaler.as_ref().ok()?.policy.zones.as_ref()?;
+fn unpinnable(version: &PodScalerVersion, target: &ScaleTarget) -> Option<Note> {
+    let zones = version.scaler.as_ref().ok()?.policy.zones.as_ref()?;
     let Some(template) = &target.template else {
         return Some(Reason::CannotPin.note("the target's pods are not owned by a ReplicaSet"));
     };
     if let Some(obstacle) = template.obstacle(&zones.topology_key) {
         return Some(obstacle);
     }
-    let covered = entry.covered()?;
+    let covered = version.covered()?;
     let stranger = target.sets.iter().find(|set| set.replicas > 0 && !covered.matches(&set.name))?;
     Some(Reason::CannotPin.note(format!("ReplicaSet {} is not named after the target", stranger.name)))
 }

@@ -11,7 +11,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(8);
 const FAILS_AGAIN_WITHIN: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum WatchState {
     FirstList,
     /// It lists again after its watch expired, which is routine.
     Relisting,
@@ -20,32 +20,33 @@ pub(super) enum State {
 }
 
 #[derive(Default)]
-pub(super) struct Health {
+pub(super) struct WatchHealth {
     has_listed: bool,
     is_listing: bool,
-    failure: Option<Failure>,
+    failure: Option<WatchFailure>,
 }
 
-struct Failure {
+struct WatchFailure {
     cause: String,
     at: Instant,
     /// Until the next try.
     pause: Duration,
 }
 
-impl Health {
-    pub fn state(&self) -> State {
+impl WatchHealth {
+    pub fn state(&self) -> WatchState {
         match self.lasting_failure() {
-            Some(failure) => State::Failing(failure.cause.clone()),
-            None if !self.has_listed => State::FirstList,
-            None if self.is_listing => State::Relisting,
-            None => State::Current,
+            Some(failure) => WatchState::Failing(failure.cause.clone()),
+            None if !self.has_listed => WatchState::FirstList,
+            None if self.is_listing => WatchState::Relisting,
+            None => WatchState::Current,
         }
     }
 
     /// A failed list lasts until one succeeds, and a failed watch for as long as it goes on failing.
-    fn lasting_failure(&self) -> Option<&Failure> {
-        let lasts = |failure: &&Failure| self.is_listing || failure.at.elapsed() < failure.pause + FAILS_AGAIN_WITHIN;
+    fn lasting_failure(&self) -> Option<&WatchFailure> {
+        let lasts =
+            |failure: &&WatchFailure| self.is_listing || failure.at.elapsed() < failure.pause + FAILS_AGAIN_WITHIN;
         self.failure.as_ref().filter(lasts)
     }
 
@@ -74,7 +75,7 @@ impl Health {
             Some(last) if is_refusal => (last.pause * 2).min(LONGEST_RETRY),
             _ => RETRY,
         };
-        self.failure = Some(Failure { cause, at: Instant::now(), pause });
+        self.failure = Some(WatchFailure { cause, at: Instant::now(), pause });
         pause
     }
 }
@@ -87,23 +88,23 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_failed_list_lasts_until_one_succeeds_and_a_failed_watch_only_while_it_recurs() {
-        let (mut health, failing) = (Health::default(), State::Failing("refused".into()));
+        let (mut health, failing) = (WatchHealth::default(), WatchState::Failing("refused".into()));
         health.list_began();
-        assert_eq!(health.state(), State::FirstList);
+        assert_eq!(health.state(), WatchState::FirstList);
         let pauses = [true, true, true, true, true, false].map(|refusal| health.failed("refused".into(), refusal));
         assert_eq!(pauses.map(|pause| pause.as_secs()), [1, 2, 4, 8, 8, 1]);
         sleep(Duration::from_hours(1)).await;
         health.list_began();
         assert_eq!(health.state(), failing);
         health.list_ended();
-        assert_eq!(health.state(), State::Current);
+        assert_eq!(health.state(), WatchState::Current);
 
         let pause = health.failed("refused".into(), true);
         sleep(pause).await;
         assert_eq!(health.state(), failing);
         sleep(FAILS_AGAIN_WITHIN).await;
-        assert_eq!(health.state(), State::Current);
+        assert_eq!(health.state(), WatchState::Current);
         health.list_began();
-        assert_eq!(health.state(), State::Relisting);
+        assert_eq!(health.state(), WatchState::Relisting);
     }
 }

@@ -3,7 +3,7 @@
 mod health;
 mod object;
 
-pub use object::{Object, Uid, Unread, any_time};
+pub use object::{PartialObject, Uid, Unread, any_time};
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use kube::runtime::watcher::{self, Event};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use self::health::{Health, State};
+use self::health::{WatchHealth, WatchState};
 use crate::{Error, INSTALL_CRDS, Tasks};
 
 /// Small pages keep the first list from setting the peak of memory.
@@ -26,11 +26,11 @@ const PAGE_DEADLINE: Duration = Duration::from_mins(1);
 const POLL: Duration = Duration::from_millis(25);
 
 /// Keeps what a watch sees.
-pub trait Sink: Send + Sync + 'static {
+pub trait WatchSink: Send + Sync + 'static {
     type Spec: Clone + DeserializeOwned + Send + 'static;
     type Status: Clone + DeserializeOwned + Send + 'static;
 
-    fn put(&self, object: Object<Self::Spec, Self::Status>);
+    fn put(&self, object: PartialObject<Self::Spec, Self::Status>);
     fn remove(&self, uid: Uid);
     /// What it holds in one namespace, or in all.
     fn uids(&self, namespace: Option<&str>) -> Vec<Uid>;
@@ -65,17 +65,17 @@ impl Kind {
 }
 
 /// One kind, in one namespace or in all.
-struct Watch {
+struct KindWatch {
     kind: Kind,
     namespace: Option<String>,
-    health: Mutex<Health>,
+    health: Mutex<WatchHealth>,
 }
 
 /// The watches on one cluster. Each fails by itself, so a reader names the kinds and the namespace that it needs.
 pub struct Watches {
     client: kube::Client,
     namespaces: Vec<Option<String>>,
-    all: Mutex<Vec<Arc<Watch>>>,
+    all: Mutex<Vec<Arc<KindWatch>>>,
 }
 
 impl Watches {
@@ -88,32 +88,32 @@ impl Watches {
         Self { client, namespaces, all: Mutex::default() }
     }
 
-    pub fn namespaced<S: Sink>(&self, kind: Kind, sink: Arc<S>, tasks: &mut Tasks) {
+    pub fn namespaced<S: WatchSink>(&self, kind: Kind, sink: Arc<S>, tasks: &mut Tasks) {
         for namespace in &self.namespaces {
             self.start(kind, namespace.clone(), sink.clone(), tasks);
         }
     }
 
-    pub fn cluster_wide<S: Sink>(&self, kind: Kind, sink: Arc<S>, tasks: &mut Tasks) {
+    pub fn cluster_wide<S: WatchSink>(&self, kind: Kind, sink: Arc<S>, tasks: &mut Tasks) {
         self.start(kind, None, sink, tasks);
     }
 
-    fn start<S: Sink>(&self, kind: Kind, namespace: Option<String>, sink: Arc<S>, tasks: &mut Tasks) {
-        let watch = Arc::new(Watch { kind, namespace, health: Mutex::default() });
+    fn start<S: WatchSink>(&self, kind: Kind, namespace: Option<String>, sink: Arc<S>, tasks: &mut Tasks) {
+        let watch = Arc::new(KindWatch { kind, namespace, health: Mutex::default() });
         self.all.lock().push(watch.clone());
         tasks.spawn(watch.follow(self.client.clone(), sink));
     }
 
     /// Waits until each watch has either filled its sink or failed.
     pub async fn settled(&self) {
-        while self.states(|_| true).contains(&State::FirstList) {
+        while self.states(|_| true).contains(&WatchState::FirstList) {
             tokio::time::sleep(POLL).await;
         }
     }
 
     /// Waits while one of these kinds is being listed in the namespace. The error says which cannot be watched.
     pub async fn current_in(&self, namespace: &str, kinds: &[Kind]) -> Result<(), String> {
-        let is_needed = |watch: &Watch| {
+        let is_needed = |watch: &KindWatch| {
             kinds.contains(&watch.kind) && watch.namespace.as_deref().is_none_or(|own| own == namespace)
         };
         loop {
@@ -121,7 +121,7 @@ impl Watches {
             if let Some(cause) = failures(&states).next() {
                 return Err(cause);
             }
-            if states.iter().all(|state| *state == State::Current) {
+            if states.iter().all(|state| *state == WatchState::Current) {
                 return Ok(());
             }
             tokio::time::sleep(POLL).await;
@@ -136,7 +136,7 @@ impl Watches {
             if let Some(cause) = total_failure(&states) {
                 return Err(cause);
             }
-            if !states.iter().any(|state| matches!(state, State::FirstList | State::Relisting)) {
+            if !states.iter().any(|state| matches!(state, WatchState::FirstList | WatchState::Relisting)) {
                 return Ok(failures(&states).next());
             }
             tokio::time::sleep(POLL).await;
@@ -158,7 +158,7 @@ impl Watches {
     /// Why this replica is of no use yet, or in any namespace. One namespace or one CRD that is lost is no such cause.
     pub fn outage(&self) -> Option<String> {
         let all = self.all.lock().clone();
-        if let Some(watch) = all.iter().find(|watch| watch.state() == State::FirstList) {
+        if let Some(watch) = all.iter().find(|watch| watch.state() == WatchState::FirstList) {
             return Some(format!("still listing {}", watch.describe()));
         }
         let failing_built_in = all.iter().filter(|watch| !watch.kind.is_own() && watch.health.lock().is_failing());
@@ -167,25 +167,25 @@ impl Watches {
         of_built_in.or_else(|| total_failure(&self.states(|watch| watch.kind.is_own())))
     }
 
-    fn states(&self, is_chosen: impl Fn(&Watch) -> bool) -> Vec<State> {
+    fn states(&self, is_chosen: impl Fn(&KindWatch) -> bool) -> Vec<WatchState> {
         self.all.lock().iter().filter(|watch| is_chosen(watch)).map(|watch| watch.state()).collect()
     }
 }
 
-fn failures(states: &[State]) -> impl Iterator<Item = String> {
+fn failures(states: &[WatchState]) -> impl Iterator<Item = String> {
     states.iter().filter_map(|state| match state {
-        State::Failing(cause) => Some(cause.clone()),
+        WatchState::Failing(cause) => Some(cause.clone()),
         _ => None,
     })
 }
 
 /// The first cause, if all these watches fail.
-fn total_failure(states: &[State]) -> Option<String> {
+fn total_failure(states: &[WatchState]) -> Option<String> {
     failures(states).next().filter(|_| failures(states).count() == states.len())
 }
 
-impl Watch {
-    fn state(&self) -> State {
+impl KindWatch {
+    fn state(&self) -> WatchState {
         self.health.lock().state()
     }
 
@@ -196,10 +196,10 @@ impl Watch {
         }
     }
 
-    async fn follow<S: Sink>(self: Arc<Self>, client: kube::Client, sink: Arc<S>) -> Error {
+    async fn follow<S: WatchSink>(self: Arc<Self>, client: kube::Client, sink: Arc<S>) -> Error {
         let Kind { group, version, name } = self.kind;
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, name));
-        let api: Api<Object<S::Spec, S::Status>> = match &self.namespace {
+        let api: Api<PartialObject<S::Spec, S::Status>> = match &self.namespace {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),
             None => Api::all_with(client, &resource),
         };
@@ -244,7 +244,7 @@ impl Watch {
     /// Records the failure, and waits until the next try is due.
     async fn fail(&self, cause: &str, is_refusal: bool) {
         let cause = format!("cannot watch {}: {cause}", self.describe());
-        if self.state() != State::Failing(cause.clone()) {
+        if self.state() != WatchState::Failing(cause.clone()) {
             tracing::warn!(kind = self.kind.name, error = cause, "a watch failed and will be retried");
         }
         let pause = self.health.lock().failed(cause, is_refusal);

@@ -46,7 +46,7 @@ impl Uid {
 
 /// Any object, as far as `Spec` and `Status` describe it.
 #[derive(Clone)]
-pub struct Object<Spec, Status> {
+pub struct PartialObject<Spec, Status> {
     pub metadata: ObjectMeta,
     pub spec: Option<Spec>,
     pub status: Option<Status>,
@@ -54,16 +54,16 @@ pub struct Object<Spec, Status> {
     pub unreadable: Option<Invalid>,
 }
 
-impl<'de, Spec: DeserializeOwned, Status: DeserializeOwned> Deserialize<'de> for Object<Spec, Status> {
+impl<'de, Spec: DeserializeOwned, Status: DeserializeOwned> Deserialize<'de> for PartialObject<Spec, Status> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
-        struct Parts {
+        struct RawObject {
             #[serde(deserialize_with = "without_managed_fields")]
             metadata: ObjectMeta,
             spec: Option<Box<RawValue>>,
             status: Option<Box<RawValue>>,
         }
-        let parts = Parts::deserialize(deserializer)?;
+        let parts = RawObject::deserialize(deserializer)?;
         let mut unreadable = None;
         let spec = read_part("spec", parts.spec, &mut unreadable);
         let status = read_part("status", parts.status, &mut unreadable);
@@ -89,7 +89,7 @@ pub fn any_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Tim
 fn without_managed_fields<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Slim {
+    struct SlimMetadata {
         name: Option<String>,
         namespace: Option<String>,
         uid: Option<String>,
@@ -103,7 +103,7 @@ fn without_managed_fields<'de, D: Deserializer<'de>>(deserializer: D) -> Result<
         annotations: Option<BTreeMap<String, String>>,
         owner_references: Option<Vec<OwnerReference>>,
     }
-    let slim = Slim::deserialize(deserializer)?;
+    let slim = SlimMetadata::deserialize(deserializer)?;
     Ok(ObjectMeta {
         name: slim.name,
         namespace: slim.namespace,
@@ -119,7 +119,7 @@ fn without_managed_fields<'de, D: Deserializer<'de>>(deserializer: D) -> Result<
     })
 }
 
-impl<Spec, Status> Object<Spec, Status> {
+impl<Spec, Status> PartialObject<Spec, Status> {
     pub fn name(&self) -> &str {
         self.metadata.name.as_deref().unwrap_or_default()
     }
@@ -133,13 +133,13 @@ impl<Spec, Status> Object<Spec, Status> {
     }
 }
 
-impl<Spec, Status> fmt::Debug for Object<Spec, Status> {
+impl<Spec, Status> fmt::Debug for PartialObject<Spec, Status> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace(), self.name())
     }
 }
 
-impl<Spec, Status> Resource for Object<Spec, Status> {
+impl<Spec, Status> Resource for PartialObject<Spec, Status> {
     type DynamicType = ApiResource;
     type Scope = DynamicResourceScope;
 
@@ -170,14 +170,14 @@ mod tests {
     #[test]
     fn a_part_that_cannot_be_read_is_left_out_and_named() {
         #[derive(Deserialize)]
-        struct Counted {
+        struct ReplicaCount {
             replicas: u32,
         }
         let list = r#"[
             {"metadata": {"name": "odd"}, "spec": {"replicas": -1}, "status": {"replicas": 2}},
             {"metadata": {"name": "plain"}, "spec": {"replicas": 3}}
         ]"#;
-        let [odd, plain]: [Object<Counted, Counted>; 2] = serde_json::from_str(list).unwrap();
+        let [odd, plain]: [PartialObject<ReplicaCount, ReplicaCount>; 2] = serde_json::from_str(list).unwrap();
         assert_eq!((odd.name(), odd.spec.is_none()), ("odd", true));
         assert_eq!(odd.status.map(|status| status.replicas), Some(2));
         assert_eq!(odd.unreadable.map(|invalid| invalid.field).as_deref(), Some("spec.replicas"));

@@ -19,33 +19,33 @@ use serde_json::{Value, json};
 
 use super::PinningPlan;
 use crate::Context;
-use crate::cache::{self, PodSpec};
+use crate::cache::{self, PodPlacementSpec};
 use crate::probes::IDLE;
-use crate::watch::{Object, Uid, Unread};
+use crate::watch::{PartialObject, Uid, Unread};
 
 /// How long a pod waits for the cache to show why its ReplicaSet asks for it.
 const CACHE_LAG: Duration = Duration::from_millis(300);
 
 #[derive(Deserialize)]
-struct Review {
-    request: Admission,
+struct AdmissionReview {
+    request: AdmissionRequest,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Admission {
+struct AdmissionRequest {
     uid: String,
     namespace: String,
     #[serde(default)]
     dry_run: bool,
-    object: Object<Value, Unread>,
+    object: PartialObject<Value, Unread>,
 }
 
 pub(super) async fn admit(State(context): State<Arc<Context>>, Path(path): Path<String>, request: Request) -> Response {
     if path.rsplit('/').next() != Some(context.webhook.path.lock().as_str()) {
         return StatusCode::NOT_FOUND.into_response();
     }
-    let admission = match tokio::time::timeout(IDLE, Json::<Review>::from_request(request, &())).await {
+    let admission = match tokio::time::timeout(IDLE, Json::<AdmissionReview>::from_request(request, &())).await {
         Ok(Ok(review)) => review.0.request,
         Ok(Err(rejection)) => return rejection.into_response(),
         Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
@@ -61,7 +61,7 @@ pub(super) async fn admit(State(context): State<Arc<Context>>, Path(path): Path<
     ((!leads).then_some([(http::header::CONNECTION, "close")]), review).into_response()
 }
 
-async fn pin(context: &Context, admission: &Admission) -> Option<Value> {
+async fn pin(context: &Context, admission: &AdmissionRequest) -> Option<Value> {
     let set = Uid::of_controller(&admission.object.metadata);
     let find_set = || context.cache.workloads.sets.lock().get_in(&admission.namespace, set).cloned();
     cache::shows(CACHE_LAG, || find_set().is_some()).await;
@@ -83,7 +83,8 @@ async fn pin(context: &Context, admission: &Admission) -> Option<Value> {
     let keep = refused.then(|| lacking().0.saturating_sub(1));
 
     let spec = admission.object.spec.as_ref()?;
-    let Some((pin, cost)) = reserve(context, admission, &pinning_plan, &PodSpec::deserialize(spec).ok()?.into(), keep)
+    let Some((pin, cost)) =
+        reserve(context, admission, &pinning_plan, &PodPlacementSpec::deserialize(spec).ok()?.into(), keep)
     else {
         pinning_plan.unpinned.fetch_add((!admission.dry_run).into(), Ordering::Relaxed);
         return None;
@@ -103,7 +104,7 @@ async fn pin(context: &Context, admission: &Admission) -> Option<Value> {
 /// Chooses the pod's zone and holds its place there. Only the newest `keep` earlier reservations stay, if given.
 fn reserve(
     context: &Context,
-    admission: &Admission,
+    admission: &AdmissionRequest,
     pinning_plan: &PinningPlan,
     template: &Template,
     keep: Option<usize>,
@@ -129,15 +130,15 @@ fn reserve(
     let live = pods.table.under(&admission.namespace, set).filter(|pod| pod.is_live());
     let landing = if admission.dry_run { None } else { context.webhook.take_landing(set) };
     let landing = landing.as_deref().and_then(|node| topology.zone_of(node)).filter(|zone| fits(zone));
-    let birth = match landing {
+    let placement = match landing {
         Some(zone) => NewPodPlacement { zone: zone.into(), cost: 0 },
         None => pinning_plan.aim.place(live.filter_map(|pod| topology.place(pod)).chain(reservations.zones()), fits)?,
     };
-    let pin = Pin { zone: birth.zone, ticket: rand::random() };
+    let pin = Pin { zone: placement.zone, ticket: rand::random() };
     if !admission.dry_run {
         reservations.add(pin.clone(), now);
     }
-    Some((pin, Cost::Standing(birth.cost)))
+    Some((pin, Cost::Standing(placement.cost)))
 }
 
 /// The pod's affinity, limited to one zone. Terms are alternatives, so the pin joins each and adds none.

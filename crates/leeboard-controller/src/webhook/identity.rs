@@ -21,7 +21,7 @@ const BACKDATING: SignedDuration = SignedDuration::from_hours(1);
 
 /// The keys of the Secret.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Identity {
+pub(super) struct WebhookIdentity {
     #[serde(rename = "tls.crt")]
     certificate: String,
     #[serde(rename = "tls.key")]
@@ -36,7 +36,7 @@ pub(super) struct Identity {
     renew_at: Timestamp,
 }
 
-impl Identity {
+impl WebhookIdentity {
     fn issue(host: &str, old: Option<&Self>, now: Timestamp) -> Result<Self, rcgen::Error> {
         // Replicas outside the cluster have a host each, and all stay in the one certificate.
         let others = old.iter().flat_map(|old| old.hosts.split(',')).filter(|other| *other != host).take(15);
@@ -84,17 +84,21 @@ impl Identity {
 }
 
 /// The identity in the Secret, after making, renewing or restoring it as needed. `known` is the one in use.
-pub(super) async fn ensure(context: &Context, url: &http::Uri, known: Option<&Identity>) -> Result<Identity, String> {
+pub(super) async fn ensure(
+    context: &Context,
+    url: &http::Uri,
+    known: Option<&WebhookIdentity>,
+) -> Result<WebhookIdentity, String> {
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
     let secrets = format!("/api/v1/namespaces/{}/secrets", context.settings.namespace);
     let path = format!("{secrets}/{SECRET}");
     loop {
         let secret: Option<Secret> = context.api.find(&path).await.map_err(|error| error.to_string())?;
-        let stored = secret.as_ref().and_then(Identity::stored_in);
+        let stored = secret.as_ref().and_then(WebhookIdentity::stored_in);
         let now = Timestamp::now();
         let identity = match stored.as_ref().or(known) {
             Some(old) if now < old.renew_at && old.hosts.split(',').any(|name| name == host) => old.clone(),
-            old => Identity::issue(host, old, now).map_err(|error| error.to_string())?,
+            old => WebhookIdentity::issue(host, old, now).map_err(|error| error.to_string())?,
         };
         if stored.as_ref() == Some(&identity) {
             return Ok(identity);

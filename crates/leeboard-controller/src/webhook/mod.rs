@@ -7,7 +7,7 @@ mod registration;
 mod route;
 
 pub use configuration::PinnedWorkload;
-pub use route::Service;
+pub use route::WebhookService;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -48,7 +48,7 @@ pub struct PinningPlan {
 }
 
 /// The workloads that the API server sends pods of, or why it sends none.
-type Registered = Result<Arc<BTreeSet<PinnedWorkload>>, String>;
+type RegisteredWorkloads = Result<Arc<BTreeSet<PinnedWorkload>>, String>;
 
 pub struct Webhook {
     /// By the UID of the workload.
@@ -59,7 +59,7 @@ pub struct Webhook {
     wanted: Mutex<HashMap<Uid, PinnedWorkload>>,
     wanted_changed: Notify,
     elected: Notify,
-    registered: watch::Sender<Registered>,
+    registered: watch::Sender<RegisteredWorkloads>,
     /// The secret part of the webhook's URL.
     path: Mutex<String>,
 }
@@ -121,7 +121,7 @@ impl Webhook {
 
     /// Waits briefly for the API server to send this workload's pods. The error says why it does not.
     pub async fn covers(&self, workload: &PinnedWorkload) -> Result<(), String> {
-        let covers = |registered: &Registered| registered.as_ref().is_ok_and(|all| all.contains(workload));
+        let covers = |registered: &RegisteredWorkloads| registered.as_ref().is_ok_and(|all| all.contains(workload));
         let mut registered = self.registered.subscribe();
         if tokio::time::timeout(Duration::from_secs(3), registered.wait_for(covers)).await.is_ok() {
             return Ok(());

@@ -8,7 +8,7 @@ use axum_server::tls_rustls::RustlsConfig;
 use k8s_openapi::ByteString;
 use serde_json::json;
 
-use super::identity::{self, Identity};
+use super::identity::{self, WebhookIdentity};
 use super::{PinnedWorkload, configuration, route};
 use crate::leader_client::{CallError, Verb};
 use crate::{Context, Error};
@@ -18,7 +18,12 @@ const CHECK_EVERY: Duration = Duration::from_secs(10);
 /// The API server reads webhook configurations through a cache of its own, and does not say when that has caught up.
 const SETTLING: Duration = Duration::from_millis(250);
 
-pub(super) async fn keep(context: Arc<Context>, url: http::Uri, mut identity: Identity, tls: RustlsConfig) -> Error {
+pub(super) async fn keep(
+    context: Arc<Context>,
+    url: http::Uri,
+    mut identity: WebhookIdentity,
+    tls: RustlsConfig,
+) -> Error {
     let webhook = &context.webhook;
     tokio::select! {
         () = webhook.elected.notified() => {}
@@ -47,7 +52,7 @@ pub(super) async fn keep(context: Arc<Context>, url: http::Uri, mut identity: Id
 }
 
 /// Serves whichever certificate the Secret holds, for ever.
-async fn follow(context: &Context, url: &http::Uri, serving: &mut Identity, tls: &RustlsConfig) {
+async fn follow(context: &Context, url: &http::Uri, serving: &mut WebhookIdentity, tls: &RustlsConfig) {
     loop {
         tokio::time::sleep(CHECK_EVERY).await;
         let identity = identity::ensure(context, url, Some(serving)).await;
@@ -60,7 +65,7 @@ async fn follow(context: &Context, url: &http::Uri, serving: &mut Identity, tls:
 async fn register(
     context: &Context,
     url: &http::Uri,
-    serving: &mut Identity,
+    serving: &mut WebhookIdentity,
     tls: &RustlsConfig,
     workloads: &BTreeSet<PinnedWorkload>,
 ) -> Result<(), String> {
@@ -87,7 +92,12 @@ async fn register(
     serve(context, identity, serving, tls)
 }
 
-fn serve(context: &Context, identity: Identity, serving: &mut Identity, tls: &RustlsConfig) -> Result<(), String> {
+fn serve(
+    context: &Context,
+    identity: WebhookIdentity,
+    serving: &mut WebhookIdentity,
+    tls: &RustlsConfig,
+) -> Result<(), String> {
     if identity != *serving {
         context.webhook.path.lock().clone_from(&identity.path);
         tls.reload_from_config(identity.tls()?);

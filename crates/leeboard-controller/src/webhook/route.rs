@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use crate::Context;
 use crate::leader_client::{CallError, Verb};
-use crate::watch::{Object, Unread};
+use crate::watch::{PartialObject, Unread};
 
 /// A label has to become an endpoint, and that a rule on the API server's node.
 const ENDPOINTS_FOLLOW: Duration = Duration::from_secs(2);
 
 /// A Service in Leeboard's namespace that selects the leader's pod.
 #[derive(Clone, Debug)]
-pub struct Service {
+pub struct WebhookService {
     pub name: String,
     /// This replica's pod.
     pub pod: String,
@@ -23,11 +23,11 @@ pub struct Service {
 /// Points the Service at this replica if there is one, and returns where the API server should call.
 pub(super) async fn client_config(context: &Context, url: &http::Uri, path: &str) -> Result<Value, CallError> {
     let (namespace, api) = (&context.settings.namespace, &context.api);
-    let Some(Service { name, pod }) = &context.settings.webhook_service else {
+    let Some(WebhookService { name, pod }) = &context.settings.webhook_service else {
         return Ok(json!({"url": format!("{}/{path}", url.to_string().trim_end_matches('/'))}));
     };
     let (pods, mut labelled) = (format!("/api/v1/namespaces/{namespace}/pods"), Vec::new());
-    let add = |one: Object<Unread, Unread>| labelled.push(one.name().to_owned());
+    let add = |one: PartialObject<Unread, Unread>| labelled.push(one.name().to_owned());
     api.list(&format!("{pods}?labelSelector={}", marks::LEADER), add).await?;
     let is_new = !labelled.contains(pod);
     for one in labelled.iter().filter(|other| *other != pod).chain(is_new.then_some(pod)) {
@@ -47,6 +47,6 @@ pub(super) async fn client_config(context: &Context, url: &http::Uri, path: &str
 pub(super) async fn owners(context: &Context) -> Result<Value, CallError> {
     let Some(name) = &context.settings.webhook_owner else { return Ok(json!([])) };
     let version = "rbac.authorization.k8s.io/v1";
-    let role: Object<Unread, Unread> = context.api.get(&format!("/apis/{version}/clusterroles/{name}")).await?;
+    let role: PartialObject<Unread, Unread> = context.api.get(&format!("/apis/{version}/clusterroles/{name}")).await?;
     Ok(json!([{"apiVersion": version, "kind": "ClusterRole", "name": name, "uid": role.metadata.uid}]))
 }

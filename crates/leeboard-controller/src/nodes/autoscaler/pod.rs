@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use crate::Context;
 use crate::leader_client::CallError;
-use crate::watch::Object;
+use crate::watch::PartialObject;
 
 /// In intervals: how often a known pod is read again, and how often the namespace is listed while none is known.
 const CHECK_EVERY: u32 = 4;
@@ -19,10 +19,10 @@ const SEARCH_EVERY: u32 = 20;
 /// By namespace and status ConfigMap, so that the NodeScalers of one Cluster Autoscaler share each look.
 static AUTOSCALER_PODS: Mutex<BTreeMap<(String, String), AutoscalerPod>> = Mutex::const_new(BTreeMap::new());
 
-type Pod = Object<Spec, Status>;
+type CandidatePod = PartialObject<CandidatePodSpec, CandidatePodStatus>;
 
 #[derive(Deserialize)]
-struct Spec {
+struct CandidatePodSpec {
     containers: Vec<Container>,
 }
 
@@ -32,17 +32,17 @@ struct Container {
     image: String,
     command: Vec<String>,
     args: Vec<String>,
-    env: Vec<Variable>,
+    env: Vec<EnvVar>,
 }
 
 #[derive(Deserialize)]
-struct Variable {
+struct EnvVar {
     name: String,
     value: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Status {
+struct CandidatePodStatus {
     phase: Option<String>,
 }
 
@@ -86,18 +86,18 @@ async fn look(
     known: Option<&str>,
 ) -> Result<Option<(String, Flags)>, CallError> {
     let path = format!("/api/v1/namespaces/{namespace}/pods");
-    let read = |pod: &Pod| {
+    let read = |pod: &CandidatePod| {
         let is_live = pod.metadata.deletion_timestamp.is_none() && !matches!(phase(pod), Some("Succeeded" | "Failed"));
         let mut all = pod.spec.as_ref().filter(|_| is_live)?.containers.iter().filter_map(flags);
         Some((pod.name().to_owned(), all.find(|flags| flags.may_write(namespace, status_config_map))?))
     };
     if let Some(name) = known
-        && let Some(found) = context.api.find::<Pod>(&format!("{path}/{name}")).await?.as_ref().and_then(read)
+        && let Some(found) = context.api.find::<CandidatePod>(&format!("{path}/{name}")).await?.as_ref().and_then(read)
     {
         return Ok(Some(found));
     }
     let mut candidates = Vec::new();
-    let each = |pod: Pod| {
+    let each = |pod: CandidatePod| {
         let rank = (phase(&pod) == Some("Running"), pod.metadata.creation_timestamp.as_ref().map(|time| time.0));
         candidates.extend(read(&pod).map(|found| (rank, found)));
     };
@@ -105,7 +105,7 @@ async fn look(
     Ok(candidates.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, found)| found))
 }
 
-fn phase(pod: &Pod) -> Option<&str> {
+fn phase(pod: &CandidatePod) -> Option<&str> {
     pod.status.as_ref()?.phase.as_deref()
 }
 

@@ -80,5 +80,5 @@ fn claimant<'a>(entry: &'a NodeScalerVersion, namespace: &str) -> PoolOwner<'a> 
     let here = pools.is_some_and(
         |pools| matches!(&pools.provider, Provider::ClusterAutoscaler { namespace: own, .. } if own == namespace),
     );
-    PoolOwner { name: &entry.subject.name, policy: pools.map(|pools| &pools.policy), here }
+    PoolOwner { name: &entry.handle.name, policy: pools.map(|pools| &pools.policy), here }
 }

@@ -13,20 +13,20 @@ use serde_json::{Value, json};
 
 use crate::Context;
 use crate::leader_client::Verb;
-use crate::watch::{Object, Unread};
+use crate::watch::{PartialObject, Unread};
 
 /// Cluster Autoscaler writes its status every scan, but a scan can block for minutes on a slow server.
 const STILL_REPORTING: SignedDuration = SignedDuration::from_mins(10);
 
 pub(super) async fn identity(context: &Context) -> Result<String, Note> {
-    let namespace = context.api.get::<Object<Unread, Unread>>("/api/v1/namespaces/kube-system").await;
+    let namespace = context.api.get::<PartialObject<Unread, Unread>>("/api/v1/namespaces/kube-system").await;
     Ok(namespace.map_err(|error| error.note("read the UID of kube-system"))?.metadata.uid.unwrap_or_default())
 }
 
 /// Two node autoscalers would each buy a node for the same pod.
 pub(super) async fn rival(context: &Context) -> Result<Option<Note>, Note> {
     let mut found = None;
-    let look = |map: Object<Unread, Unread>| {
+    let look = |map: PartialObject<Unread, Unread>| {
         let updated = map.annotation("cluster-autoscaler.kubernetes.io/last-updated").and_then(go_time);
         if updated.is_some_and(|at| Timestamp::now().duration_since(at).abs() < STILL_REPORTING) {
             let note = format!(

@@ -229,7 +229,7 @@ impl CloudRound<'_> {
             for (id, note) in &plan.delete_servers {
                 state.cloud.listing = None;
                 if project.delete(*id).await? {
-                    self.entry.subject.announce(&context.api, note);
+                    self.entry.handle.announce(&context.api, note);
                 }
             }
             Ok(())
