@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::Context;
+use crate::context::Context;
 use crate::events::ObjectHandle;
 use crate::telemetry::{SeriesSource, SeriesWriter};
 use crate::watch::Uid;

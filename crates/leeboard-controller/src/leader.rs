@@ -9,8 +9,9 @@ use leeboard_core::election::{Candidate, Record, Timing};
 use serde_json::{Value, json};
 use tokio::time::{sleep, sleep_until, timeout};
 
+use crate::error::Error;
 use crate::leader_client::{CallError, LeaderClient, Verb};
-use crate::{Error, Settings};
+use crate::settings::Settings;
 
 const LEASE: &str = "leeboard";
 /// A Lease that cannot be released in this time is left to expire.

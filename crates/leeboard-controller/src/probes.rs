@@ -2,7 +2,6 @@
 
 use std::net::TcpListener;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -12,10 +11,9 @@ use axum::routing::get;
 use futures::stream;
 use http::StatusCode;
 
-use crate::{Context, Error};
-
-/// How long a connection may stay silent on this port, and during a handshake or a request's body on the webhook's.
-pub const IDLE: Duration = Duration::from_secs(10);
+use crate::context::Context;
+use crate::error::Error;
+use crate::listener::IDLE;
 
 pub async fn serve(context: Arc<Context>, listener: TcpListener) -> Error {
     let routes = Router::new()
@@ -33,7 +31,7 @@ pub async fn serve(context: Arc<Context>, listener: TcpListener) -> Error {
 
 async fn ready(State(context): State<Arc<Context>>) -> impl IntoResponse {
     let unregistered =
-        || context.settings.webhook_url.as_ref().filter(|_| context.api.leads()).and(context.webhook.problem());
+        || context.settings.webhook_url.as_ref().filter(|_| context.api.leads()).and(context.registration.problem());
     match context.watches.outage().or_else(|| context.election.problem()).or_else(unregistered) {
         Some(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
         None => {

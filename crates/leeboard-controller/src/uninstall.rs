@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use crate::error::Error;
 use crate::leader_client::{LeaderClient, Verb};
+use crate::nodes;
 use crate::watch::{PartialObject, Unread};
-use crate::{Error, nodes};
 
 /// A pod's grace period and a little more. One that takes longer is on a dead node, and its tenure is over.
 const PODS_END: Duration = Duration::from_secs(45);

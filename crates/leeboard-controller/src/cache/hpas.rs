@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::ObjectTable;
+use super::table::ObjectTable;
 use crate::watch::{PartialObject, Uid, Unread, WatchSink};
 
 #[derive(Default)]

@@ -8,7 +8,6 @@ mod template;
 mod unreadable;
 mod workloads;
 
-pub use hpas::CachedHpa;
 pub use nodes::{CachedNode, Topology};
 pub use table::ObjectTable;
 pub use template::PodPlacementSpec;
@@ -17,8 +16,8 @@ pub use workloads::{Workload, WorkloadKind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::watch::Kind;
-use crate::{Context, Tasks};
+use crate::error::Tasks;
+use crate::watch::{Kind, Watches};
 
 pub struct ClusterCache {
     pub pods: Arc<pods::PodCache>,
@@ -36,13 +35,16 @@ impl Default for ClusterCache {
     }
 }
 
-pub fn start(context: &Context, tasks: &mut Tasks) {
-    let (watches, cache) = (&context.watches, &context.cache);
-    watches.namespaced(Kind::POD, cache.pods.clone(), tasks);
-    watches.cluster_wide(Kind::NODE, cache.nodes.clone(), tasks);
-    watches.namespaced(Kind::HPA, cache.hpas.clone(), tasks);
-    for kind in WorkloadKind::ALL {
-        watches.namespaced(kind.watched(), Arc::new(cache.workloads.sink(kind, cache.unreadable.clone())), tasks);
+impl ClusterCache {
+    /// Starts the watches that fill it.
+    pub fn start(&self, watches: &Watches, tasks: &mut Tasks) {
+        watches.namespaced(Kind::POD, self.pods.clone(), tasks);
+        watches.cluster_wide(Kind::NODE, self.nodes.clone(), tasks);
+        watches.namespaced(Kind::HPA, self.hpas.clone(), tasks);
+        for kind in WorkloadKind::ALL {
+            let sink = self.workloads.sink(kind, self.unreadable.clone());
+            watches.namespaced(kind.watched(), Arc::new(sink), tasks);
+        }
     }
 }
 

@@ -124,7 +124,7 @@ impl WatchSink for NodeCache {
             cordoned: is_unreadable || spec.unschedulable,
             fallback: false,
         });
-        let created = object.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default();
+        let created = object.created();
         let cluster_node = ClusterNode {
             node: node.clone(),
             created,

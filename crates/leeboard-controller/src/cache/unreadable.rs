@@ -5,7 +5,7 @@ use std::sync::Arc;
 use leeboard_core::{Note, Reason};
 use parking_lot::Mutex;
 
-use super::ObjectTable;
+use super::table::ObjectTable;
 use crate::watch::{PartialObject, Uid};
 
 /// By the UID of the workload that the object is, or whose pod it is.

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::broadcast;
 
-use super::PodPlacementSpec;
 use super::table::{Interner, ObjectTable};
+use super::template::PodPlacementSpec;
 use super::unreadable::UnreadableObjects;
 use crate::watch::{Kind, PartialObject, Uid, Unread, WatchSink};
 
@@ -119,7 +119,7 @@ impl WatchSink for WorkloadSink {
             uid: Uid::of(meta),
             name: object.name().into(),
             owner: Uid::of_controller(meta),
-            created: meta.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
+            created: object.created(),
             replicas: spec.replicas,
             first_ordinal: spec.ordinals.start,
             template: all.templates.share(Template::from(spec.template.spec)),

@@ -17,7 +17,7 @@ use url::Url;
 use super::follow::{Follower, MemberWatchState, RETRY};
 use super::kubeconfig;
 use super::listing::AutoscalerText;
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::{CallError, LeaderClient};
 
 /// A namespace and the text of a kubeconfig. The hub has none.

@@ -19,8 +19,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::autoscaler::{self, Membership, is_name};
 use super::connection::{AutoscalerWatch, ConnectionPool, call_failure, failure};
 use super::wanted;
-use crate::Context;
 use crate::cache::WorkloadKind;
+use crate::context::Context;
 use crate::leader_client::{CallError, LeaderClient};
 
 /// A member that takes longer to be read is unreachable.

@@ -10,7 +10,7 @@ mod report;
 mod wanted;
 mod worker;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -18,13 +18,11 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use self::connection::ConnectionPool;
-use self::worker::FleetScalerWorker;
+use self::worker::{FleetScalerVersion, FleetScalerWorker};
+use crate::context::Context;
+use crate::error::{Error, Tasks};
 use crate::events::ObjectHandle;
 use crate::watch::{Kind, PartialObject, Uid, Unread, WatchSink};
-use crate::{Context, Error, Tasks};
-
-/// A FleetScaler's generation and Leeboard's annotations on it. Its worker reads the rest when these change.
-type FleetScalerVersion = (Option<i64>, BTreeMap<String, String>);
 
 struct FleetScalers {
     /// Dropping a sender ends its worker.
@@ -59,9 +57,7 @@ impl WatchSink for FleetScalers {
 
     fn put(&self, mut object: PartialObject<Unread, Unread>) {
         let uid = Uid::of(&object.metadata);
-        let mut annotations = object.metadata.annotations.take().unwrap_or_default();
-        annotations.retain(|name, _| name.starts_with("leeboard.dev/"));
-        let version = (object.metadata.generation, annotations);
+        let version = (object.metadata.generation, object.take_own_annotations());
         let mut workers = self.workers.lock();
         let (_, worker) = workers.entry(uid).or_insert_with(|| {
             let (sender, receiver) = watch::channel(version.clone());

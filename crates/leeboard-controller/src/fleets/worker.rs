@@ -1,5 +1,6 @@
 //! The polls of one FleetScaler: look, decide, store the decision, and only then write.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,8 +17,8 @@ use tokio::time::Instant;
 use super::autoscaler::Membership;
 use super::connection::ConnectionPool;
 use super::link::{MemberLink, member_reading};
-use super::{FleetScalerVersion, report};
-use crate::Context;
+use super::report;
+use crate::context::Context;
 use crate::events::ObjectHandle;
 use crate::halt::{StatusHalt, read_status};
 use crate::leader_client::CallError;
@@ -27,6 +28,9 @@ use crate::watch::{PartialObject, Uid};
 const HEARTBEAT: Duration = Duration::from_mins(1);
 /// The time between polls while a round is under way.
 const SOON: Duration = Duration::from_millis(300);
+
+/// A FleetScaler's generation and Leeboard's annotations on it. Its worker reads the rest when these change.
+pub(super) type FleetScalerVersion = (Option<i64>, BTreeMap<String, String>);
 
 /// One version of the FleetScaler, as the API server has it.
 struct StoredFleetScaler {
@@ -130,7 +134,7 @@ impl FleetScalerWorker {
             return Err(CallError { code: Some(404), message: "another FleetScaler has taken the name".into() });
         }
         let annotations = object.metadata.annotations.clone().unwrap_or_default();
-        let spec = Invalid::parse::<FleetScalerSpec>("spec", object.spec.as_ref().map_or("{}", |spec| spec.get()));
+        let spec = object.parse_spec::<FleetScalerSpec>();
         let observes = spec.as_ref().is_ok_and(|spec| spec.mode == leeboard_api::Mode::Observe);
         let status = match read_status(object.status.as_deref()) {
             Ok(status) => status,

@@ -7,7 +7,7 @@ use leeboard_api::marks;
 use leeboard_core::Quantity;
 use leeboard_core::pod::{Amounts, Pod, amount};
 
-use crate::Context;
+use crate::context::Context;
 use crate::watch::Kind;
 
 const GAUGED: [&str; 2] = ["cpu", "memory"];

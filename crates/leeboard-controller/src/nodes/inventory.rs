@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::node_pod::{self, REQUIRED, items};
 use super::placeholders;
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::CallError;
 use crate::volume::PersistentVolume;
 use crate::watch::PartialObject;

@@ -9,7 +9,7 @@ use leeboard_core::nodes::{ClusterNode, Marks, STATUS_TAINT};
 use serde_json::{Value, json};
 
 use super::cached_pods::RequestsByNode;
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::{CallError, LeaderClient, Verb};
 use crate::watch::{PartialObject, Unread};
 

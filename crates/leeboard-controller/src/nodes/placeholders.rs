@@ -8,9 +8,9 @@ use leeboard_core::Note;
 use leeboard_core::nodes::{NodePod, Placeholder, Reservation};
 use serde_json::{Map, Value, json};
 
-use super::NodeScalerVersion;
 use super::inventory::PodInventory;
-use crate::Context;
+use super::version::NodeScalerVersion;
+use crate::context::Context;
 use crate::leader_client::{CallError, Verb};
 use crate::watch::{PartialObject, Unread};
 

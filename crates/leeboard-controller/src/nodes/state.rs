@@ -11,13 +11,17 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
+use super::holds::HeldPods;
 use super::inventory::PodInventory;
-use super::{NodeScalerVersion, ProviderReport, RoundKind, autoscaler, cached_pods, hetzner, marking, placeholders};
-use crate::Context;
+use super::provider::ProviderReport;
+use super::rank_reads::RankReads;
+use super::round::{NodeRound, RoundKind};
+use super::version::NodeScalerVersion;
+use super::{autoscaler, cached_pods, hetzner, marking, placeholders};
+use crate::context::Context;
 use crate::events::KnownProblems;
 use crate::halt::{StatusHalt, read_status};
 use crate::leader_client::{CallError, Verb};
-use crate::scalers::{HeldPods, RankReads};
 use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
 use crate::watch::Uid;
 
@@ -83,16 +87,10 @@ impl NodeScalerState {
         self.status.decision.clone().unwrap_or_default()
     }
 
-    pub async fn take(
-        &mut self,
-        context: &Arc<Context>,
-        entry: &NodeScalerVersion,
-        all: &[Arc<NodeScalerVersion>],
-        kind: &RoundKind,
-    ) {
-        match kind {
-            RoundKind::Round { is_extra: true, .. } if !self.slow_rankers.has_new_answer() => return,
-            RoundKind::Round { is_extra: false, .. } => self.slow_rankers.forget_spent(),
+    pub async fn take(&mut self, context: &Arc<Context>, entry: &NodeScalerVersion, round: &NodeRound) {
+        match round.kind {
+            RoundKind::Decide { is_extra: true, .. } if !self.slow_rankers.has_new_answer() => return,
+            RoundKind::Decide { is_extra: false, .. } => self.slow_rankers.forget_spent(),
             _ => {}
         }
         if let Some(halt) = &mut self.halt {
@@ -101,13 +99,13 @@ impl NodeScalerState {
         }
         // A round that does not read the holds drops these, so that no answer waits to be used when it is old.
         let slow_rankers = std::mem::take(&mut self.slow_rankers);
-        let outcome = match (kind, &entry.pools) {
+        let outcome = match (&round.kind, &entry.pools) {
             (RoundKind::Stop, _) => self.stand_down(context, entry, self.last().blocked).await,
             (RoundKind::Outage(cause), _) => Err(cause.clone()),
-            (RoundKind::Round { warning, .. }, Ok(pools)) => {
-                self.act(context, entry, pools, all, warning, slow_rankers).await
+            (RoundKind::Decide { warning, .. }, Ok(pools)) => {
+                self.act(context, entry, pools, round, warning, slow_rankers).await
             }
-            (RoundKind::Round { .. }, Err(invalid)) => {
+            (RoundKind::Decide { .. }, Err(invalid)) => {
                 self.stand_down(context, entry, Some(invalid.clone().into())).await
             }
         };
@@ -140,7 +138,7 @@ impl NodeScalerState {
         context: &Arc<Context>,
         entry: &NodeScalerVersion,
         pools: &Pools,
-        all: &[Arc<NodeScalerVersion>],
+        round: &NodeRound,
         warning: &Option<Note>,
         slow_rankers: RankReads,
     ) -> Result<(), Note> {
@@ -148,7 +146,7 @@ impl NodeScalerState {
         let cluster_nodes = marking::cluster_nodes(context, &policy.name);
         let ProviderReport { stocks, outage, findings, refusal } = match &pools.provider {
             Provider::ClusterAutoscaler { namespace, status_config_map } => {
-                autoscaler::supply(context, policy, namespace, status_config_map, all, &cluster_nodes).await
+                autoscaler::supply(context, policy, namespace, status_config_map, &round.all, &cluster_nodes).await
             }
             Provider::Hetzner(provider) => {
                 hetzner::CloudRound { context, entry, policy, provider, cluster_nodes: &cluster_nodes }
@@ -177,9 +175,9 @@ impl NodeScalerState {
             let failed = |error: CallError| error.note("list the pods and what holds them");
             inventory = PodInventory::take(context, &policy.name).await.map_err(failed)?;
             // After the pods, so that they are as fresh as can be.
-            let holds = HeldPods::read(context, &plan.nodes_at_stake(policy, &cluster_nodes), slow_rankers)
-                .await
-                .map_err(failed)?;
+            let at_stake = plan.nodes_at_stake(policy, &cluster_nodes);
+            let holds =
+                HeldPods::read(context, &at_stake, &round.ranker_answered, slow_rankers).await.map_err(failed)?;
             inventory
                 .node_pods
                 .iter_mut()
@@ -193,7 +191,7 @@ impl NodeScalerState {
                 Timestamp::now(),
             );
         }
-        if !entry.is_current(context) || (!self.slow_rankers.is_empty() && plan.should_wait_for_ranks(&last)) {
+        if !entry.is_current() || (!self.slow_rankers.is_empty() && plan.should_wait_for_ranks(&last)) {
             return Ok(());
         }
 
@@ -248,7 +246,7 @@ async fn evict(context: &Context, inventory: &PodInventory, eviction: &Eviction)
         context.api.write(Verb::Create, &format!("{path}?dryRun=All"), &body).await?;
         placeholders::delete(context, &eviction.placeholder).await?;
         if let Role::Replica(owner) = &node_pod.role {
-            context.webhook.land(Uid::parse(owner), eviction.landing.clone());
+            context.pinning_plans.set_destination(Uid::parse(owner), eviction.landing.clone());
         }
         context.api.write(Verb::Create, &path, &body).await
     };

@@ -12,10 +12,10 @@ use leeboard_core::scale_in::CostWrite;
 use leeboard_core::{Note, Reason};
 use serde_json::{Map, json};
 
-use super::target::{ScaleTarget, replicas_of};
-use crate::Context;
 use crate::cache::{self, WorkloadKind};
+use crate::context::Context;
 use crate::leader_client::{CallError, Verb};
+use crate::target::{ScaleTarget, replicas_of};
 use crate::watch::Uid;
 
 const CONCURRENT_WRITES: usize = 8;

@@ -3,10 +3,10 @@
 use leeboard_core::Note;
 use leeboard_core::replicas::Plan;
 
-use super::PodScalerVersion;
 use super::execute::{PlanExecutor, RoundFailure};
-use super::target::ScaleTarget;
-use crate::Context;
+use super::version::PodScalerVersion;
+use crate::context::Context;
+use crate::target::ScaleTarget;
 
 #[derive(Default)]
 pub(super) struct StandingCostWriter {

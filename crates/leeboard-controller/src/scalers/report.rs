@@ -7,9 +7,9 @@ use leeboard_api::pod_scaler::Lasting;
 use leeboard_core::replicas::{Decision, StatusCadence};
 use leeboard_core::{Mode, Note};
 
-use super::PodScalerVersion;
 use super::series::{PodScalerCounters, RoundRecord};
-use crate::Context;
+use super::version::PodScalerVersion;
+use crate::context::Context;
 use crate::events::KnownProblems;
 use crate::leader_client::LeaderClient;
 

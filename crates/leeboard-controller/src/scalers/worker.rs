@@ -21,16 +21,17 @@ use tokio::time::Instant;
 use super::claims::ClaimedVolumes;
 use super::execute::{PlanExecutor, RoundFailure};
 use super::pace::DecisionRunner;
+use super::registry::PodScalerRegistry;
 use super::reorder::StandingCostWriter;
 use super::report::PodScalerReporter;
 use super::stall_detector::StallDetector;
-use super::target::{ScaleTarget, TargetFinder, last_writer};
-use super::{PodScalerVersion, PodScalers};
-use crate::Context;
+use super::version::PodScalerVersion;
 use crate::cache::{Topology, WorkloadKind};
+use crate::context::Context;
 use crate::halt::{StatusHalt, read_status};
+use crate::pinning::PinningPlan;
+use crate::target::{ScaleTarget, TargetFinder, last_writer};
 use crate::watch::{Kind, Uid};
-use crate::webhook::PinningPlan;
 
 /// The pause before a round that a conflict cut short is tried again.
 const RETRY: Duration = Duration::from_millis(100);
@@ -39,7 +40,7 @@ const RETRIES: u32 = 5;
 const MARKS_NEEDED_FOR: Duration = Duration::from_secs(2);
 
 pub(super) struct PodScalerWorker {
-    scalers: Arc<PodScalers>,
+    registry: Arc<PodScalerRegistry>,
     context: Arc<Context>,
     versions: watch::Receiver<Arc<PodScalerVersion>>,
     finder: TargetFinder,
@@ -69,7 +70,8 @@ struct SurveyedZones {
 
 impl PodScalerWorker {
     pub fn new(
-        scalers: Arc<PodScalers>,
+        context: Arc<Context>,
+        registry: Arc<PodScalerRegistry>,
         versions: watch::Receiver<Arc<PodScalerVersion>>,
         status: Option<Box<RawValue>>,
     ) -> Self {
@@ -79,8 +81,8 @@ impl PodScalerWorker {
             Err(cause) => (PodScalerStatus::default(), Some(Box::new(StatusHalt::new(cause)))),
         };
         Self {
-            context: scalers.context.clone(),
-            scalers,
+            context,
+            registry,
             versions,
             finder: TargetFinder::default(),
             conflicts: 0,
@@ -98,7 +100,7 @@ impl PodScalerWorker {
 
     /// Runs until the PodScaler is deleted. All is boxed, so that a worker at rest holds no room for a round.
     pub async fn run(mut self: Box<Self>) {
-        let mut start = Some(self.scalers.starts.slot().await);
+        let mut start = Some(self.registry.starts.slot().await);
         while self.versions.has_changed().is_ok() {
             let version = self.versions.borrow_and_update().clone();
             let round = Box::pin(self.round(&version));
@@ -118,7 +120,7 @@ impl PodScalerWorker {
     async fn round(&mut self, version: &Arc<PodScalerVersion>) -> Duration {
         let interval = version.scaler.as_ref().map_or(self.context.settings.interval, |scaler| scaler.policy.interval);
         if let Some(halt) = &mut self.halt {
-            let observes = version.scaler.as_ref().is_ok_and(|scaler| scaler.policy.mode == Mode::Observe);
+            let observes = version.observes();
             let status = halt.report::<PodScalerStatus>(&self.context, version.uid, &version.handle, observes);
             let Some(status) = Box::pin(status).await else { return interval.unsigned_abs() };
             (self.reporter, self.halt) = (PodScalerReporter::new(status.lasting()), None);
@@ -189,7 +191,7 @@ impl PodScalerWorker {
             tokio::select! {
                 biased;
                 () = &mut woken => return,
-                slot = self.scalers.costs.slot() => Box::pin(slot.spend(self.reorder.write(context, version))).await,
+                slot = self.registry.costs.slot() => Box::pin(slot.spend(self.reorder.write(context, version))).await,
             }
         }
         woken.await;
@@ -245,9 +247,9 @@ impl PodScalerWorker {
             readings: &[],
             ranks: None,
             order: target.order,
-            ordered: &context.nodes.awaited_in(namespace),
-            draining: &context.nodes.draining(),
-            rivals: &self.scalers.rivals(version, scaler),
+            ordered: &context.node_activity.awaited_in(namespace),
+            draining: &context.node_activity.draining(),
+            rivals: &self.registry.rivals(&context.cache, version, &scaler.target),
             reset_by: reset_by.as_deref(),
         };
         let pace = DecisionRunner::of(&context.reader, policy, &scope);
@@ -375,7 +377,7 @@ impl PodScalerWorker {
     async fn unheard(&self, version: &PodScalerVersion) -> Option<Note> {
         let covered = version.covered()?;
         let why = match self.context.settings.webhook_url {
-            Some(_) => self.context.webhook.covers(&covered).await.err()?,
+            Some(_) => self.context.registration.covers(&covered).await.err()?,
             None => "the controller was started without --webhook-url".into(),
         };
         Some(Reason::WebhookUnavailable.note(why))
@@ -419,10 +421,10 @@ impl PodScalerWorker {
     }
 
     fn steer(&mut self, pinning_plan: Option<(Uid, Arc<PinningPlan>)>) {
-        let webhook = &self.context.webhook;
-        pinning_plan.iter().for_each(|(workload, new)| webhook.steer(*workload, new.clone()));
+        let plans = &self.context.pinning_plans;
+        pinning_plan.iter().for_each(|(workload, new)| plans.set(*workload, new.clone()));
         if let Some((workload, old)) = std::mem::replace(&mut self.pinning_plan, pinning_plan) {
-            webhook.release(workload, &old);
+            plans.withdraw(workload, &old);
         }
     }
 }

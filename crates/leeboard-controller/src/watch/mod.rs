@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use self::health::{WatchHealth, WatchState};
-use crate::{Error, INSTALL_CRDS, Tasks};
+use crate::error::{Error, INSTALL_CRDS, Tasks};
 
 /// Small pages keep the first list from setting the peak of memory.
 const PAGE: u32 = 100;

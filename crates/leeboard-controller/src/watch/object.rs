@@ -128,8 +128,26 @@ impl<Spec, Status> PartialObject<Spec, Status> {
         self.metadata.namespace.as_deref().unwrap_or_default()
     }
 
+    pub fn created(&self) -> Timestamp {
+        self.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default()
+    }
+
+    /// Takes Leeboard's own annotations, and drops the rest.
+    pub fn take_own_annotations(&mut self) -> BTreeMap<String, String> {
+        let mut annotations = self.metadata.annotations.take().unwrap_or_default();
+        annotations.retain(|name, _| name.starts_with("leeboard.dev/"));
+        annotations
+    }
+
     pub fn annotation(&self, name: &str) -> Option<&str> {
         self.metadata.annotations.as_ref()?.get(name).map(String::as_str)
+    }
+}
+
+impl<Status> PartialObject<Box<RawValue>, Status> {
+    /// Parses a spec that was kept as text.
+    pub fn parse_spec<Spec: DeserializeOwned>(&self) -> Result<Spec, Invalid> {
+        Invalid::parse("spec", self.spec.as_ref().map_or("{}", |spec| spec.get()))
     }
 }
 

@@ -17,10 +17,10 @@ use leeboard_core::zones::{NewPodPlacement, Template, ZoneState, survey};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::PinningPlan;
-use crate::Context;
 use crate::cache::{self, PodPlacementSpec};
-use crate::probes::IDLE;
+use crate::context::Context;
+use crate::listener::IDLE;
+use crate::pinning::PinningPlan;
 use crate::watch::{PartialObject, Uid, Unread};
 
 /// How long a pod waits for the cache to show why its ReplicaSet asks for it.
@@ -42,7 +42,7 @@ struct AdmissionRequest {
 }
 
 pub(super) async fn admit(State(context): State<Arc<Context>>, Path(path): Path<String>, request: Request) -> Response {
-    if path.rsplit('/').next() != Some(context.webhook.path.lock().as_str()) {
+    if path.rsplit('/').next() != Some(context.registration.path.lock().as_str()) {
         return StatusCode::NOT_FOUND.into_response();
     }
     let admission = match tokio::time::timeout(IDLE, Json::<AdmissionReview>::from_request(request, &())).await {
@@ -66,10 +66,7 @@ async fn pin(context: &Context, admission: &AdmissionRequest) -> Option<Value> {
     let find_set = || context.cache.workloads.sets.lock().get_in(&admission.namespace, set).cloned();
     cache::shows(CACHE_LAG, || find_set().is_some()).await;
     let owner = find_set()?.owner;
-    let pinning_plan = {
-        let pinning_plans = context.webhook.pinning_plans.lock();
-        pinning_plans.get(&set).or(pinning_plans.get(&owner))?.clone()
-    };
+    let pinning_plan = context.pinning_plans.find(set, owner)?;
 
     // A ReplicaSet that looks full has grown or lost a pod, which the cache is about to show, or had a pod refused.
     let lacking = || {
@@ -128,7 +125,7 @@ fn reserve(
     let reservations = pods.reservations.entry(set).or_default();
     reservations.keep_newest(keep.unwrap_or(usize::MAX));
     let live = pods.table.under(&admission.namespace, set).filter(|pod| pod.is_live());
-    let landing = if admission.dry_run { None } else { context.webhook.take_landing(set) };
+    let landing = if admission.dry_run { None } else { context.pinning_plans.take_destination(set) };
     let landing = landing.as_deref().and_then(|node| topology.zone_of(node)).filter(|zone| fits(zone));
     let placement = match landing {
         Some(zone) => NewPodPlacement { zone: zone.into(), cost: 0 },

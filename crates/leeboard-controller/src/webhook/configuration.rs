@@ -4,24 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use crate::pinning::PinnedWorkload;
+
 /// The API server refuses an expression of more than 100,000 characters.
 const MAX_NAMES_LENGTH: usize = 95_000;
 
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
-
-/// A workload whose ReplicaSets have its name, with or without a hash after it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PinnedWorkload {
-    pub namespace: String,
-    pub name: String,
-}
-
-impl PinnedWorkload {
-    /// Whether the configuration matches the pods of this ReplicaSet.
-    pub fn matches(&self, set: &str) -> bool {
-        set == self.name || set.rsplit_once('-').is_some_and(|(stem, _)| stem == self.name)
-    }
-}
 
 pub(super) fn render(name: &str, client_config: Value, workloads: &BTreeSet<PinnedWorkload>) -> Value {
     let names: Vec<String> = workloads.iter().map(|one| format!("{}/{}", one.namespace, one.name)).collect();

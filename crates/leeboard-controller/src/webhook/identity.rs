@@ -11,7 +11,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::Verb;
 
 const SECRET: &str = "leeboard-webhook";

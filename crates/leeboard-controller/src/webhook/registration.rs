@@ -9,9 +9,11 @@ use k8s_openapi::ByteString;
 use serde_json::json;
 
 use super::identity::{self, WebhookIdentity};
-use super::{PinnedWorkload, configuration, route};
+use super::{configuration, route};
+use crate::context::Context;
+use crate::error::Error;
 use crate::leader_client::{CallError, Verb};
-use crate::{Context, Error};
+use crate::pinning::PinnedWorkload;
 
 /// A deleted or edited Secret or configuration is repaired within this time, but for added namespace selectors.
 const CHECK_EVERY: Duration = Duration::from_secs(10);
@@ -24,30 +26,30 @@ pub(super) async fn keep(
     mut identity: WebhookIdentity,
     tls: RustlsConfig,
 ) -> Error {
-    let webhook = &context.webhook;
+    let registration = &context.registration;
     tokio::select! {
-        () = webhook.elected.notified() => {}
+        () = registration.elected.notified() => {}
         () = follow(&context, &url, &mut identity, &tls) => {}
     }
     loop {
         // A configuration made from half the PodScalers would leave the others' pods unpinned.
         context.watches.settled().await;
-        let wanted: BTreeSet<PinnedWorkload> = webhook.wanted.lock().values().cloned().collect();
+        let wanted = registration.wanted();
         let pause = match register(&context, &url, &mut identity, &tls, &wanted).await {
             Ok(()) => {
-                drop(webhook.registered.send_replace(Ok(Arc::new(wanted))));
+                drop(registration.registered.send_replace(Ok(Arc::new(wanted))));
                 CHECK_EVERY
             }
             Err(error) => {
                 tracing::warn!(error, "cannot register the webhook");
                 // What was registered before most likely still stands.
-                if webhook.problem().is_some() {
-                    drop(webhook.registered.send_replace(Err(format!("cannot register the webhook: {error}"))));
+                if registration.problem().is_some() {
+                    drop(registration.registered.send_replace(Err(format!("cannot register the webhook: {error}"))));
                 }
                 CHECK_EVERY / 5
             }
         };
-        drop(tokio::time::timeout(pause, webhook.wanted_changed.notified()).await);
+        drop(tokio::time::timeout(pause, registration.wanted_changed.notified()).await);
     }
 }
 
@@ -85,7 +87,7 @@ async fn register(
     }
     let written = context.api.write(Verb::Apply, &path, &configuration).await;
     written.map_err(|error| error.to_string().replace(&identity.path, "…"))?;
-    context.webhook.path.lock().clone_from(&identity.path);
+    context.registration.path.lock().clone_from(&identity.path);
 
     // A new certificate is served only once the API server trusts it.
     tokio::time::sleep(SETTLING).await;
@@ -99,7 +101,7 @@ fn serve(
     tls: &RustlsConfig,
 ) -> Result<(), String> {
     if identity != *serving {
-        context.webhook.path.lock().clone_from(&identity.path);
+        context.registration.path.lock().clone_from(&identity.path);
         tls.reload_from_config(identity.tls()?);
         *serving = identity;
     }

@@ -5,20 +5,13 @@ use std::time::Duration;
 use leeboard_api::marks;
 use serde_json::{Value, json};
 
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::{CallError, Verb};
+use crate::settings::WebhookService;
 use crate::watch::{PartialObject, Unread};
 
 /// A label has to become an endpoint, and that a rule on the API server's node.
 const ENDPOINTS_FOLLOW: Duration = Duration::from_secs(2);
-
-/// A Service in Leeboard's namespace that selects the leader's pod.
-#[derive(Clone, Debug)]
-pub struct WebhookService {
-    pub name: String,
-    /// This replica's pod.
-    pub pod: String,
-}
 
 /// Points the Service at this replica if there is one, and returns where the API server should call.
 pub(super) async fn client_config(context: &Context, url: &http::Uri, path: &str) -> Result<Value, CallError> {

@@ -12,8 +12,9 @@ use leeboard_core::labels::Requirement;
 use leeboard_core::nodes::autoscaler::{Diagnosis, diagnose};
 use leeboard_core::nodes::{ClusterNode, Policy, Pool};
 
-use super::{NodeScalerVersion, ProviderReport};
-use crate::Context;
+use super::provider::ProviderReport;
+use super::version::NodeScalerVersion;
+use crate::context::Context;
 
 /// Reads Cluster Autoscaler's status, keeps its priorities, and finds what is wrong. `all` is oldest first.
 pub(super) async fn supply(

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::CallError;
 use crate::watch::PartialObject;
 

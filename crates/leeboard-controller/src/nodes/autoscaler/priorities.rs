@@ -12,9 +12,9 @@ use leeboard_core::{Mode, Note, Reason};
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::Verb;
-use crate::nodes::NodeScalerVersion;
+use crate::nodes::version::NodeScalerVersion;
 
 const NAME: &str = "cluster-autoscaler-priority-expander";
 const KEY: &str = "priorities";

@@ -18,7 +18,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::reply;
-use crate::Context;
+use crate::context::Context;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 /// With [`BURST`], under a third of the project's 3,600 calls an hour.
@@ -29,9 +29,12 @@ const MAX_PAGES: u64 = 200;
 /// All the pages of a list. A server takes about 4 KiB.
 const MAX_LIST: usize = 64 << 20;
 
-/// Shared by all NodeScalers. It holds the time at which every call so far has been paid for.
+/// Shared by all NodeScalers.
+static BUDGET: Budget = Budget(Mutex::new(None));
+
+/// The time at which every call so far has been paid for.
 #[derive(Default)]
-pub struct Budget(Mutex<Option<Instant>>);
+struct Budget(Mutex<Option<Instant>>);
 
 impl Budget {
     fn spend(&self) -> bool {
@@ -166,7 +169,7 @@ impl Client<'_> {
             .api
             .tenure_left()
             .ok_or_else(|| unsent(Reason::ApiError, "this replica does not hold the Lease"))?;
-        if !self.context.nodes.budget.spend() {
+        if !BUDGET.spend() {
             return Err(unsent(
                 Reason::RateLimited,
                 "Leeboard has used its own share of Hetzner's rate limit, and slows down",

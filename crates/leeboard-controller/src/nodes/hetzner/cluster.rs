@@ -11,7 +11,7 @@ use leeboard_core::placement::Taint;
 use leeboard_core::{Note, Reason};
 use serde_json::{Value, json};
 
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::Verb;
 use crate::watch::{PartialObject, Unread};
 

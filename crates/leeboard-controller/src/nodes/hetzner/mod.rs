@@ -5,8 +5,6 @@ mod cluster;
 mod reply;
 pub(crate) mod servers;
 
-pub use client::Budget;
-
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -19,10 +17,12 @@ use tokio::time::Instant;
 
 use self::client::{Client, Failure};
 use self::servers::{Project, ServerType};
+use super::cached_pods;
 use super::inventory::PodInventory;
+use super::provider::ProviderReport;
 use super::state::NodeScalerState;
-use super::{NodeScalerVersion, ProviderReport, cached_pods};
-use crate::Context;
+use super::version::NodeScalerVersion;
+use crate::context::Context;
 
 const TYPES_LAST: Duration = Duration::from_mins(30);
 const POLL_ACTIONS_EVERY: Duration = Duration::from_secs(2);
@@ -118,7 +118,7 @@ impl CloudRound<'_> {
             if plan.needs_pods && inventory.is_none() {
                 let taken = PodInventory::take(context, &self.policy.name).await;
                 inventory = Some(taken.map_err(|error| error.note("list the pods"))?);
-            } else if passes >= MAX_PASSES || !self.entry.is_current(context) {
+            } else if passes >= MAX_PASSES || !self.entry.is_current() {
                 return Ok(self.conclude(state, plan, inventory.as_ref()));
             } else if plan.needs_listing {
                 state.cloud.listing = None;
@@ -258,7 +258,7 @@ impl CloudRound<'_> {
         inventory: Option<&PodInventory>,
     ) -> ProviderReport {
         let ServerPlan { awaited, unserved, stocks, outage, findings, .. } = plan;
-        self.context.nodes.awaited.lock().insert(self.entry.uid, awaited);
+        self.context.node_activity.set_awaited(self.entry.uid, awaited);
         let before = std::mem::take(&mut state.cloud.told);
         for (uid, note) in unserved.into_iter().filter(|_| self.policy.mode == Mode::Active) {
             let key = (uid, note.reason);

@@ -12,13 +12,13 @@ use leeboard_core::zones::Template;
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 
-use crate::Context;
 use crate::cache::{Workload, WorkloadKind};
+use crate::context::Context;
 use crate::leader_client::{FIELD_MANAGER, LeaderClient};
 use crate::watch::{Kind, Uid};
 
 #[derive(Clone)]
-pub(super) struct ScaleTarget {
+pub struct ScaleTarget {
     pub uid: Uid,
     /// Its path on the API server.
     pub path: Arc<str>,
@@ -39,7 +39,7 @@ pub(super) struct ScaleTarget {
 
 /// Finds one target again and again.
 #[derive(Default)]
-pub(super) struct TargetFinder {
+pub struct TargetFinder {
     known: Option<(ObjectRef, Arc<str>)>,
 }
 
@@ -114,7 +114,7 @@ impl TargetFinder {
     }
 }
 
-pub(super) fn replicas_of(scale: &Scale) -> u32 {
+pub fn replicas_of(scale: &Scale) -> u32 {
     scale.spec.as_ref().and_then(|spec| spec.replicas?.try_into().ok()).unwrap_or(0)
 }
 
@@ -148,7 +148,7 @@ async fn locate(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Resu
 }
 
 /// The field manager that set the target's count, or else the last that changed its spec.
-pub(super) async fn last_writer(api: &LeaderClient, target: &ScaleTarget) -> Option<String> {
+pub async fn last_writer(api: &LeaderClient, target: &ScaleTarget) -> Option<String> {
     #[derive(Deserialize)]
     struct WithManagedFields {
         metadata: ObjectMeta,

@@ -10,12 +10,12 @@ use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
 use leeboard_core::replicas::{PodInZone, Reading};
 use leeboard_metrics::Scope;
 use serde_json::value::RawValue;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 
-use super::compile;
-use super::target::ScaleTarget;
-use crate::Context;
+use crate::compile;
+use crate::context::Context;
+use crate::target::ScaleTarget;
 use crate::watch::{PartialObject, Uid, Unread};
 
 /// How long a NodeScaler's round waits for a ranker.
@@ -46,13 +46,18 @@ enum AnswerStage {
 
 impl RankRead {
     /// The task ends within the ranker's own deadline, once the spec has compiled.
-    pub fn start(context: &Arc<Context>, object: &RawPodScaler, target: &ScaleTarget) -> Self {
+    pub fn start(
+        context: &Arc<Context>,
+        object: &RawPodScaler,
+        target: &ScaleTarget,
+        answered_late: Arc<Notify>,
+    ) -> Self {
         let (context, object, target) = (context.clone(), object.clone(), target.clone());
         let ((sender, answer), awaited_until) = (watch::channel(None), Instant::now() + PATIENCE);
         tokio::spawn(async move {
             let free = ask_ranker(&context, &object, &target).await.unwrap_or_default();
             if sender.send(Some(free)).is_ok() && Instant::now() >= awaited_until {
-                context.nodes.ranker_answered();
+                answered_late.notify_one();
             }
         });
         Self { answer, awaited_until, stage: AnswerStage::Awaited }

@@ -7,11 +7,12 @@ use futures::future::join_all;
 use leeboard_api::pod_scaler::ObjectRef;
 use leeboard_core::Reason;
 use serde::Deserialize;
+use tokio::sync::Notify;
 
 use super::rank_reads::{RankRead, RankReads, RawPodScaler};
-use super::target::TargetFinder;
-use crate::Context;
+use crate::context::Context;
 use crate::leader_client::CallError;
+use crate::target::TargetFinder;
 use crate::watch::Unread;
 
 #[derive(Default)]
@@ -47,9 +48,17 @@ struct ScalerHolds {
 
 impl HeldPods {
     /// Reads the ranks of the workloads that have a pod on one of the `nodes`. `earlier` is the last `unfinished`.
-    pub async fn read(context: &Arc<Context>, nodes: &BTreeSet<&str>, earlier: RankReads) -> Result<Self, CallError> {
+    /// `answered` is notified when a ranker that was not waited for has answered.
+    pub async fn read(
+        context: &Arc<Context>,
+        nodes: &BTreeSet<&str>,
+        answered: &Arc<Notify>,
+        earlier: RankReads,
+    ) -> Result<Self, CallError> {
         let holders = list_holders(context).await?;
-        let reads = holders.iter().map(|(object, target)| held_by(context, object, target, nodes, earlier.of(object)));
+        let reads = holders
+            .iter()
+            .map(|(object, target)| held_by(context, object, target, nodes, answered, earlier.of(object)));
         let outcomes = join_all(reads.collect::<Vec<_>>()).await;
 
         let (mut holds, mut slow_reads) = (Self::default(), Vec::new());
@@ -95,6 +104,7 @@ async fn held_by(
     object: &RawPodScaler,
     reference: &ObjectRef,
     nodes: &BTreeSet<&str>,
+    answered: &Arc<Notify>,
     earlier: Option<RankRead>,
 ) -> Option<ScalerHolds> {
     let (namespace, settings) = (object.namespace(), &context.settings);
@@ -112,7 +122,7 @@ async fn held_by(
     }
 
     let is_earlier = earlier.is_some();
-    let mut read = earlier.unwrap_or_else(|| RankRead::start(context, object, &target));
+    let mut read = earlier.unwrap_or_else(|| RankRead::start(context, object, &target, answered.clone()));
     let free = read.free_pods().await;
     let is_held = |name: &Arc<str>| free.as_ref().is_none_or(|free| !free.contains(name));
     Some(ScalerHolds {

@@ -1,0 +1,79 @@
+//! Takes every NodeScaler through a round, and then removes what none of them has a use for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::future::join_all;
+use leeboard_core::Mode;
+use leeboard_core::labels::Selector;
+
+use super::round::{NodeRound, RoundKind};
+use super::state::NodeScalerState;
+use super::version::NodeScalerVersion;
+use super::{marking, placeholders};
+use crate::context::Context;
+use crate::watch::Uid;
+
+pub(super) struct NodeLoop {
+    states: HashMap<Uid, NodeScalerState>,
+    /// Placeholders may exist, so they are listed.
+    has_placeholders: bool,
+}
+
+impl Default for NodeLoop {
+    fn default() -> Self {
+        Self { states: HashMap::new(), has_placeholders: true }
+    }
+}
+
+impl NodeLoop {
+    pub async fn round(&mut self, context: &Arc<Context>, round: &NodeRound) {
+        context.cache.nodes.set_fallbacks(fallback_selectors(&round.all));
+
+        let mut before = std::mem::take(&mut self.states);
+        let mut states = Vec::new();
+        for entry in &round.all {
+            states.push(before.remove(&entry.uid).unwrap_or_else(|| NodeScalerState::resume(entry.status.as_deref())));
+        }
+        for deleted in before.into_keys() {
+            context.telemetry.forget(deleted);
+        }
+
+        // A drain that resumes may evict in this very round.
+        announce_drains(context, &states);
+        let parts = states.iter_mut().zip(&round.all).map(|(state, entry)| state.take(context, entry, round));
+        join_all(parts.collect::<Vec<_>>()).await;
+        announce_drains(context, &states);
+
+        if !matches!(round.kind, RoundKind::Outage(_)) {
+            self.sweep(context, &round.all, &states).await;
+        }
+        self.states = round.all.iter().map(|entry| entry.uid).zip(states).collect();
+    }
+
+    /// Removes the marks and the placeholders that no NodeScaler has a use for.
+    async fn sweep(&mut self, context: &Context, all: &[Arc<NodeScalerVersion>], states: &[NodeScalerState]) {
+        marking::sweep(context, |name| all.iter().any(|entry| entry.handle.name == name)).await;
+
+        let wanted: Vec<&str> = states.iter().flat_map(NodeScalerState::placeholders).collect();
+        let halted = all.iter().zip(states).filter(|(_, state)| state.is_halted());
+        let halted: Vec<&str> = halted.map(|(entry, _)| entry.handle.name.as_str()).collect();
+        let some_stay = !wanted.is_empty() || !halted.is_empty();
+        if self.has_placeholders || some_stay {
+            let is_swept = placeholders::sweep(context, &wanted, &halted).await;
+            self.has_placeholders = !is_swept || some_stay;
+        }
+    }
+}
+
+/// Selects the nodes of the pools that pods are being moved back from.
+fn fallback_selectors(all: &[Arc<NodeScalerVersion>]) -> Vec<Selector> {
+    let policies = all.iter().filter_map(|entry| Some(&entry.pools.as_ref().ok()?.policy));
+    let moving_back = policies.filter(|policy| policy.mode != Mode::Observe && policy.move_back.is_some());
+    moving_back.flat_map(|policy| policy.fallbacks()).map(|pool| pool.selector.clone()).collect()
+}
+
+fn announce_drains(context: &Context, states: &[NodeScalerState]) {
+    let nodes = states.iter().filter_map(NodeScalerState::draining);
+    context.node_activity.set_draining(nodes.map(str::to_owned).collect());
+}

@@ -1,0 +1,62 @@
+//! What the workers of all PodScalers share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use leeboard_api::pod_scaler::ObjectRef;
+use leeboard_core::replicas::Rival;
+use parking_lot::Mutex;
+
+use super::version::PodScalerVersion;
+use crate::cache::{ClusterCache, ObjectTable};
+use crate::limiter::Limiter;
+
+pub(super) struct PodScalerRegistry {
+    /// By the name of the target.
+    pub versions: Mutex<ObjectTable<String, PodScalerVersion>>,
+    /// For first rounds, which a new leader has all at once. Later ones are spread over the interval.
+    pub starts: Limiter,
+    /// For standing costs, which all zoned scalers may have to write after an install.
+    pub costs: Limiter,
+}
+
+impl Default for PodScalerRegistry {
+    fn default() -> Self {
+        Self {
+            versions: Mutex::default(),
+            starts: Limiter::new(16, Duration::from_millis(50)),
+            costs: Limiter::new(4, Duration::from_secs(5)),
+        }
+    }
+}
+
+impl PodScalerRegistry {
+    pub fn put(&self, version: Arc<PodScalerVersion>) {
+        self.versions.lock().put(&version.handle.namespace, version.target.clone(), version.uid, version.clone());
+    }
+
+    /// Tells the workers of a workload that its count has changed.
+    pub fn notify_resized(&self, namespace: &str, workload: &str) {
+        for version in self.versions.lock().under(namespace, workload.to_owned()) {
+            version.resized.notify_one();
+        }
+    }
+
+    /// The HPAs of the same target, and the older PodScalers that do more than observe it.
+    pub fn rivals(&self, cache: &ClusterCache, own: &PodScalerVersion, target: &ObjectRef) -> Vec<Rival> {
+        let namespace = &own.handle.namespace;
+        let mut rivals = Vec::new();
+        for hpa in cache.hpas.0.lock().under(namespace, target.name.clone()) {
+            if hpa.target.is_same_object(target) {
+                rivals.push(hpa.rival.clone());
+            }
+        }
+        for other in self.versions.lock().under(namespace, target.name.clone()) {
+            let is_older = (other.created, &other.handle.name) < (own.created, &own.handle.name);
+            if is_older && other.claim.as_ref().is_some_and(|claim| claim.is_same_object(target)) {
+                rivals.push(Rival { name: format!("PodScaler/{}", other.handle.name), only_bounds: None });
+            }
+        }
+        rivals
+    }
+}
