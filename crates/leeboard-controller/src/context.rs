@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cache::ClusterCache;
+use crate::kube_api::LeaderClient;
 use crate::leader::LeaderElection;
-use crate::leader_client::LeaderClient;
 use crate::node_activity::NodeActivity;
 use crate::pinning::{PinningPlans, WebhookRegistration};
 use crate::settings::Settings;

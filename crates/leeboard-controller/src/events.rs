@@ -9,10 +9,8 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::leader_client::{CallError, LeaderClient, Verb};
-use crate::watch::{PartialObject, Unread};
+use crate::kube_api::{CallError, Kind, LeaderClient, MetadataOnly, ObjectPath, PartialObject, Unread};
 
-const API: &str = "leeboard.dev/v1alpha1";
 /// An Event that waits for longer is only in the log, so that their queue cannot grow without end.
 const EVENT_WAIT: Duration = Duration::from_secs(30);
 
@@ -33,7 +31,7 @@ impl<T> JsonPatchOperation<T> {
 /// Names a Leeboard object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ObjectHandle {
-    pub kind: &'static str,
+    pub kind: &'static Kind,
     /// Empty if the kind has none.
     pub namespace: String,
     pub name: String,
@@ -41,14 +39,14 @@ pub struct ObjectHandle {
 }
 
 impl ObjectHandle {
-    pub fn new(kind: &'static str, meta: &ObjectMeta) -> Self {
+    pub fn new(kind: &'static Kind, meta: &ObjectMeta) -> Self {
         let text = |field: &Option<String>| field.clone().unwrap_or_default();
         Self { kind, namespace: text(&meta.namespace), name: text(&meta.name), uid: text(&meta.uid) }
     }
 
     pub fn pod(node_pod: &leeboard_core::nodes::NodePod) -> Self {
         Self {
-            kind: "Pod",
+            kind: &Kind::POD,
             namespace: node_pod.namespace.clone(),
             name: node_pod.name.clone(),
             uid: node_pod.uid.clone(),
@@ -56,12 +54,12 @@ impl ObjectHandle {
     }
 
     pub fn as_owner(&self) -> serde_json::Value {
-        json!({"apiVersion": API, "kind": self.kind, "name": self.name, "uid": self.uid})
+        json!({"apiVersion": self.kind.api_version, "kind": self.kind.name, "name": self.name, "uid": self.uid})
     }
 
-    pub fn path(&self) -> String {
-        let scope = if self.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", self.namespace) };
-        format!("/apis/{API}{scope}/{}s/{}", self.kind.to_lowercase(), self.name)
+    pub fn path(&self) -> ObjectPath {
+        let collection = if self.namespace.is_empty() { self.kind.all() } else { self.kind.within(&self.namespace) };
+        collection.object(&self.name)
     }
 
     /// Replaces the whole status if the object is still at `version`, and returns its new version.
@@ -75,21 +73,20 @@ impl ObjectHandle {
             JsonPatchOperation::new("replace", "/metadata/resourceVersion", version),
             JsonPatchOperation::new("add", "/status", status),
         );
-        let reply = api.write(Verb::JsonPatch, &format!("{}/status", self.path()), &patch).await?;
-        let object: PartialObject<Unread, Unread> = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
+        let reply = api.write(self.path().status().json_patch(&patch)).await?;
+        let object: MetadataOnly = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
         object.metadata.resource_version.ok_or_else(|| CallError::unanswered("the reply has no resourceVersion"))
     }
 
     /// Replaces the whole status, unless another object has taken the name.
     pub async fn write_status(&self, api: &LeaderClient, status: &impl Serialize) -> Result<(), CallError> {
-        let path = format!("{}/status", self.path());
         let patch = (
             JsonPatchOperation::new("test", "/metadata/uid", &self.uid),
             JsonPatchOperation::new("add", "/status", status),
         );
-        let written = api.write(Verb::JsonPatch, &path, &patch).await.map(drop);
+        let written = api.write(self.path().status().json_patch(&patch)).await.map(drop);
         if let Some(error) = written.as_ref().err().filter(|error| !error.is_not_found()) {
-            tracing::warn!(kind = self.kind, namespace = self.namespace, name = self.name, %error, "cannot write status");
+            tracing::warn!(kind = self.kind.name, namespace = self.namespace, name = self.name, %error, "cannot write status");
         }
         written
     }
@@ -101,7 +98,7 @@ impl ObjectHandle {
         fields: serde_json::Value,
     ) -> Result<Option<Box<RawValue>>, CallError> {
         let patch = json!({"metadata": {"uid": self.uid}, "status": fields});
-        let reply = api.write(Verb::MergePatch, &format!("{}/status", self.path()), &patch).await?;
+        let reply = api.write(self.path().status().merge_patch(&patch)).await?;
         let object: PartialObject<Unread, Box<RawValue>> =
             serde_json::from_str(&reply).map_err(CallError::unanswered)?;
         if object.metadata.uid.as_ref() != Some(&self.uid) {
@@ -111,7 +108,8 @@ impl ObjectHandle {
     }
 
     pub fn log(&self, note: &Note) {
-        let (Self { kind, namespace, name, .. }, reason) = (self, note.reason.as_str());
+        let Self { namespace, name, .. } = self;
+        let (kind, reason) = (self.kind.name, note.reason.as_str());
         if note.reason.is_warning() {
             tracing::warn!(kind, namespace, name, reason, "{}", note.message);
         } else {
@@ -123,10 +121,16 @@ impl ObjectHandle {
     pub fn announce(&self, api: &LeaderClient, note: &Note) {
         self.log(note);
         let now = format!("{:.0}", Timestamp::now());
+        let prefix: String = self.name.chars().take(200).collect();
         let event = json!({
-            "metadata": {"generateName": format!("{}-", self.name.chars().take(200).collect::<String>().trim_end_matches('.'))},
-            "involvedObject":
-                {"apiVersion": if self.kind == "Pod" { "v1" } else { API }, "kind": self.kind, "namespace": self.namespace, "name": self.name, "uid": self.uid},
+            "metadata": {"generateName": format!("{}-", prefix.trim_end_matches('.'))},
+            "involvedObject": {
+                "apiVersion": self.kind.api_version,
+                "kind": self.kind.name,
+                "namespace": self.namespace,
+                "name": self.name,
+                "uid": self.uid,
+            },
             "type": if note.reason.is_warning() { "Warning" } else { "Normal" },
             "reason": note.reason,
             "message": note.message,
@@ -135,13 +139,13 @@ impl ObjectHandle {
             "lastTimestamp": now,
             "count": 1,
         });
-        // As text it takes a tenth of the memory while it waits.
-        let Ok(event) = serde_json::value::to_raw_value(&event) else { return };
+
         let namespace = if self.namespace.is_empty() { "default" } else { &self.namespace };
-        let (api, path) = (api.clone(), format!("/api/v1/namespaces/{namespace}/events"));
+        let (api, post) = (api.clone(), Kind::EVENT.within(namespace).create(&event));
+
         tokio::spawn(async move {
             let posted = match tokio::time::timeout(EVENT_WAIT, api.events.slot()).await {
-                Ok(slot) => Box::pin(slot.spend(api.write(Verb::Create, &path, &event))).await,
+                Ok(slot) => Box::pin(slot.spend(api.write(post))).await,
                 Err(_) => Err(CallError::unanswered("too many are waiting")),
             };
             if let Err(error) = posted {
@@ -190,7 +194,7 @@ mod tests {
         });
         let api = LeaderClient::new(kube::Client::new(hanging, "shop"));
         api.set_tenure(Some(std::time::Instant::now() + Duration::from_hours(1)));
-        let handle = ObjectHandle::new("PodScaler", &ObjectMeta::default());
+        let handle = ObjectHandle::new(&Kind::POD_SCALER, &ObjectMeta::default());
         (0..1000).for_each(|_| handle.announce(&api, &Reason::ScaledOut.note("")));
 
         sleep(Duration::from_millis(1)).await;

@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 
 use crate::context::Context;
 use crate::events::ObjectHandle;
+use crate::kube_api::Uid;
 use crate::telemetry::{SeriesSource, SeriesWriter};
-use crate::watch::Uid;
 
 const CONDITIONS: [&str; 2] = ["Ready", "AbleToScale"];
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, sleep_until, timeout};
 
 use crate::error::Error;
-use crate::leader_client::{CallError, LeaderClient, Verb};
+use crate::kube_api::{CallError, Collection, Kind, LeaderClient, ObjectPath};
 use crate::settings::Settings;
 
 const LEASE: &str = "leeboard";
@@ -19,7 +19,7 @@ const RELEASE_DEADLINE: Duration = Duration::from_secs(5);
 
 pub struct LeaderElection {
     api: LeaderClient,
-    leases: String,
+    leases: Collection,
     /// Unique to this process, so that a restarted replica is not mistaken for its predecessor.
     identity: String,
     timing: Timing,
@@ -34,7 +34,7 @@ impl LeaderElection {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "leeboard".into());
         Self {
             api,
-            leases: format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", settings.namespace),
+            leases: Kind::LEASE.within(&settings.namespace),
             identity: format!("{host}_{}_{:08x}", std::process::id(), rand::random::<u32>()),
             timing: Timing { lease: settings.lease_duration },
             problem: Some("the election has not begun".to_owned()).into(),
@@ -91,7 +91,7 @@ impl LeaderElection {
         let released = async {
             while let Some(mut lease) = self.read().await?.filter(|lease| holder(lease) == self.identity) {
                 lease["spec"]["holderIdentity"] = Value::Null;
-                match self.api.write_shared(Verb::Replace, &self.path(), &lease).await {
+                match self.api.write_shared(self.path().replace(&lease)).await {
                     // The last renewal was still on its way.
                     Err(error) if error.is_conflict() => {}
                     written => return written.map(|_| tracing::info!("the Lease is released")),
@@ -160,8 +160,7 @@ impl LeaderElection {
 
     /// Writes the Lease in this replica's name, if it is still as it was `seen`, and extends the tenure.
     async fn claim(&self, seen: Option<Value>) -> Result<Value, CallError> {
-        let (verb, path) =
-            if seen.is_some() { (Verb::Replace, self.path()) } else { (Verb::Create, self.leases.clone()) };
+        let exists = seen.is_some();
         let mut lease = seen.unwrap_or_else(|| json!({"metadata": {"name": LEASE}}));
         // These times are for people. No replica reads them.
         let now = format!("{:.6}", Timestamp::now());
@@ -176,9 +175,10 @@ impl LeaderElection {
         lease["spec"]["leaseDurationSeconds"] = json!(self.timing.advertised_seconds());
         lease["spec"]["renewTime"] = now.into();
 
+        let write = if exists { self.path().replace(&lease) } else { self.leases.create(&lease) };
         self.has_claimed.store(true, Ordering::Relaxed);
         let sent = Instant::now();
-        let stored = self.api.write_shared(verb, &path, &lease).await?;
+        let stored = self.api.write_shared(write).await?;
         let stored = serde_json::from_str(&stored).map_err(CallError::unanswered)?;
         self.api.set_tenure(Some(self.timing.tenure_end(sent)));
         Ok(stored)
@@ -188,8 +188,8 @@ impl LeaderElection {
         self.api.find(&self.path()).await
     }
 
-    fn path(&self) -> String {
-        format!("{}/{LEASE}", self.leases)
+    fn path(&self) -> ObjectPath {
+        self.leases.object(LEASE)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use crate::watch::Uid;
+use crate::kube_api::Uid;
 
 #[derive(Default)]
 pub struct NodeActivity {

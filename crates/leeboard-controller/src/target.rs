@@ -14,14 +14,12 @@ use serde::Deserialize;
 
 use crate::cache::{Workload, WorkloadKind};
 use crate::context::Context;
-use crate::leader_client::{FIELD_MANAGER, LeaderClient};
-use crate::watch::{Kind, Uid};
+use crate::kube_api::{CallError, Collection, FIELD_MANAGER, Kind, LeaderClient, ObjectPath, Uid};
 
 #[derive(Clone)]
 pub struct ScaleTarget {
     pub uid: Uid,
-    /// Its path on the API server.
-    pub path: Arc<str>,
+    pub path: ObjectPath,
     pub replicas: u32,
     pub pods: Vec<Arc<Pod>>,
     /// They were found through their owner, not by their labels alone.
@@ -40,7 +38,7 @@ pub struct ScaleTarget {
 /// Finds one target again and again.
 #[derive(Default)]
 pub struct TargetFinder {
-    known: Option<(ObjectRef, Arc<str>)>,
+    known: Option<(ObjectRef, ObjectPath)>,
 }
 
 impl TargetFinder {
@@ -48,13 +46,13 @@ impl TargetFinder {
     pub fn watched_kinds(target: &ObjectRef) -> Vec<Kind> {
         let own = WorkloadKind::of(target);
         let sets = (own != Some(WorkloadKind::StatefulSet)).then_some(WorkloadKind::ReplicaSet);
-        own.into_iter().chain(sets).map(WorkloadKind::watched).chain([Kind::POD]).collect()
+        own.into_iter().chain(sets).map(WorkloadKind::api_kind).chain([Kind::POD]).collect()
     }
 
     pub async fn find(&mut self, context: &Context, namespace: &str, target: &ObjectRef) -> Result<ScaleTarget, Note> {
         let known = match self.known.take().filter(|(known, _)| known == target) {
             Some(known) => known,
-            None => (target.clone(), Box::pin(locate(&context.api, namespace, target)).await?.into()),
+            None => (target.clone(), Box::pin(locate(&context.api, namespace, target)).await?),
         };
         let path = known.1.clone();
         let missing = || Reason::TargetNotFound.note(format!("{target} does not exist; check spec.scaleTargetRef"));
@@ -65,7 +63,7 @@ impl TargetFinder {
                 (found.uid, found.replicas, Some(found), None)
             }
             None => {
-                let scale = context.api.find::<Scale>(&format!("{path}/scale")).await;
+                let scale = context.api.find::<Scale>(&path.scale()).await;
                 let scale =
                     scale.map_err(|error| error.note(format!("read the scale of {target}")))?.ok_or_else(missing)?;
                 let selector = scale.status.as_ref().and_then(|status| Selector::parse(status.selector.as_ref()?));
@@ -119,26 +117,27 @@ pub fn replicas_of(scale: &Scale) -> u32 {
 }
 
 /// The target's path. Kinds that are not built in are looked up through discovery.
-async fn locate(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Result<String, Note> {
+async fn locate(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Result<ObjectPath, Note> {
     let ObjectRef { kind, name, .. } = target;
     if let Some(kind) = WorkloadKind::of(target) {
-        return Ok(format!("/apis/apps/v1/namespaces/{namespace}/{}/{name}", kind.plural()));
+        return Ok(kind.api_kind().within(namespace).object(name));
     }
-    let failed = |error: crate::leader_client::CallError| error.note(format!("look up the kind {kind}"));
-    let roots = match target.group() {
-        "" => vec!["/api/v1".to_owned()],
+    let failed = |error: CallError| error.note(format!("look up the kind {kind}"));
+    let api_versions = match target.group() {
+        "" => vec!["v1".to_owned()],
         group => {
-            let group = api.find::<APIGroup>(&format!("/apis/{group}")).await.map_err(failed)?;
+            let group = api.find::<APIGroup>(&ObjectPath::api_group(group)).await.map_err(failed)?;
             let mut versions = group.map(|group| group.versions).unwrap_or_default();
             versions.sort_by_key(|version| Some(&version.group_version) != target.api_version.as_ref());
-            versions.iter().map(|version| format!("/apis/{}", version.group_version)).collect()
+            versions.into_iter().map(|version| version.group_version).collect()
         }
     };
-    for root in roots {
-        let resources = api.get::<APIResourceList>(&root).await.map_err(failed)?.resources;
+    for api_version in api_versions {
+        let resources =
+            api.get::<APIResourceList>(&ObjectPath::api_resources(&api_version)).await.map_err(failed)?.resources;
         let has_scale = |plural: &str| resources.iter().any(|one| one.name.strip_suffix("/scale") == Some(plural));
         if let Some(found) = resources.iter().find(|one| one.kind == *kind && one.namespaced && has_scale(&one.name)) {
-            return Ok(format!("{root}/namespaces/{namespace}/{}/{name}", found.name));
+            return Ok(Collection::new(&api_version, &found.name, Some(namespace)).object(name));
         }
     }
     Err(Reason::TargetNotFound.note(format!(

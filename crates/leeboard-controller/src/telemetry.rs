@@ -14,7 +14,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
 use crate::events::ObjectHandle;
-use crate::watch::Uid;
+use crate::kube_api::Uid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SeriesFamily {
@@ -81,7 +81,7 @@ impl Collector for FamilyCollector {
         let mut encoder = encoder.encode_descriptor(counter.unwrap_or(family.name), family.help, None, kind)?;
         let mut outcome = Ok(());
         for (handle, report) in reports.iter() {
-            let handle = [("kind", handle.kind), ("namespace", &handle.namespace), ("name", &handle.name)];
+            let handle = [("kind", handle.kind.name), ("namespace", &handle.namespace), ("name", &handle.name)];
             let take = &mut |_: SeriesFamily, own: SeriesLabels, value: f64| {
                 let labels = [&handle, own].concat();
                 outcome = outcome.and(encoder.encode_family(&labels).and_then(|encoder| match counter {
@@ -147,6 +147,7 @@ fn written(write: impl FnOnce(&mut String) -> fmt::Result) -> Result<String, fmt
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::kube_api::Kind;
 
     struct PoolSeries(&'static str);
 
@@ -159,12 +160,16 @@ mod tests {
 
     #[test]
     fn each_family_is_written_in_one_piece_and_a_label_is_escaped_once() {
-        let (telemetry, handle) = (Telemetry::default(), Arc::new(ObjectHandle::new("Kind", &Default::default())));
+        let (telemetry, handle) =
+            (Telemetry::default(), Arc::new(ObjectHandle::new(&Kind::POD_SCALER, &Default::default())));
         telemetry.evaluated(Uid::parse("1"), handle.clone(), Arc::new(PoolSeries("a\"b\\c\n")));
         telemetry.evaluated(Uid::parse("2"), handle, Arc::new(PoolSeries("plain")));
         let text: String = telemetry.render(true, 3).map(Result::unwrap).collect();
 
-        assert!(text.contains(r#"leeboard_nodes{kind="Kind",namespace="",name="",pool="a\"b\\c\n"} 2.5"#), "{text}");
+        assert!(
+            text.contains(r#"leeboard_nodes{kind="PodScaler",namespace="",name="",pool="a\"b\\c\n"} 2.5"#),
+            "{text}"
+        );
         let names = text.lines().filter(|line| !line.starts_with("# HELP")).filter_map(|line| line.split('{').next());
         assert_eq!(
             names.collect::<Vec<_>>(),

@@ -4,7 +4,7 @@ use leeboard_core::labels::{Operator, Requirement};
 use leeboard_core::placement::Term;
 use serde::Deserialize;
 
-use crate::watch::{PartialObject, Unread};
+use crate::kube_api::{PartialObject, Unread};
 
 /// Volumes from before CSI say where they are with these labels, and not with a node affinity.
 const TOPOLOGY_LABELS: [&str; 2] = ["topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"];

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::table::ObjectTable;
-use crate::watch::{PartialObject, Uid, Unread, WatchSink};
+use crate::kube_api::{PartialObject, Uid, Unread};
+use crate::watch::WatchSink;
 
 #[derive(Default)]
 pub struct HpaCache(pub Mutex<ObjectTable<String, CachedHpa>>);

@@ -17,7 +17,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::Tasks;
-use crate::watch::{Kind, Watches};
+use crate::kube_api::Kind;
+use crate::watch::Watches;
 
 pub struct ClusterCache {
     pub pods: Arc<pods::PodCache>,
@@ -43,7 +44,7 @@ impl ClusterCache {
         watches.namespaced(Kind::HPA, self.hpas.clone(), tasks);
         for kind in WorkloadKind::ALL {
             let sink = self.workloads.sink(kind, self.unreadable.clone());
-            watches.namespaced(kind.watched(), Arc::new(sink), tasks);
+            watches.namespaced(kind.api_kind(), Arc::new(sink), tasks);
         }
     }
 }

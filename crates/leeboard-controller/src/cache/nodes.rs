@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::pods::StatusCondition;
-use crate::watch::{PartialObject, Uid, WatchSink};
+use crate::kube_api::{PartialObject, Uid};
+use crate::watch::WatchSink;
 
 #[derive(Default)]
 pub struct NodeCache(Mutex<NodeIndex>);

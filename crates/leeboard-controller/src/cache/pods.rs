@@ -15,7 +15,8 @@ use serde::Deserialize;
 
 use super::table::{Interner, ObjectTable};
 use super::unreadable::UnreadableObjects;
-use crate::watch::{PartialObject, Uid, WatchSink, any_time};
+use crate::kube_api::{PartialObject, Uid, any_time};
+use crate::watch::WatchSink;
 
 #[derive(Default)]
 pub struct PodCache {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::watch::Uid;
+use crate::kube_api::Uid;
 
 type NamespaceRows<Key, Row> = BTreeMap<(Key, Uid), Arc<Row>>;
 

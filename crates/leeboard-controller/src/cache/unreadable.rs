@@ -6,7 +6,7 @@ use leeboard_core::{Note, Reason};
 use parking_lot::Mutex;
 
 use super::table::ObjectTable;
-use crate::watch::{PartialObject, Uid};
+use crate::kube_api::{PartialObject, Uid};
 
 /// By the UID of the workload that the object is, or whose pod it is.
 #[derive(Default)]
@@ -37,7 +37,8 @@ mod tests {
     use serde_json::json;
 
     use crate::cache::{ClusterCache, WorkloadKind};
-    use crate::watch::{Uid, WatchSink};
+    use crate::kube_api::Uid;
+    use crate::watch::WatchSink;
 
     fn object<T: serde::de::DeserializeOwned>(uid: &str, owner: &str, spec: serde_json::Value) -> T {
         let owners =

@@ -12,7 +12,8 @@ use tokio::sync::broadcast;
 use super::table::{Interner, ObjectTable};
 use super::template::PodPlacementSpec;
 use super::unreadable::UnreadableObjects;
-use crate::watch::{Kind, PartialObject, Uid, Unread, WatchSink};
+use crate::kube_api::{Kind, PartialObject, Uid, Unread};
+use crate::watch::WatchSink;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WorkloadKind {
@@ -29,15 +30,15 @@ impl WorkloadKind {
     }
 
     pub fn name(self) -> &'static str {
-        ["Deployment", "ReplicaSet", "StatefulSet"][self as usize]
+        self.api_kind().name
     }
 
-    pub fn watched(self) -> Kind {
-        Kind::workload(self.name())
-    }
-
-    pub fn plural(self) -> &'static str {
-        ["deployments", "replicasets", "statefulsets"][self as usize]
+    pub fn api_kind(self) -> Kind {
+        match self {
+            Self::Deployment => Kind::DEPLOYMENT,
+            Self::ReplicaSet => Kind::REPLICA_SET,
+            Self::StatefulSet => Kind::STATEFUL_SET,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::leader_client::{FIELD_MANAGER, Verb};
+use crate::kube_api::{Collection, FIELD_MANAGER, WriteRequest, is_name};
 
 /// One member's place in one fleet.
 #[derive(Clone, PartialEq)]
@@ -32,13 +32,6 @@ pub(super) fn items(value: &Value) -> &[Value] {
 
 fn annotation<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
     object["metadata"]["annotations"][name].as_str()
-}
-
-/// Whether a name from a member is fit for a path and a message.
-pub(super) fn is_name(text: &str) -> bool {
-    text.len() <= 253
-        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || ".:_-".contains(c))
 }
 
 pub(super) fn read(object: &Value) -> Autoscaler {
@@ -112,8 +105,8 @@ impl Membership {
         annotation(object, marks::FLEET) != Some(&self.mark()) || self.autoscaler.template.as_ref().is_some_and(differs)
     }
 
-    /// A write that fails unless the autoscaler still is `seen`: its verb, its path in the collection, and its body.
-    pub fn write(&self, seen: Option<&Value>, bounds: Bounds, epoch: u64) -> (Verb, String, Value) {
+    /// A write that fails unless the autoscaler still is `seen`.
+    pub fn write(&self, collection: &Collection, seen: Option<&Value>, bounds: Bounds, epoch: u64) -> WriteRequest {
         let Members { kind, name, template } = &self.autoscaler;
         let mut annotations = json!({marks::FLEET: self.mark(), marks::EPOCH: epoch.to_string()});
         let mut spec = Value::Object(template.as_ref().map(|template| template.spec.clone()).unwrap_or_default());
@@ -124,12 +117,12 @@ impl Membership {
             let metadata = json!({"name": name, "annotations": annotations});
             let object =
                 json!({"apiVersion": format!("{group}/{version}"), "kind": kind, "metadata": metadata, "spec": spec});
-            return (Verb::Create, String::new(), object);
+            return collection.create(&object);
         };
         let version = &seen["metadata"]["resourceVersion"];
         if template.is_none() {
             let patch = json!({"metadata": {"resourceVersion": version, "annotations": annotations}, "spec": spec});
-            return (Verb::MergePatch, format!("/{name}"), patch);
+            return collection.object(name).merge_patch(&patch);
         }
         // A merge would keep the fields that the template has dropped.
         let add = |path: &str, value: &Value| json!({"op": "add", "path": path, "value": value});
@@ -140,6 +133,6 @@ impl Membership {
             mark(marks::EPOCH),
             add("/spec", &spec)
         ]);
-        (Verb::JsonPatch, format!("/{name}"), patch)
+        collection.object(name).json_patch(&patch)
     }
 }

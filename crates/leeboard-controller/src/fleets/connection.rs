@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use kube::core::{ApiResource, GroupVersionKind};
 use leeboard_api::fleet_scaler::{KubeconfigRef, MemberKind};
 use leeboard_core::{Note, Reason};
 use leeboard_net::budget::Account;
@@ -18,7 +17,7 @@ use super::follow::{Follower, MemberWatchState, RETRY};
 use super::kubeconfig;
 use super::listing::AutoscalerText;
 use crate::context::Context;
-use crate::leader_client::{CallError, LeaderClient};
+use crate::kube_api::{CallError, Collection, Kind, LeaderClient};
 
 /// A namespace and the text of a kubeconfig. The hub has none.
 type ConnectionKey = (String, Option<String>);
@@ -92,20 +91,23 @@ impl MemberConnection {
     fn autoscalers(self: Arc<Self>, kind: MemberKind) -> Arc<AutoscalerWatch> {
         let mut watches = self.watches.lock();
         watches.get(&kind).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let (group, version, name) = kind.gvk();
-            let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, name));
-            let path = format!("/apis/{group}/{version}/namespaces/{}/{}", self.namespace, resource.plural);
+            let resource = match kind {
+                MemberKind::HorizontalPodAutoscaler => Kind::HPA,
+                MemberKind::PodScaler => Kind::POD_SCALER,
+            };
+            let collection = resource.within(&self.namespace);
             let (sender, state) = watch::channel(MemberWatchState::Listing);
             let follower = Follower {
                 client: self.api.client(),
-                path: path.clone(),
+                path: collection.as_str().to_owned(),
                 doing: format!("list and watch {}", resource.plural),
                 account: self.account.clone(),
                 state: sender,
             };
             let (restart, mut task) = (Arc::<Notify>::default(), JoinSet::new());
             task.spawn(follow(follower, restart.clone()));
-            let autoscalers = Arc::new(AutoscalerWatch { connection: self.clone(), path, state, restart, _task: task });
+            let autoscalers =
+                Arc::new(AutoscalerWatch { connection: self.clone(), collection, state, restart, _task: task });
             watches.insert(kind, Arc::downgrade(&autoscalers));
             autoscalers
         })
@@ -115,8 +117,7 @@ impl MemberConnection {
 /// The autoscalers of one kind in one namespace of a member.
 pub(super) struct AutoscalerWatch {
     pub connection: Arc<MemberConnection>,
-    /// The path of the collection.
-    pub path: String,
+    pub collection: Collection,
     state: watch::Receiver<MemberWatchState>,
     restart: Arc<Notify>,
     _task: JoinSet<()>,

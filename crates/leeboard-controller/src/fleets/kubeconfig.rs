@@ -20,7 +20,7 @@ use url::Url;
 
 use super::follow::StreamedReply;
 use super::listing::{MAX_OBJECT, UnusableReply, check_object};
-use crate::leader_client::CallError;
+use crate::kube_api::CallError;
 
 /// Callers have shorter deadlines of their own.
 const BODY_DEADLINE: Duration = Duration::from_mins(1);

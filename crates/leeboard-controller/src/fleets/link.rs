@@ -16,12 +16,13 @@ use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::autoscaler::{self, Membership, is_name};
+use super::autoscaler::{self, Membership};
 use super::connection::{AutoscalerWatch, ConnectionPool, call_failure, failure};
 use super::wanted;
 use crate::cache::WorkloadKind;
 use crate::context::Context;
-use crate::leader_client::{CallError, LeaderClient};
+use crate::kube_api::{CallError, Collection, LeaderClient, ObjectPath, WriteRequest, is_name};
+use crate::target::replicas_of;
 
 /// A member that takes longer to be read is unreachable.
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -50,6 +51,12 @@ struct PendingWrite {
     view: MemberView,
     bounds: Bounds,
     epoch: u64,
+}
+
+impl PendingWrite {
+    fn api(&self) -> &LeaderClient {
+        &self.view.autoscalers.connection.api
+    }
 }
 
 #[derive(Default)]
@@ -208,7 +215,7 @@ impl LinkState {
             };
             // The planner sends nothing to a member that refuses writes, so a dry run finds out when that ends.
             if let Some((pending, _)) = failed {
-                match self.carry_out(&pending, "?dryRun=All").await {
+                match pending.api().write(self.request(&pending).dry_run()).await {
                     Ok(_) => self.writes.lock().failed = None,
                     Err(_) => tokio::time::sleep(SETTLING).await,
                 }
@@ -224,7 +231,7 @@ impl LinkState {
             return;
         }
         self.writes.lock().sent_at = Some(Instant::now());
-        match self.carry_out(&pending, "").await {
+        match pending.api().write(self.request(&pending)).await {
             Ok(reply) => {
                 let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
                 self.writes.lock().stored = Some(autoscaler::without_bounds(&reply));
@@ -246,32 +253,27 @@ impl LinkState {
         autoscalers.moves_past(name, object.as_deref()).await;
     }
 
-    async fn carry_out(
-        &self,
-        PendingWrite { view, bounds, epoch }: &PendingWrite,
-        query: &str,
-    ) -> Result<String, CallError> {
-        let (verb, name, body) = self.membership.write(view.object.as_deref(), *bounds, *epoch);
-        view.autoscalers.connection.api.write(verb, &format!("{}{name}{query}", view.autoscalers.path), &body).await
+    fn request(&self, PendingWrite { view, bounds, epoch }: &PendingWrite) -> WriteRequest {
+        self.membership.write(&view.autoscalers.collection, view.object.as_deref(), *bounds, *epoch)
     }
 }
 
 /// The workload's `spec.replicas`, if it exists.
 async fn replicas(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Result<Option<u32>, Note> {
     let failed = |error: CallError| call_failure(&error, &format!("get the scale of {target}"));
-    let (root, plural) = match WorkloadKind::of(target) {
-        Some(kind) => ("/apis/apps/v1".to_owned(), kind.plural().to_owned()),
+    let collection = match WorkloadKind::of(target) {
+        Some(kind) => kind.api_kind().within(namespace),
         None => {
-            let version = target.api_version.as_deref().filter(|version| version.contains('/'));
-            let root = version.map_or("/api/v1".into(), |version| format!("/apis/{version}"));
-            let kinds = api.find::<APIResourceList>(&root).await.map_err(failed)?.unwrap_or_default().resources;
+            let api_version = target.api_version.as_deref().filter(|version| version.contains('/')).unwrap_or("v1");
+            let served = api.find::<APIResourceList>(&ObjectPath::api_resources(api_version)).await.map_err(failed)?;
+            let kinds = served.unwrap_or_default().resources;
             let Some(kind) = kinds.into_iter().find(|one| one.kind == target.kind && is_name(&one.name)) else {
                 return Ok(None);
             };
-            (root, kind.name)
+            Collection::new(api_version, &kind.name, Some(namespace))
         }
     };
-    let path = format!("{root}/namespaces/{namespace}/{plural}/{}/scale", target.name);
-    let scale = api.find::<Scale>(&path).await.map_err(failed)?;
-    Ok(scale.map(|scale| scale.spec.and_then(|spec| spec.replicas?.try_into().ok()).unwrap_or(0)))
+
+    let scale = api.find::<Scale>(&collection.object(&target.name).scale()).await.map_err(failed)?;
+    Ok(scale.as_ref().map(replicas_of))
 }

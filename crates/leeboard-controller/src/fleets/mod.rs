@@ -22,7 +22,8 @@ use self::worker::{FleetScalerVersion, FleetScalerWorker};
 use crate::context::Context;
 use crate::error::{Error, Tasks};
 use crate::events::ObjectHandle;
-use crate::watch::{Kind, PartialObject, Uid, Unread, WatchSink};
+use crate::kube_api::{Kind, MetadataOnly, Uid, Unread};
+use crate::watch::WatchSink;
 
 struct FleetScalers {
     /// Dropping a sender ends its worker.
@@ -55,14 +56,14 @@ impl WatchSink for FleetScalers {
     type Spec = Unread;
     type Status = Unread;
 
-    fn put(&self, mut object: PartialObject<Unread, Unread>) {
+    fn put(&self, mut object: MetadataOnly) {
         let uid = Uid::of(&object.metadata);
         let version = (object.metadata.generation, object.take_own_annotations());
         let mut workers = self.workers.lock();
         let (_, worker) = workers.entry(uid).or_insert_with(|| {
             let (sender, receiver) = watch::channel(version.clone());
             // This fails only while the process ends.
-            let _ = self.new_worker.send((uid, ObjectHandle::new("FleetScaler", &object.metadata), receiver));
+            let _ = self.new_worker.send((uid, ObjectHandle::new(&Kind::FLEET_SCALER, &object.metadata), receiver));
             (object.namespace().to_owned(), sender)
         });
         if *worker.borrow() != version {

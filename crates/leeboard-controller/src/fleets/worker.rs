@@ -21,8 +21,7 @@ use super::report;
 use crate::context::Context;
 use crate::events::ObjectHandle;
 use crate::halt::{StatusHalt, read_status};
-use crate::leader_client::CallError;
-use crate::watch::{PartialObject, Uid};
+use crate::kube_api::{CallError, PartialObject, Uid};
 
 /// Without news, status is written this often, so that its age shows that the controller is alive.
 const HEARTBEAT: Duration = Duration::from_mins(1);

@@ -8,7 +8,7 @@ use leeboard_core::Quantity;
 use leeboard_core::pod::{Amounts, Pod, amount};
 
 use crate::context::Context;
-use crate::watch::Kind;
+use crate::kube_api::Kind;
 
 const GAUGED: [&str; 2] = ["cpu", "memory"];
 

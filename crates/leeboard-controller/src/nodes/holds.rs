@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
+use kube::core::params::ListParams;
 use leeboard_api::pod_scaler::ObjectRef;
 use leeboard_core::Reason;
 use serde::Deserialize;
@@ -11,9 +12,8 @@ use tokio::sync::Notify;
 
 use super::rank_reads::{RankRead, RankReads, RawPodScaler};
 use crate::context::Context;
-use crate::leader_client::CallError;
+use crate::kube_api::{CallError, Kind, Unread};
 use crate::target::TargetFinder;
-use crate::watch::Unread;
 
 #[derive(Default)]
 pub struct HeldPods {
@@ -92,7 +92,7 @@ async fn list_holders(context: &Context) -> Result<Vec<(RawPodScaler, ObjectRef)
             holders.push((object, scale_target_ref));
         }
     };
-    match context.api.list("/apis/leeboard.dev/v1alpha1/podscalers", add).await {
+    match context.api.list(&Kind::POD_SCALER.all(), ListParams::default(), add).await {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(holders),
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use kube::core::params::ListParams;
 use leeboard_api::marks;
 use leeboard_core::nodes::{Budget, NodePod, Placeholder};
 use leeboard_core::placement::Term;
@@ -10,9 +11,8 @@ use serde_json::Value;
 use super::node_pod::{self, REQUIRED, items};
 use super::placeholders;
 use crate::context::Context;
-use crate::leader_client::CallError;
+use crate::kube_api::{CallError, Kind, PartialObject};
 use crate::volume::PersistentVolume;
-use crate::watch::PartialObject;
 
 #[derive(Default)]
 pub(super) struct PodInventory {
@@ -42,7 +42,8 @@ impl PodInventory {
             inventory.anti_affinity.extend(apart.is_array().then(|| (node_pod.uid.clone(), apart.clone())));
             inventory.node_pods.push(node_pod);
         };
-        context.api.list("/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed", add).await?;
+        let not_ended = ListParams::default().fields("status.phase!=Succeeded,status.phase!=Failed");
+        context.api.list(&Kind::POD.all(), not_ended, add).await?;
         if !claims.is_empty() {
             inventory.bind(context, claims).await?;
         }
@@ -54,7 +55,7 @@ impl PodInventory {
             let (namespace, name) = (budget.namespace().to_owned(), budget.name().to_owned());
             inventory.budgets.extend(selector.map(|selector| Budget { namespace, name, selector, allowed }));
         };
-        context.api.list("/apis/policy/v1/poddisruptionbudgets", add).await?;
+        context.api.list(&Kind::DISRUPTION_BUDGET.all(), ListParams::default(), add).await?;
         inventory.placeholders = placeholders::read(context, owner, &placeholder_pods).await?;
         inventory.placeholder_pods = placeholder_pods;
         Ok(inventory)
@@ -68,7 +69,7 @@ impl PodInventory {
                 volumes.insert(claim, (volume.name().to_owned(), terms));
             }
         };
-        context.api.list("/api/v1/persistentvolumes", add).await?;
+        context.api.list(&Kind::PERSISTENT_VOLUME.all(), ListParams::default(), add).await?;
         for (index, claim) in claims {
             let node_pod = &mut self.node_pods[index];
             match volumes.get(&(node_pod.namespace.clone(), claim)) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use kube::core::params::ListParams;
 use leeboard_api::marks::{NODE_MARKS, SCALE_DOWN_DISABLED};
 use leeboard_core::Note;
 use leeboard_core::nodes::{ClusterNode, Marks, STATUS_TAINT};
@@ -10,8 +11,7 @@ use serde_json::{Value, json};
 
 use super::cached_pods::RequestsByNode;
 use crate::context::Context;
-use crate::leader_client::{CallError, LeaderClient, Verb};
-use crate::watch::{PartialObject, Unread};
+use crate::kube_api::{CallError, Kind, LeaderClient, MetadataOnly};
 
 /// Reads `NODESCALER:cordon,taint,protect`.
 fn parse(record: &str) -> (&str, Marks) {
@@ -84,10 +84,10 @@ pub(super) async fn sweep(context: &Context, exists: impl Fn(&str) -> bool) {
 /// Lifts the marks of every NodeScaler, with no need of a cache.
 pub async fn lift_all(api: &LeaderClient) -> Result<(), CallError> {
     let mut marked = Vec::new();
-    let add = |node: PartialObject<Unread, Unread>| {
+    let add = |node: MetadataOnly| {
         marked.extend(node.annotation(NODE_MARKS).map(|record| (parse(record).0.to_owned(), node.name().to_owned())))
     };
-    api.list("/api/v1/nodes", add).await?;
+    api.list(&Kind::NODE.all(), ListParams::default(), add).await?;
     for (owner, node) in marked {
         mark(api, &owner, &node, Marks::default()).await?;
     }
@@ -95,11 +95,11 @@ pub async fn lift_all(api: &LeaderClient) -> Result<(), CallError> {
 }
 
 async fn mark(api: &LeaderClient, owner: &str, name: &str, wanted: Marks) -> Result<(), CallError> {
-    let (path, mut tries) = (format!("/api/v1/nodes/{name}"), 0);
+    let (path, mut tries) = (Kind::NODE.all().object(name), 0);
     loop {
         let node = api.find::<Value>(&path).await?;
         let Some(patch) = node.and_then(|node| patch(&node, owner, wanted)) else { return Ok(()) };
-        match api.write(Verb::MergePatch, &path, &patch).await {
+        match api.write(path.merge_patch(&patch)).await {
             Err(error) if error.is_conflict() && tries < 5 => tries += 1,
             written => return written.map(drop),
         }

@@ -34,7 +34,8 @@ use self::version::NodeScalerVersion;
 use crate::context::Context;
 use crate::error::{Error, Tasks};
 use crate::events::ObjectHandle;
-use crate::watch::{Kind, PartialObject, Uid, WatchSink};
+use crate::kube_api::{Kind, PartialObject, Uid};
+use crate::watch::WatchSink;
 
 /// How long a stopping controller may take to lift its marks.
 const STOP_DEADLINE: Duration = Duration::from_secs(10);
@@ -137,7 +138,7 @@ impl WatchSink for NodeScalers {
         let (spec, interval) = (object.parse_spec::<NodeScalerSpec>(), self.context.settings.interval);
         let version = NodeScalerVersion {
             uid,
-            handle: Arc::new(ObjectHandle::new("NodeScaler", &object.metadata)),
+            handle: Arc::new(ObjectHandle::new(&Kind::NODE_SCALER, &object.metadata)),
             created: object.created(),
             generation,
             pools: spec.and_then(|spec| spec.resolve(object.name().to_owned(), &annotations, interval)),

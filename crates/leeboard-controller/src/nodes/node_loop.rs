@@ -12,7 +12,7 @@ use super::state::NodeScalerState;
 use super::version::NodeScalerVersion;
 use super::{marking, placeholders};
 use crate::context::Context;
-use crate::watch::Uid;
+use crate::kube_api::Uid;
 
 pub(super) struct NodeLoop {
     states: HashMap<Uid, NodeScalerState>,

@@ -2,6 +2,7 @@
 //! would replace a pod that was preempted.
 
 use jiff::Timestamp;
+use kube::core::params::{DeleteParams, ListParams};
 use leeboard_api::marks;
 use leeboard_api::node_scaler::Pools;
 use leeboard_core::Note;
@@ -11,34 +12,29 @@ use serde_json::{Map, Value, json};
 use super::inventory::PodInventory;
 use super::version::NodeScalerVersion;
 use crate::context::Context;
-use crate::leader_client::{CallError, Verb};
-use crate::watch::{PartialObject, Unread};
+use crate::kube_api::{CallError, Collection, Kind, MetadataOnly, PartialObject, Unread};
 
-const CLASSES: &str = "/apis/scheduling.k8s.io/v1/priorityclasses";
 const CLASS: &str = "leeboard-placeholder";
 /// The lowest for which Cluster Autoscaler still orders a node.
 const PRIORITY: i32 = -10;
 const JOB_NAME: &str = "batch.kubernetes.io/job-name";
 
-fn jobs(context: &Context) -> String {
-    format!("/apis/batch/v1/namespaces/{}/jobs", context.settings.namespace)
+fn jobs(context: &Context) -> Collection {
+    Kind::JOB.within(&context.settings.namespace)
 }
 
 /// One NodeScaler's placeholders, given their pods.
 pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Result<Vec<Placeholder>, CallError> {
     let mut declined = Vec::new();
     if pods.iter().any(|pod| pod.unschedulable_since.is_some()) {
-        let path = format!(
-            "/api/v1/namespaces/{}/events?fieldSelector=reason%3DNotTriggerScaleUp",
-            context.settings.namespace
-        );
+        let events = Kind::EVENT.within(&context.settings.namespace);
         let note = |event: Value| {
             // Cluster Autoscaler says the same while a pool that would match is in backoff or at its maximum.
             let is_passing =
                 event["message"].as_str().is_some_and(|why| why.contains("backoff") || why.contains("max "));
             declined.extend((!is_passing).then(|| event["involvedObject"]["uid"].clone()));
         };
-        context.api.list(&path, note).await?;
+        context.api.list(&events, ListParams::default().fields("reason=NotTriggerScaleUp"), note).await?;
     }
     let mut placeholders = Vec::new();
     let add = |job: PartialObject<Unread, Value>| {
@@ -54,7 +50,8 @@ pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Re
             declined: pod.is_some_and(|pod| pod.node.is_none() && declined.iter().any(|uid| *uid == *pod.uid)),
         });
     };
-    context.api.list(&format!("{}?labelSelector={}%3D{owner}", jobs(context), marks::PLACEHOLDER), add).await?;
+    let own = ListParams::default().labels(&format!("{}={owner}", marks::PLACEHOLDER));
+    context.api.list(&jobs(context), own, add).await?;
     Ok(placeholders)
 }
 
@@ -75,7 +72,7 @@ pub(super) async fn create(
             "preemptionPolicy": "Never",
             "description": "For the pods with which Leeboard proves that a pool has room.",
         });
-        made(context.api.write(Verb::Create, CLASSES, &class).await)
+        made(context.api.write(Kind::PRIORITY_CLASS.all().create(&class)).await)
             .map_err(|error| error.note(format!("create the PriorityClass {CLASS}")))?;
     }
     for reservation in wanted {
@@ -83,7 +80,7 @@ pub(super) async fn create(
             continue;
         };
         let job = job(entry, pools, reservation, node_pod, inventory.anti_affinity.get(&node_pod.uid));
-        made(context.api.write(Verb::Create, &jobs(context), &job).await)
+        made(context.api.write(jobs(context).create(&job)).await)
             .map_err(|error| error.note("create a placeholder Job"))?;
     }
     Ok(())
@@ -144,27 +141,26 @@ fn limits(requests: &Map<String, Value>) -> Map<String, Value> {
 
 /// The room is free when this returns.
 pub(super) async fn delete(context: &Context, name: &str) -> Result<(), CallError> {
-    let job = context
-        .api
-        .write(Verb::Delete, &format!("{}/{name}", jobs(context)), &json!({"propagationPolicy": "Background"}))
-        .await;
-    job.map(drop).or_else(|error| if error.is_not_found() { Ok(()) } else { Err(error) })?;
-    let pods = format!("/api/v1/namespaces/{}/pods?labelSelector={JOB_NAME}%3D{name}", context.settings.namespace);
-    context.api.write(Verb::Delete, &pods, &json!({"gracePeriodSeconds": 0})).await.map(drop)
+    match context.api.write(jobs(context).object(name).delete(&DeleteParams::background())).await {
+        Err(error) if !error.is_not_found() => return Err(error),
+        _ => {}
+    }
+
+    let (pods, at_once) = (Kind::POD.within(&context.settings.namespace), DeleteParams::default().grace_period(0));
+    context.api.write(pods.delete_matching(&format!("{JOB_NAME}={name}"), &at_once)).await.map(drop)
 }
 
 /// Deletes every placeholder that is neither `wanted` nor of a NodeScaler that is `halted`, and says whether that worked.
 pub(super) async fn sweep(context: &Context, wanted: &[&str], halted: &[&str]) -> bool {
     let swept = async {
         let mut names = Vec::new();
-        let path = format!("{}?labelSelector={}", jobs(context), marks::PLACEHOLDER);
-        let add = |job: PartialObject<Unread, Unread>| {
+        let add = |job: MetadataOnly| {
             let owner = job.metadata.labels.as_ref().and_then(|labels| labels.get(marks::PLACEHOLDER));
             if owner.is_none_or(|owner| !halted.contains(&owner.as_str())) {
                 names.push(job.name().to_owned());
             }
         };
-        context.api.list(&path, add).await?;
+        context.api.list(&jobs(context), ListParams::default().labels(marks::PLACEHOLDER), add).await?;
         for name in names.iter().filter(|name| !wanted.contains(&name.as_str())) {
             delete(context, name).await?;
         }

@@ -15,8 +15,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::compile;
 use crate::context::Context;
+use crate::kube_api::{PartialObject, Uid, Unread};
 use crate::target::ScaleTarget;
-use crate::watch::{PartialObject, Uid, Unread};
 
 /// How long a NodeScaler's round waits for a ranker.
 const PATIENCE: Duration = Duration::from_millis(250);

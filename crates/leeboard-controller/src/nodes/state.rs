@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kube::core::params::{DeleteParams, Preconditions};
 use leeboard_api::node_scaler::{NodeScalerStatus, Pools, Provider};
 use leeboard_core::Note;
 use leeboard_core::nodes::{Decision, Eviction, Plan, Role, Snapshot, decide};
-use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
@@ -21,9 +21,8 @@ use super::{autoscaler, cached_pods, hetzner, marking, placeholders};
 use crate::context::Context;
 use crate::events::KnownProblems;
 use crate::halt::{StatusHalt, read_status};
-use crate::leader_client::{CallError, Verb};
+use crate::kube_api::{CallError, Kind, Uid};
 use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
-use crate::watch::Uid;
 
 const HEARTBEAT: Duration = Duration::from_mins(1);
 const NODES: SeriesFamily = SeriesFamily { name: "pool_nodes", help: "The nodes in a pool." };
@@ -239,16 +238,17 @@ async fn evict(context: &Context, inventory: &PodInventory, eviction: &Eviction)
     let Some(node_pod) = inventory.node_pods.iter().find(|node_pod| node_pod.uid == eviction.pod) else {
         return Ok(());
     };
-    let path = format!("/api/v1/namespaces/{}/pods/{}/eviction", node_pod.namespace, node_pod.name);
-    let options = json!({"preconditions": {"uid": node_pod.uid}});
-    let body = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": node_pod.name}, "deleteOptions": options});
+    let pod = Kind::POD.within(&node_pod.namespace).object(&node_pod.name);
+    let same_pod = Preconditions { uid: Some(node_pod.uid.clone()), resource_version: None };
+    let options = DeleteParams::default().preconditions(same_pod);
+
     let evicted = async {
-        context.api.write(Verb::Create, &format!("{path}?dryRun=All"), &body).await?;
+        context.api.write(pod.evict(&options).dry_run()).await?;
         placeholders::delete(context, &eviction.placeholder).await?;
         if let Role::Replica(owner) = &node_pod.role {
             context.pinning_plans.set_destination(Uid::parse(owner), eviction.landing.clone());
         }
-        context.api.write(Verb::Create, &path, &body).await
+        context.api.write(pod.evict(&options)).await
     };
     match evicted.await {
         // The next round sees the budget that refused, or that the pod has gone.

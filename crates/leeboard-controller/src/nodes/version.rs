@@ -11,7 +11,7 @@ use leeboard_core::Mode;
 use serde_json::value::RawValue;
 
 use crate::events::ObjectHandle;
-use crate::watch::Uid;
+use crate::kube_api::Uid;
 
 pub(super) struct NodeScalerVersion {
     pub uid: Uid,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use leeboard_core::zones::{TargetSplit, ZonePolicy};
 use parking_lot::Mutex;
 
-use crate::watch::Uid;
+use crate::kube_api::Uid;
 
 /// A ReplicaSet replaces an evicted pod at once.
 const DESTINATION_LASTS: Duration = Duration::from_secs(30);

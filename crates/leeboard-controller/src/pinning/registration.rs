@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
-use crate::watch::Uid;
+use crate::kube_api::Uid;
 
 /// How long a round waits for its workload to be registered.
 const REGISTRATION_WAIT: Duration = Duration::from_secs(3);

@@ -6,9 +6,8 @@ use leeboard_core::zones::{ClaimedVolume, Template};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::leader_client::{CallError, LeaderClient};
+use crate::kube_api::{CallError, Kind, LeaderClient, PartialObject, Unread};
 use crate::volume::PersistentVolume;
-use crate::watch::{PartialObject, Unread};
 
 /// In intervals. A claim can be bound, or made anew, at any time.
 const READ_EVERY: u32 = 4;
@@ -52,12 +51,12 @@ impl ClaimedVolumes {
 }
 
 async fn look_up(api: &LeaderClient, namespace: &str, claim: &str) -> Result<ClaimedVolume, CallError> {
-    let claims = format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims");
+    let claims = Kind::PERSISTENT_VOLUME_CLAIM.within(namespace);
     let Some(claim) = api.find_named::<PartialObject<ClaimSpec, Unread>>(&claims, claim).await? else {
         return Ok(ClaimedVolume::Unknown("does not exist".into()));
     };
     let name = claim.spec.and_then(|spec| spec.volume_name).unwrap_or_default();
-    let volume = api.find_named::<PersistentVolume>("/api/v1/persistentvolumes", &name).await?;
+    let volume = api.find_named::<PersistentVolume>(&Kind::PERSISTENT_VOLUME.all(), &name).await?;
     Ok(match volume.and_then(|volume| volume.node_affinity()) {
         Some(node_affinity) => ClaimedVolume::Bound { name, node_affinity },
         None => ClaimedVolume::Unknown("is not bound to a volume yet".into()),

@@ -14,9 +14,8 @@ use serde_json::{Map, json};
 
 use crate::cache::{self, WorkloadKind};
 use crate::context::Context;
-use crate::leader_client::{CallError, Verb};
+use crate::kube_api::{CallError, Kind, ObjectPath, Uid, at_version};
 use crate::target::{ScaleTarget, replicas_of};
-use crate::watch::Uid;
 
 const CONCURRENT_WRITES: usize = 8;
 const CACHE_LAG: Duration = Duration::from_secs(5);
@@ -70,8 +69,8 @@ impl PlanExecutor<'_> {
         pods.any(|pod| pod.is_live() && !pod.is_ready() && !known.contains(&*pod.name))
     }
 
-    fn pod_path(&self, pod: &str) -> String {
-        format!("/api/v1/namespaces/{}/pods/{pod}", self.namespace)
+    fn pod_path(&self, pod: &str) -> ObjectPath {
+        Kind::POD.within(self.namespace).object(pod)
     }
 
     /// Makes one write to each of some pods, and waits until the cache no longer holds their old versions.
@@ -101,38 +100,34 @@ impl PlanExecutor<'_> {
         let values = write.cost.to_annotations().map(|value| json!(value.map(|value| value.to_string())));
         let annotations: Map<_, _> = marks::COSTS.into_iter().map(str::to_owned).zip(values).collect();
         let patch = json!({"metadata": {"resourceVersion": write.version, "annotations": annotations}});
-        let written = self.context.api.write(Verb::MergePatch, &self.pod_path(&write.pod), &patch).await;
+        let written = self.context.api.write(self.pod_path(&write.pod).merge_patch(&patch)).await;
         written
             .map(drop)
             .map_err(|error| RoundFailure::of(&error, format!("set the deletion cost of pod {}", write.pod)))
     }
 
-    async fn delete(&self, doomed: &PodToRemove) -> Result<(), RoundFailure> {
-        let options = json!({"preconditions": {"resourceVersion": doomed.version}});
-        let deleted = self.context.api.write(Verb::Delete, &self.pod_path(&doomed.pod), &options).await;
-        deleted.map(drop).map_err(|error| RoundFailure::of(&error, format!("delete pod {}", doomed.pod)))
+    async fn delete(&self, PodToRemove { pod, version }: &PodToRemove) -> Result<(), RoundFailure> {
+        let deleted = self.context.api.write(self.pod_path(pod).delete(&at_version(version))).await;
+        deleted.map(drop).map_err(|error| RoundFailure::of(&error, format!("delete pod {pod}")))
     }
 
     async fn evict(&self, PodToRemove { pod, version }: &PodToRemove) -> Result<(), RoundFailure> {
-        let eviction = json!({
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
-            "metadata": {"name": pod},
-            "deleteOptions": {"preconditions": {"resourceVersion": version}},
-        });
-        match self.context.api.write(Verb::Create, &format!("{}/eviction", self.pod_path(pod)), &eviction).await {
+        match self.context.api.write(self.pod_path(pod).evict(&at_version(version))).await {
             Ok(_) => Ok(()),
             // The API server also answers 429 when it is overloaded.
-            Err(CallError { code: Some(429), message }) if message.contains("disruption budget") => Err(RoundFailure::Refused(Reason::DisruptionBudget.note(format!(
-                "a PodDisruptionBudget does not allow evicting pod {pod}, so the move waits; raise maxReplicas to move without evictions"
-            )))),
+            Err(CallError { code: Some(429), message }) if message.contains("disruption budget") => {
+                Err(RoundFailure::Refused(Reason::DisruptionBudget.note(format!(
+                    "a PodDisruptionBudget does not allow evicting pod {pod}, so the move waits; \
+                     raise maxReplicas to move without evictions"
+                ))))
+            }
             Err(error) => Err(RoundFailure::of(&error, format!("evict pod {pod}"))),
         }
     }
 
     /// Sets the count, provided that it still is what the plan was made from.
     async fn scale(&self, to: u32) -> Result<(), RoundFailure> {
-        let (api, path) = (&self.context.api, format!("{}/scale", self.target.path));
+        let (api, path) = (&self.context.api, self.target.path.scale());
         let failed = |error: CallError| RoundFailure::of(&error, format!("scale {}", self.reference));
         let mut tries = 0;
         loop {
@@ -142,7 +137,7 @@ impl PlanExecutor<'_> {
             }
             let mut scale = json!(scale);
             scale["spec"] = json!({"replicas": to});
-            match api.write(Verb::Replace, &path, &scale).await {
+            match api.write(path.replace(&scale)).await {
                 // Every change of the target's status makes a new version.
                 Err(error) if error.is_conflict() && tries < 5 => tries += 1,
                 Err(error) if error.code.is_none_or(|code| code >= 500) => {

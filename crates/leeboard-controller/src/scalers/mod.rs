@@ -22,7 +22,7 @@ use self::sink::{NewWorker, PodScalerSink};
 use self::worker::PodScalerWorker;
 use crate::context::Context;
 use crate::error::{Error, Tasks};
-use crate::watch::Kind;
+use crate::kube_api::Kind;
 
 pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
     let registry = Arc::new(PodScalerRegistry::default());

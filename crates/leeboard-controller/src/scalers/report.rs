@@ -11,7 +11,7 @@ use super::series::{PodScalerCounters, RoundRecord};
 use super::version::PodScalerVersion;
 use crate::context::Context;
 use crate::events::KnownProblems;
-use crate::leader_client::LeaderClient;
+use crate::kube_api::LeaderClient;
 
 pub(super) struct PodScalerReporter {
     /// What the next status takes over from the last, with the changes that wait for that write.

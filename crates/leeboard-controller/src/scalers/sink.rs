@@ -15,7 +15,8 @@ use super::version::PodScalerVersion;
 use crate::compile;
 use crate::context::Context;
 use crate::events::ObjectHandle;
-use crate::watch::{PartialObject, Uid, WatchSink};
+use crate::kube_api::{Kind, PartialObject, Uid};
+use crate::watch::WatchSink;
 
 /// A new PodScaler, with the status that it was found with.
 pub(super) type NewWorker = (watch::Receiver<Arc<PodScalerVersion>>, Option<Box<RawValue>>);
@@ -117,7 +118,7 @@ impl WatchSink for PodScalerSink {
         let acting = spec.as_ref().ok().filter(|spec| spec.mode != leeboard_api::Mode::Observe);
         let draft = PodScalerVersion {
             uid,
-            handle: Arc::new(ObjectHandle::new("PodScaler", &object.metadata)),
+            handle: Arc::new(ObjectHandle::new(&Kind::POD_SCALER, &object.metadata)),
             created: object.created(),
             generation,
             annotations: annotations.clone(),

@@ -10,8 +10,8 @@ use leeboard_core::Mode;
 use tokio::sync::Notify;
 
 use crate::events::ObjectHandle;
+use crate::kube_api::Uid;
 use crate::pinning::PinnedWorkload;
-use crate::watch::Uid;
 
 pub(super) struct PodScalerVersion {
     pub uid: Uid,

@@ -29,9 +29,9 @@ use super::version::PodScalerVersion;
 use crate::cache::{Topology, WorkloadKind};
 use crate::context::Context;
 use crate::halt::{StatusHalt, read_status};
+use crate::kube_api::{Kind, Uid};
 use crate::pinning::PinningPlan;
 use crate::target::{ScaleTarget, TargetFinder, last_writer};
-use crate::watch::{Kind, Uid};
 
 /// The pause before a round that a conflict cut short is tried again.
 const RETRY: Duration = Duration::from_millis(100);

@@ -1,9 +1,6 @@
 //! Follows each kind of object in each namespace, and knows which of those watches can be relied on.
 
 mod health;
-mod object;
-
-pub use object::{PartialObject, Uid, Unread, any_time};
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -18,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 use self::health::{WatchHealth, WatchState};
 use crate::error::{Error, INSTALL_CRDS, Tasks};
+use crate::kube_api::{Kind, PartialObject, Uid};
 
 /// Small pages keep the first list from setting the peak of memory.
 const PAGE: u32 = 100;
@@ -34,34 +32,6 @@ pub trait WatchSink: Send + Sync + 'static {
     fn remove(&self, uid: Uid);
     /// What it holds in one namespace, or in all.
     fn uids(&self, namespace: Option<&str>) -> Vec<Uid>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kind {
-    group: &'static str,
-    version: &'static str,
-    name: &'static str,
-}
-
-impl Kind {
-    pub const POD: Self = Self { group: "", version: "v1", name: "Pod" };
-    pub const NODE: Self = Self { group: "", version: "v1", name: "Node" };
-    pub const HPA: Self = Self { group: "autoscaling", version: "v2", name: "HorizontalPodAutoscaler" };
-    pub const POD_SCALER: Self = Self::own("PodScaler");
-    pub const FLEET_SCALER: Self = Self::own("FleetScaler");
-    pub const NODE_SCALER: Self = Self::own("NodeScaler");
-
-    pub const fn workload(name: &'static str) -> Self {
-        Self { group: "apps", version: "v1", name }
-    }
-
-    const fn own(name: &'static str) -> Self {
-        Self { group: "leeboard.dev", version: "v1alpha1", name }
-    }
-
-    fn is_own(self) -> bool {
-        self.group == Self::POD_SCALER.group
-    }
 }
 
 /// One kind, in one namespace or in all.
@@ -197,7 +167,8 @@ impl KindWatch {
     }
 
     async fn follow<S: WatchSink>(self: Arc<Self>, client: kube::Client, sink: Arc<S>) -> Error {
-        let Kind { group, version, name } = self.kind;
+        let Kind { api_version, name, .. } = self.kind;
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, name));
         let api: Api<PartialObject<S::Spec, S::Status>> = match &self.namespace {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),

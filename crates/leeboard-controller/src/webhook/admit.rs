@@ -19,9 +19,9 @@ use serde_json::{Value, json};
 
 use crate::cache::{self, PodPlacementSpec};
 use crate::context::Context;
+use crate::kube_api::{PartialObject, Uid, Unread};
 use crate::listener::IDLE;
 use crate::pinning::PinningPlan;
-use crate::watch::{PartialObject, Uid, Unread};
 
 /// How long a pod waits for the cache to show why its ReplicaSet asks for it.
 const CACHE_LAG: Duration = Duration::from_millis(300);

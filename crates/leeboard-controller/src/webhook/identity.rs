@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::leader_client::Verb;
+use crate::kube_api::Kind;
 
 const SECRET: &str = "leeboard-webhook";
 const LIFETIME: SignedDuration = SignedDuration::from_hours(365 * 24);
@@ -90,8 +90,8 @@ pub(super) async fn ensure(
     known: Option<&WebhookIdentity>,
 ) -> Result<WebhookIdentity, String> {
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
-    let secrets = format!("/api/v1/namespaces/{}/secrets", context.settings.namespace);
-    let path = format!("{secrets}/{SECRET}");
+    let secrets = Kind::SECRET.within(&context.settings.namespace);
+    let path = secrets.object(SECRET);
     loop {
         let secret: Option<Secret> = context.api.find(&path).await.map_err(|error| error.to_string())?;
         let stored = secret.as_ref().and_then(WebhookIdentity::stored_in);
@@ -105,8 +105,8 @@ pub(super) async fn ensure(
         }
         let version = secret.as_ref().map(|secret| &secret.metadata.resource_version);
         let body = json!({"metadata": {"name": SECRET, "resourceVersion": version}, "stringData": identity});
-        let (verb, path) = if secret.is_some() { (Verb::Replace, &path) } else { (Verb::Create, &secrets) };
-        match context.api.write_shared(verb, path, &body).await {
+        let write = if secret.is_some() { path.replace(&body) } else { secrets.create(&body) };
+        match context.api.write_shared(write).await {
             Ok(_) => return Ok(identity),
             // Another replica wrote first, so its identity counts.
             Err(error) if error.is_conflict() => {}

@@ -12,7 +12,7 @@ use super::identity::{self, WebhookIdentity};
 use super::{configuration, route};
 use crate::context::Context;
 use crate::error::Error;
-use crate::leader_client::{CallError, Verb};
+use crate::kube_api::{CallError, Kind};
 use crate::pinning::PinnedWorkload;
 
 /// A deleted or edited Secret or configuration is repaired within this time, but for added namespace selectors.
@@ -76,7 +76,7 @@ async fn register(
     let mut client_config =
         route::client_config(context, url, &identity.path).await.map_err(|error| error.to_string())?;
     client_config["caBundle"] = json!(ByteString(identity.bundle_with(serving).into_bytes()));
-    let path = format!("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{name}");
+    let path = Kind::MUTATING_WEBHOOK_CONFIGURATION.all().object(&name);
     let mut configuration = configuration::render(&name, client_config, workloads);
     configuration["metadata"]["ownerReferences"] = route::owners(context).await.map_err(|error| error.to_string())?;
     match context.api.get(&path).await {
@@ -85,7 +85,7 @@ async fn register(
         Err(CallError { code: Some(403 | 404), .. }) => {}
         Err(error) => return Err(error.to_string()),
     }
-    let written = context.api.write(Verb::Apply, &path, &configuration).await;
+    let written = context.api.write(path.apply(&configuration)).await;
     written.map_err(|error| error.to_string().replace(&identity.path, "…"))?;
     context.registration.path.lock().clone_from(&identity.path);
 

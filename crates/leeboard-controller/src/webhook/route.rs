@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use kube::core::params::ListParams;
 use leeboard_api::marks;
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::leader_client::{CallError, Verb};
+use crate::kube_api::{CallError, Kind, MetadataOnly};
 use crate::settings::WebhookService;
-use crate::watch::{PartialObject, Unread};
 
 /// A label has to become an endpoint, and that a rule on the API server's node.
 const ENDPOINTS_FOLLOW: Duration = Duration::from_secs(2);
@@ -19,13 +19,15 @@ pub(super) async fn client_config(context: &Context, url: &http::Uri, path: &str
     let Some(WebhookService { name, pod }) = &context.settings.webhook_service else {
         return Ok(json!({"url": format!("{}/{path}", url.to_string().trim_end_matches('/'))}));
     };
-    let (pods, mut labelled) = (format!("/api/v1/namespaces/{namespace}/pods"), Vec::new());
-    let add = |one: PartialObject<Unread, Unread>| labelled.push(one.name().to_owned());
-    api.list(&format!("{pods}?labelSelector={}", marks::LEADER), add).await?;
+
+    let (pods, mut labelled) = (Kind::POD.within(namespace), Vec::new());
+    let add = |one: MetadataOnly| labelled.push(one.name().to_owned());
+    api.list(&pods, ListParams::default().labels(marks::LEADER), add).await?;
+
     let is_new = !labelled.contains(pod);
     for one in labelled.iter().filter(|other| *other != pod).chain(is_new.then_some(pod)) {
         let patch = json!({"metadata": {"labels": {marks::LEADER: (one == pod).then_some("true")}}});
-        match api.write(Verb::MergePatch, &format!("{pods}/{one}"), &patch).await {
+        match api.write(pods.object(one).merge_patch(&patch)).await {
             Err(error) if one == pod || !error.is_not_found() => return Err(error),
             _ => {}
         }
@@ -39,7 +41,7 @@ pub(super) async fn client_config(context: &Context, url: &http::Uri, path: &str
 /// The configuration's owners. With the ClusterRole of its installation, it outlives a restart but not an uninstall.
 pub(super) async fn owners(context: &Context) -> Result<Value, CallError> {
     let Some(name) = &context.settings.webhook_owner else { return Ok(json!([])) };
-    let version = "rbac.authorization.k8s.io/v1";
-    let role: PartialObject<Unread, Unread> = context.api.get(&format!("/apis/{version}/clusterroles/{name}")).await?;
-    Ok(json!([{"apiVersion": version, "kind": "ClusterRole", "name": name, "uid": role.metadata.uid}]))
+    let kind = Kind::CLUSTER_ROLE;
+    let role: MetadataOnly = context.api.get(&kind.all().object(name)).await?;
+    Ok(json!([{"apiVersion": kind.api_version, "kind": kind.name, "name": name, "uid": role.metadata.uid}]))
 }

@@ -15,6 +15,7 @@ use leeboard_core::nodes::{ClusterNode, Policy, Pool};
 use super::provider::ProviderReport;
 use super::version::NodeScalerVersion;
 use crate::context::Context;
+use crate::kube_api::Kind;
 
 /// Reads Cluster Autoscaler's status, keeps its priorities, and finds what is wrong. `all` is oldest first.
 pub(super) async fn supply(
@@ -36,7 +37,7 @@ pub(super) async fn supply(
         has_selector && !cluster_nodes.iter().any(|cluster_node| pool.selector.matches(&cluster_node.node.labels))
     };
     let place = format!("{namespace}/{status_config_map}");
-    let path = format!("/api/v1/namespaces/{namespace}/configmaps/{status_config_map}");
+    let path = Kind::CONFIG_MAP.within(namespace).object(status_config_map);
     let Diagnosis { stocks, outage, findings } = match context.api.find::<ConfigMap>(&path).await {
         Ok(map) => {
             let text = map.map(|map| map.data.and_then(|mut data| data.remove("status")).unwrap_or_default());

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use kube::core::params::ListParams;
 use leeboard_core::nodes::autoscaler::Flags;
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
@@ -9,8 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::context::Context;
-use crate::leader_client::CallError;
-use crate::watch::PartialObject;
+use crate::kube_api::{CallError, Kind, PartialObject};
 
 /// In intervals: how often a known pod is read again, and how often the namespace is listed while none is known.
 const CHECK_EVERY: u32 = 4;
@@ -85,14 +85,14 @@ async fn look(
     status_config_map: &str,
     known: Option<&str>,
 ) -> Result<Option<(String, Flags)>, CallError> {
-    let path = format!("/api/v1/namespaces/{namespace}/pods");
+    let pods = Kind::POD.within(namespace);
     let read = |pod: &CandidatePod| {
         let is_live = pod.metadata.deletion_timestamp.is_none() && !matches!(phase(pod), Some("Succeeded" | "Failed"));
         let mut all = pod.spec.as_ref().filter(|_| is_live)?.containers.iter().filter_map(flags);
         Some((pod.name().to_owned(), all.find(|flags| flags.may_write(namespace, status_config_map))?))
     };
     if let Some(name) = known
-        && let Some(found) = context.api.find::<CandidatePod>(&format!("{path}/{name}")).await?.as_ref().and_then(read)
+        && let Some(found) = context.api.find::<CandidatePod>(&pods.object(name)).await?.as_ref().and_then(read)
     {
         return Ok(Some(found));
     }
@@ -101,7 +101,7 @@ async fn look(
         let rank = (phase(&pod) == Some("Running"), pod.metadata.creation_timestamp.as_ref().map(|time| time.0));
         candidates.extend(read(&pod).map(|found| (rank, found)));
     };
-    context.api.list(&path, each).await?;
+    context.api.list(&pods, ListParams::default(), each).await?;
     Ok(candidates.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, found)| found))
 }
 

@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::sync::Mutex;
 
 use crate::context::Context;
-use crate::leader_client::Verb;
+use crate::kube_api::Kind;
 use crate::nodes::version::NodeScalerVersion;
 
 const NAME: &str = "cluster-autoscaler-priority-expander";
@@ -32,8 +32,8 @@ pub async fn keep(
     all: &[Arc<NodeScalerVersion>],
 ) -> Result<Option<Note>, Note> {
     let all: Vec<PoolOwner> = all.iter().map(|entry| claimant(entry, namespace)).collect();
-    let collection = format!("/api/v1/namespaces/{namespace}/configmaps");
-    let (path, place) = (format!("{collection}/{NAME}"), format!("ConfigMap {namespace}/{NAME}"));
+    let collection = Kind::CONFIG_MAP.within(namespace);
+    let (path, place) = (collection.object(NAME), format!("ConfigMap {namespace}/{NAME}"));
     let _lock = CONFIG_MAP_LOCK.lock().await;
     let found = context.api.find::<ConfigMap>(&path).await;
     let annotation = |name: &str| found.as_ref().ok()?.as_ref()?.annotations().get(name).map(String::as_str);
@@ -69,9 +69,9 @@ pub async fn keep(
     let annotations = json!({LEDGER: json!(after).to_string()});
     let metadata = json!({"name": NAME, "resourceVersion": found.and_then(ConfigMap::resource_version), "annotations": annotations});
     let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {KEY: text}});
-    let (verb, path) = if found.is_some() { (Verb::MergePatch, &path) } else { (Verb::Create, &collection) };
+    let write = if found.is_some() { path.merge_patch(&body) } else { collection.create(&body) };
     // After a conflict, the next round reads what the other writer left.
-    let failure = context.api.write(verb, path, &body).await.err().filter(|error| !error.is_conflict());
+    let failure = context.api.write(write).await.err().filter(|error| !error.is_conflict());
     Ok(failure.map(|error| error.note(format!("write {place}"))))
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use kube::core::params::{DeleteParams, ListParams};
 use leeboard_api::node_scaler::Hetzner;
 use leeboard_core::nodes::Policy;
 use leeboard_core::nodes::autoscaler::go_time;
@@ -12,21 +13,20 @@ use leeboard_core::{Note, Reason};
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::leader_client::Verb;
-use crate::watch::{PartialObject, Unread};
+use crate::kube_api::{Kind, MetadataOnly};
 
 /// Cluster Autoscaler writes its status every scan, but a scan can block for minutes on a slow server.
 const STILL_REPORTING: SignedDuration = SignedDuration::from_mins(10);
 
 pub(super) async fn identity(context: &Context) -> Result<String, Note> {
-    let namespace = context.api.get::<PartialObject<Unread, Unread>>("/api/v1/namespaces/kube-system").await;
+    let namespace = context.api.get::<MetadataOnly>(&Kind::NAMESPACE.all().object("kube-system")).await;
     Ok(namespace.map_err(|error| error.note("read the UID of kube-system"))?.metadata.uid.unwrap_or_default())
 }
 
 /// Two node autoscalers would each buy a node for the same pod.
 pub(super) async fn rival(context: &Context) -> Result<Option<Note>, Note> {
     let mut found = None;
-    let look = |map: PartialObject<Unread, Unread>| {
+    let look = |map: MetadataOnly| {
         let updated = map.annotation("cluster-autoscaler.kubernetes.io/last-updated").and_then(go_time);
         if updated.is_some_and(|at| Timestamp::now().duration_since(at).abs() < STILL_REPORTING) {
             let note = format!(
@@ -36,8 +36,8 @@ pub(super) async fn rival(context: &Context) -> Result<Option<Note>, Note> {
             found = Some(Reason::RivalAutoscaler.note(note));
         }
     };
-    let listed =
-        context.api.list("/api/v1/configmaps?fieldSelector=metadata.name%3Dcluster-autoscaler-status", look).await;
+    let named = ListParams::default().fields("metadata.name=cluster-autoscaler-status");
+    let listed = context.api.list(&Kind::CONFIG_MAP.all(), named, look).await;
     listed.map_err(|error| error.note("look for Cluster Autoscaler's status")).map(|()| found)
 }
 
@@ -63,14 +63,14 @@ pub(super) async fn label_node(
     labels: BTreeMap<String, String>,
     own: &[Taint],
 ) -> Result<(), Note> {
-    let path = format!("/api/v1/nodes/{name}");
+    let path = Kind::NODE.all().object(name);
     let labelled = async {
         let node: Value = context.api.get(&path).await?;
         let mut taints = node["spec"]["taints"].as_array().cloned().unwrap_or_default();
         taints.retain(|taint| !own.iter().any(|one| taint["key"] == *one.key && taint["effect"] == *one.effect));
         taints.extend(own.iter().map(|taint| json!(taint)));
         let metadata = json!({"resourceVersion": node["metadata"]["resourceVersion"], "labels": labels});
-        context.api.write(Verb::MergePatch, &path, &json!({"metadata": metadata, "spec": {"taints": taints}})).await
+        context.api.write(path.merge_patch(&json!({"metadata": metadata, "spec": {"taints": taints}}))).await
     };
     match labelled.await {
         Err(error) if !error.is_conflict() && !error.is_not_found() => Err(error.note(format!("label node {name}"))),
@@ -79,7 +79,7 @@ pub(super) async fn label_node(
 }
 
 pub(super) async fn delete_node(context: &Context, name: &str) -> Result<(), Note> {
-    match context.api.write(Verb::Delete, &format!("/api/v1/nodes/{name}"), &json!({})).await {
+    match context.api.write(Kind::NODE.all().object(name).delete(&DeleteParams::default())).await {
         Err(error) if !error.is_not_found() => Err(error.note(format!("delete node {name}"))),
         _ => Ok(()),
     }

@@ -81,6 +81,8 @@ fn read_part<T: DeserializeOwned>(name: &str, text: Option<Box<RawValue>>, probl
 /// A part of an object that nothing reads.
 pub type Unread = serde::de::IgnoredAny;
 
+pub type MetadataOnly = PartialObject<Unread, Unread>;
+
 /// The API server accepts times beyond the last that a `Timestamp` holds, and one such object would fail its whole list.
 pub fn any_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
     Ok(Option::<String>::deserialize(deserializer)?.map(|text| text.parse().unwrap_or(Timestamp::MAX)))
