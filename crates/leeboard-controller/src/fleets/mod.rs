@@ -21,7 +21,7 @@ use self::connection::ConnectionPool;
 use self::worker::{FleetScalerVersion, FleetScalerWorker};
 use crate::context::Context;
 use crate::error::{Error, Tasks};
-use crate::events::ObjectHandle;
+use crate::handle::ObjectHandle;
 use crate::kube_api::{Kind, MetadataOnly, Uid, Unread};
 use crate::watch::WatchSink;
 

@@ -12,19 +12,16 @@ use leeboard_core::fleet::{Decision, decide};
 use leeboard_core::{Mode, Reason};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
-use tokio::time::Instant;
 
 use super::autoscaler::Membership;
 use super::connection::ConnectionPool;
 use super::link::{MemberLink, member_reading};
 use super::report;
 use crate::context::Context;
-use crate::events::ObjectHandle;
-use crate::halt::{StatusHalt, read_status};
+use crate::handle::ObjectHandle;
 use crate::kube_api::{CallError, PartialObject, Uid};
+use crate::status::StatusWriter;
 
-/// Without news, status is written this often, so that its age shows that the controller is alive.
-const HEARTBEAT: Duration = Duration::from_mins(1);
 /// The time between polls while a round is under way.
 const SOON: Duration = Duration::from_millis(300);
 
@@ -47,14 +44,12 @@ pub(super) struct FleetScalerWorker {
     handle: Arc<ObjectHandle>,
     /// One for each of the policy's members.
     links: Vec<MemberLink>,
-    written: Option<Instant>,
-    /// Present while its ledger cannot be read.
-    halt: Option<StatusHalt>,
+    writer: StatusWriter,
 }
 
 impl FleetScalerWorker {
     pub fn new(context: Arc<Context>, pool: Arc<ConnectionPool>, uid: Uid, handle: ObjectHandle) -> Self {
-        Self { context, pool, uid, handle: Arc::new(handle), links: Vec::new(), written: None, halt: None }
+        Self { context, pool, uid, handle: Arc::new(handle), links: Vec::new(), writer: StatusWriter::default() }
     }
 
     pub async fn run(mut self, mut version: watch::Receiver<FleetScalerVersion>) {
@@ -135,19 +130,12 @@ impl FleetScalerWorker {
         let annotations = object.metadata.annotations.clone().unwrap_or_default();
         let spec = object.parse_spec::<FleetScalerSpec>();
         let observes = spec.as_ref().is_ok_and(|spec| spec.mode == leeboard_api::Mode::Observe);
-        let status = match read_status(object.status.as_deref()) {
-            Ok(status) => status,
-            Err(cause) => {
-                self.links.clear();
-                let halt = self.halt.get_or_insert_with(|| StatusHalt::new(cause));
-                halt.report::<FleetScalerStatus>(&self.context, self.uid, &self.handle, observes).await;
-                return Ok(None);
-            }
+        let Some(status) = self.writer.read(object.status.as_deref()) else {
+            self.links.clear();
+            self.writer.report_halt::<FleetScalerStatus>(&self.context, &self.handle, observes).await;
+            return Ok(None);
         };
-        if self.halt.take().is_some() {
-            // The conditions still say that it is stopped.
-            self.written = None;
-        }
+
         Ok(Some(StoredFleetScaler {
             version: object.metadata.resource_version.clone().unwrap_or_default(),
             generation: object.metadata.generation,
@@ -180,12 +168,12 @@ impl FleetScalerWorker {
     async fn store(&mut self, stored: &mut StoredFleetScaler, decision: Decision) -> Result<(), CallError> {
         let (api, last) = (&self.context.api, stored.status.decision.clone().unwrap_or_default());
         let is_news = decision.is_news(&last) || stored.status.observed_generation != stored.generation;
-        if is_news || self.written.is_none_or(|at| at.elapsed() >= HEARTBEAT) {
+        if is_news || self.writer.needs_heartbeat() {
             let status = stored.status.after(decision.clone(), stored.generation);
-            stored.version = self.handle.replace_status(api, &stored.version, &status).await?;
-            (stored.status, self.written) = (status, Some(Instant::now()));
+            stored.version = self.writer.write_at_version(api, &self.handle, &stored.version, &status).await?;
+            stored.status = status;
             for note in report::news(&decision, &last) {
-                if stored.observes { self.handle.log(&note) } else { self.handle.announce(api, &note) }
+                self.handle.tell(api, &note, stored.observes);
             }
         }
         self.context.telemetry.evaluated(self.uid, self.handle.clone(), Arc::new(decision));

@@ -33,7 +33,7 @@ use self::round::{NodeRound, RoundKind};
 use self::version::NodeScalerVersion;
 use crate::context::Context;
 use crate::error::{Error, Tasks};
-use crate::events::ObjectHandle;
+use crate::handle::ObjectHandle;
 use crate::kube_api::{Kind, PartialObject, Uid};
 use crate::watch::WatchSink;
 

@@ -1,7 +1,6 @@
 //! One NodeScaler's state, and its part of a round: observe, decide, store the decision, and only then act.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::core::params::{DeleteParams, Preconditions};
@@ -9,7 +8,6 @@ use leeboard_api::node_scaler::{NodeScalerStatus, Pools, Provider};
 use leeboard_core::Note;
 use leeboard_core::nodes::{Decision, Eviction, Plan, Role, Snapshot, decide};
 use serde_json::value::RawValue;
-use tokio::time::Instant;
 
 use super::holds::HeldPods;
 use super::inventory::PodInventory;
@@ -19,12 +17,11 @@ use super::round::{NodeRound, RoundKind};
 use super::version::NodeScalerVersion;
 use super::{autoscaler, cached_pods, hetzner, marking, placeholders};
 use crate::context::Context;
-use crate::events::KnownProblems;
-use crate::halt::{StatusHalt, read_status};
+use crate::handle::KnownProblems;
 use crate::kube_api::{CallError, Kind, Uid};
+use crate::status::StatusWriter;
 use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
 
-const HEARTBEAT: Duration = Duration::from_mins(1);
 const NODES: SeriesFamily = SeriesFamily { name: "pool_nodes", help: "The nodes in a pool." };
 const AVAILABLE: SeriesFamily =
     SeriesFamily { name: "pool_available", help: "1 unless the pool is known to get no new node." };
@@ -32,42 +29,39 @@ const AVAILABLE: SeriesFamily =
 pub(super) struct NodeScalerState {
     /// As it was last stored.
     status: NodeScalerStatus,
-    written: Option<Instant>,
+    writer: StatusWriter,
     problems: KnownProblems,
     pub cloud: hetzner::CloudCache,
     /// Why the last round's plan could not be carried out.
     failure: Option<Note>,
     /// The nodes that the last plan marked.
     marked: Vec<Arc<str>>,
-    /// Present while the status that it was found with cannot be read.
-    halt: Option<StatusHalt>,
     /// The rankers that the last round did not wait for.
     slow_rankers: RankReads,
 }
 
 impl NodeScalerState {
     pub fn resume(status: Option<&RawValue>) -> Self {
-        match read_status(status) {
-            Ok(status) => Self::new(status),
-            Err(cause) => Self { halt: Some(StatusHalt::new(cause)), ..Self::new(NodeScalerStatus::default()) },
-        }
+        let mut writer = StatusWriter::default();
+        let status = writer.read(status).unwrap_or_default();
+        Self { writer, ..Self::new(status) }
     }
 
     fn new(status: NodeScalerStatus) -> Self {
         Self {
             status,
             cloud: Default::default(),
-            written: None,
+            writer: StatusWriter::default(),
             problems: KnownProblems::default(),
             failure: None,
             marked: Vec::new(),
-            halt: None,
+
             slow_rankers: RankReads::default(),
         }
     }
 
     pub fn is_halted(&self) -> bool {
-        self.halt.is_some()
+        self.writer.is_halted()
     }
 
     /// The names of the placeholders that its move has.
@@ -92,8 +86,8 @@ impl NodeScalerState {
             RoundKind::Decide { is_extra: false, .. } => self.slow_rankers.forget_spent(),
             _ => {}
         }
-        if let Some(halt) = &mut self.halt {
-            let Some(status) = halt.report(context, entry.uid, &entry.handle, entry.observes()).await else { return };
+        if self.is_halted() {
+            let Some(status) = self.writer.report_halt(context, &entry.handle, entry.observes()).await else { return };
             *self = Self::new(status);
         }
         // A round that does not read the holds drops these, so that no answer waits to be used when it is old.
@@ -218,17 +212,19 @@ impl NodeScalerState {
         context.telemetry.evaluated(entry.uid, entry.handle.clone(), Arc::new(PoolSeries(decision.clone())));
         let is_news = self.status.decision.as_ref().is_none_or(|old| decision.is_news(old))
             || self.status.observed_generation != entry.generation;
-        if !is_news && self.written.is_some_and(|at| at.elapsed() < HEARTBEAT) {
+        if !is_news && !self.writer.needs_heartbeat() {
             return Ok(());
         }
         let problems: Vec<Note> = decision.blocked.iter().chain(&decision.findings).cloned().collect();
         let status = self.status.after(decision, entry.generation);
-        self.written = None;
-        entry.handle.write_status(&context.api, &status).await.map_err(|error| error.note("write the status"))?;
-        (self.status, self.written) = (status, Some(Instant::now()));
+        self.writer
+            .write(&context.api, &entry.handle, &status)
+            .await
+            .map_err(|error| error.note("write the status"))?;
+        self.status = status;
 
         for note in news.iter().chain(&self.problems.fresh(problems)) {
-            if entry.observes() { entry.handle.log(note) } else { entry.handle.announce(&context.api, note) }
+            entry.handle.tell(&context.api, note, entry.observes());
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use leeboard_api::node_scaler::Pools;
 use leeboard_core::Mode;
 use serde_json::value::RawValue;
 
-use crate::events::ObjectHandle;
+use crate::handle::ObjectHandle;
 use crate::kube_api::Uid;
 
 pub(super) struct NodeScalerVersion {

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use leeboard_api::pod_scaler::Lasting;
+use leeboard_api::pod_scaler::{Lasting, PodScalerStatus};
 use leeboard_core::replicas::{Decision, StatusCadence};
-use leeboard_core::{Mode, Note};
+use serde_json::value::RawValue;
 
 use super::series::{PodScalerCounters, RoundRecord};
 use super::version::PodScalerVersion;
 use crate::context::Context;
-use crate::events::KnownProblems;
+use crate::handle::KnownProblems;
 use crate::kube_api::LeaderClient;
+use crate::status::StatusWriter;
 
 pub(super) struct PodScalerReporter {
     /// What the next status takes over from the last, with the changes that wait for that write.
@@ -19,6 +20,7 @@ pub(super) struct PodScalerReporter {
     /// What a next leader would find of that.
     stored: HandoverState,
     pub counters: PodScalerCounters,
+    writer: StatusWriter,
     shown: ShownRound,
     cadence: StatusCadence,
     problems: KnownProblems,
@@ -42,16 +44,27 @@ enum ShownRound {
 }
 
 impl PodScalerReporter {
-    pub fn new(status: Lasting) -> Self {
-        let (counters, shown, cadence, problems) = Default::default();
-        Self { stored: handover_state(&status), status, counters, shown, cadence, problems }
+    pub fn resume(stored: Option<&RawValue>) -> Self {
+        let mut writer = StatusWriter::default();
+        let status: PodScalerStatus = writer.read(stored).unwrap_or_default();
+        Self { writer, ..Self::new(status.lasting()) }
     }
 
-    pub fn tell(&self, context: &Context, version: &PodScalerVersion, note: &Note) {
-        if version.scaler.as_ref().is_ok_and(|scaler| scaler.policy.mode == Mode::Observe) {
-            version.handle.log(note);
-        } else {
-            version.handle.announce(&context.api, note);
+    fn new(status: Lasting) -> Self {
+        let (counters, writer, shown, cadence, problems) = Default::default();
+        Self { stored: handover_state(&status), status, counters, writer, shown, cadence, problems }
+    }
+
+    /// Whether the status that the PodScaler was found with cannot be read.
+    pub fn is_halted(&self) -> bool {
+        self.writer.is_halted()
+    }
+
+    /// Says why it is halted, and resumes from the stored status if that has been mended.
+    pub async fn report_halt(&mut self, context: &Context, version: &PodScalerVersion) {
+        let mended = self.writer.report_halt::<PodScalerStatus>(context, &version.handle, version.observes()).await;
+        if let Some(status) = mended {
+            *self = Self::new(status.lasting());
         }
     }
 
@@ -70,7 +83,9 @@ impl PodScalerReporter {
             let action = round.decision.action.as_ref();
             let conditions = round.decision.conditions().into_iter().map(|condition| condition.note);
             let problems = self.problems.fresh(conditions.filter(|note| Some(note) != action));
-            action.into_iter().chain(&problems).for_each(|note| self.tell(context, version, note));
+            for note in action.into_iter().chain(&problems) {
+                version.handle.tell(&context.api, note, version.observes());
+            }
             self.shown = ShownRound::Due(round.clone(), version.clone());
         }
         context.telemetry.evaluated(version.uid, version.handle.clone(), round);
@@ -91,7 +106,7 @@ impl PodScalerReporter {
         let sources = version.scaler.as_ref().map(|scaler| &scaler.sources[..]).unwrap_or_default();
         let status = self.status.after(round.decision.clone(), sources, version.generation);
         self.status = status.lasting();
-        if version.handle.write_status(api, &status).await.is_ok() {
+        if self.writer.write(api, &version.handle, &status).await.is_ok() {
             (self.shown, self.stored) = (ShownRound::Written(round), handover_state(&self.status));
         }
     }

@@ -14,7 +14,7 @@ use super::registry::PodScalerRegistry;
 use super::version::PodScalerVersion;
 use crate::compile;
 use crate::context::Context;
-use crate::events::ObjectHandle;
+use crate::handle::ObjectHandle;
 use crate::kube_api::{Kind, PartialObject, Uid};
 use crate::watch::WatchSink;
 

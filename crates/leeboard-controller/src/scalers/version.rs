@@ -9,7 +9,7 @@ use leeboard_api::pod_scaler::{ObjectRef, Scaler};
 use leeboard_core::Mode;
 use tokio::sync::Notify;
 
-use crate::events::ObjectHandle;
+use crate::handle::ObjectHandle;
 use crate::kube_api::Uid;
 use crate::pinning::PinnedWorkload;
 

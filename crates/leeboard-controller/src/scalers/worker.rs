@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use leeboard_api::pod_scaler::{PodScalerStatus, Scaler};
+use leeboard_api::pod_scaler::Scaler;
 use leeboard_core::apportion::tie;
 use leeboard_core::replicas::{Action, Decision, Memory, Plan, PodInZone, Reading, Snapshot, Wait, decide, preview};
 use leeboard_core::scale_in::CostWrite;
@@ -28,8 +28,8 @@ use super::stall_detector::StallDetector;
 use super::version::PodScalerVersion;
 use crate::cache::{Topology, WorkloadKind};
 use crate::context::Context;
-use crate::halt::{StatusHalt, read_status};
 use crate::kube_api::{Kind, Uid};
+
 use crate::pinning::PinningPlan;
 use crate::target::{ScaleTarget, TargetFinder, last_writer};
 
@@ -53,8 +53,7 @@ pub(super) struct PodScalerWorker {
     claims: ClaimedVolumes,
     pinning_plan: Option<(Uid, Arc<PinningPlan>)>,
     reporter: PodScalerReporter,
-    /// Present while the status that it was found with cannot be read.
-    halt: Option<Box<StatusHalt>>,
+
     reorder: StandingCostWriter,
     /// How many rounds in a row were cut short.
     conflicts: u32,
@@ -76,10 +75,7 @@ impl PodScalerWorker {
         status: Option<Box<RawValue>>,
     ) -> Self {
         let is_inherited = status.is_some();
-        let (status, halt) = match read_status::<PodScalerStatus>(status.as_deref()) {
-            Ok(status) => (status, None),
-            Err(cause) => (PodScalerStatus::default(), Some(Box::new(StatusHalt::new(cause)))),
-        };
+
         Self {
             context,
             registry,
@@ -92,8 +88,7 @@ impl PodScalerWorker {
             survey: None,
             claims: ClaimedVolumes::default(),
             pinning_plan: None,
-            reporter: PodScalerReporter::new(status.lasting()),
-            halt,
+            reporter: PodScalerReporter::resume(status.as_deref()),
             reorder: StandingCostWriter::default(),
         }
     }
@@ -119,11 +114,11 @@ impl PodScalerWorker {
     /// Returns the time until the next round.
     async fn round(&mut self, version: &Arc<PodScalerVersion>) -> Duration {
         let interval = version.scaler.as_ref().map_or(self.context.settings.interval, |scaler| scaler.policy.interval);
-        if let Some(halt) = &mut self.halt {
-            let observes = version.observes();
-            let status = halt.report::<PodScalerStatus>(&self.context, version.uid, &version.handle, observes);
-            let Some(status) = Box::pin(status).await else { return interval.unsigned_abs() };
-            (self.reporter, self.halt) = (PodScalerReporter::new(status.lasting()), None);
+        if self.reporter.is_halted() {
+            Box::pin(self.reporter.report_halt(&self.context, version)).await;
+            if self.reporter.is_halted() {
+                return interval.unsigned_abs();
+            }
         }
         self.reorder.cancel();
         let outcome = match &version.scaler {
@@ -292,7 +287,7 @@ impl PodScalerWorker {
         );
         if let Some((count, note)) = &plan.wrong_victims {
             self.reporter.counters.wrong_victims += count;
-            self.reporter.tell(&self.context, version, note);
+            version.handle.tell(&self.context.api, note, version.observes());
         }
         for (counters, metric) in self.reporter.counters.sources.iter_mut().zip(&plan.decision.metrics) {
             counters.errors += u32::from(metric.has_failed());

@@ -266,7 +266,7 @@ impl CloudRound<'_> {
                 .filter(|_| !before.contains(&key))
                 .and_then(|all| all.node_pods.iter().find(|one| one.uid == key.0))
             {
-                crate::events::ObjectHandle::pod(node_pod).announce(&self.context.api, &note);
+                crate::handle::ObjectHandle::pod(node_pod).announce(&self.context.api, &note);
             }
             state.cloud.told.insert(key);
         }

@@ -1,41 +1,25 @@
-//! Tells what happens to one Leeboard object, through its status, Events and the log.
+//! Names one object, and tells what happens to it through Events and the log.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use leeboard_core::Note;
-use serde::Serialize;
-use serde_json::json;
-use serde_json::value::RawValue;
 
-use crate::kube_api::{CallError, Kind, LeaderClient, MetadataOnly, ObjectPath, PartialObject, Unread};
+use serde_json::json;
+
+use crate::kube_api::{CallError, Kind, LeaderClient, ObjectPath};
 
 /// An Event that waits for longer is only in the log, so that their queue cannot grow without end.
 const EVENT_WAIT: Duration = Duration::from_secs(30);
 
-/// One operation of a JSON patch.
-#[derive(Serialize)]
-struct JsonPatchOperation<T> {
-    op: &'static str,
-    path: &'static str,
-    value: T,
-}
-
-impl<T> JsonPatchOperation<T> {
-    fn new(op: &'static str, path: &'static str, value: T) -> Self {
-        Self { op, path, value }
-    }
-}
-
-/// Names a Leeboard object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ObjectHandle {
     pub kind: &'static Kind,
     /// Empty if the kind has none.
     pub namespace: String,
     pub name: String,
-    uid: String,
+    pub uid: String,
 }
 
 impl ObjectHandle {
@@ -62,51 +46,6 @@ impl ObjectHandle {
         collection.object(&self.name)
     }
 
-    /// Replaces the whole status if the object is still at `version`, and returns its new version.
-    pub async fn replace_status(
-        &self,
-        api: &LeaderClient,
-        version: &str,
-        status: &impl Serialize,
-    ) -> Result<String, CallError> {
-        let patch = (
-            JsonPatchOperation::new("replace", "/metadata/resourceVersion", version),
-            JsonPatchOperation::new("add", "/status", status),
-        );
-        let reply = api.write(self.path().status().json_patch(&patch)).await?;
-        let object: MetadataOnly = serde_json::from_str(&reply).map_err(CallError::unanswered)?;
-        object.metadata.resource_version.ok_or_else(|| CallError::unanswered("the reply has no resourceVersion"))
-    }
-
-    /// Replaces the whole status, unless another object has taken the name.
-    pub async fn write_status(&self, api: &LeaderClient, status: &impl Serialize) -> Result<(), CallError> {
-        let patch = (
-            JsonPatchOperation::new("test", "/metadata/uid", &self.uid),
-            JsonPatchOperation::new("add", "/status", status),
-        );
-        let written = api.write(self.path().status().json_patch(&patch)).await.map(drop);
-        if let Some(error) = written.as_ref().err().filter(|error| !error.is_not_found()) {
-            tracing::warn!(kind = self.kind.name, namespace = self.namespace, name = self.name, %error, "cannot write status");
-        }
-        written
-    }
-
-    /// Merges some fields into the status, unless another object has taken the name, and returns the whole status.
-    pub async fn patch_status(
-        &self,
-        api: &LeaderClient,
-        fields: serde_json::Value,
-    ) -> Result<Option<Box<RawValue>>, CallError> {
-        let patch = json!({"metadata": {"uid": self.uid}, "status": fields});
-        let reply = api.write(self.path().status().merge_patch(&patch)).await?;
-        let object: PartialObject<Unread, Box<RawValue>> =
-            serde_json::from_str(&reply).map_err(CallError::unanswered)?;
-        if object.metadata.uid.as_ref() != Some(&self.uid) {
-            return Err(CallError::unanswered("another object has taken the name"));
-        }
-        Ok(object.status)
-    }
-
     pub fn log(&self, note: &Note) {
         let Self { namespace, name, .. } = self;
         let (kind, reason) = (self.kind.name, note.reason.as_str());
@@ -115,6 +54,11 @@ impl ObjectHandle {
         } else {
             tracing::info!(kind, namespace, name, reason, "{}", note.message);
         }
+    }
+
+    /// Announces the note, or only logs it for an object that `observes`, which must write nothing but its status.
+    pub fn tell(&self, api: &LeaderClient, note: &Note, observes: bool) {
+        if observes { self.log(note) } else { self.announce(api, note) }
     }
 
     /// Logs the note and posts it as an Event, without waiting for that.
