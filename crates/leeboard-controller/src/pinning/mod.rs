@@ -4,4 +4,4 @@ mod plans;
 mod registration;
 
 pub use plans::{PinningPlan, PinningPlans};
-pub use registration::{PinnedWorkload, WebhookRegistration};
+pub use registration::WebhookRegistration;

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use leeboard_core::zones::PinnedWorkload;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
@@ -11,20 +12,6 @@ use crate::kube_api::Uid;
 
 /// How long a round waits for its workload to be registered.
 const REGISTRATION_WAIT: Duration = Duration::from_secs(3);
-
-/// A workload whose ReplicaSets have its name, with or without a hash after it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PinnedWorkload {
-    pub namespace: String,
-    pub name: String,
-}
-
-impl PinnedWorkload {
-    /// Whether the configuration matches the pods of this ReplicaSet.
-    pub fn matches(&self, set: &str) -> bool {
-        set == self.name || set.rsplit_once('-').is_some_and(|(stem, _)| stem == self.name)
-    }
-}
 
 /// The workloads that the API server sends pods of, or why it sends none.
 type RegisteredWorkloads = Result<Arc<BTreeSet<PinnedWorkload>>, String>;

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::{ObjectRef, Scaler};
 use leeboard_core::Mode;
+use leeboard_core::zones::PinnedWorkload;
 use tokio::sync::Notify;
 
 use crate::handle::ObjectHandle;
 use crate::kube_api::Uid;
-use crate::pinning::PinnedWorkload;
 
 pub(super) struct PodScalerVersion {
     pub uid: Uid,

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use leeboard_core::zones::PinnedWorkload;
 use serde_json::{Value, json};
-
-use crate::pinning::PinnedWorkload;
 
 /// The API server refuses an expression of more than 100,000 characters.
 const MAX_NAMES_LENGTH: usize = 95_000;

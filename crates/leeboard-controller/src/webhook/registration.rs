@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use axum_server::tls_rustls::RustlsConfig;
 use k8s_openapi::ByteString;
+use leeboard_core::zones::PinnedWorkload;
 use serde_json::json;
 
 use super::identity::{self, WebhookIdentity};
@@ -13,7 +14,6 @@ use super::{configuration, route};
 use crate::context::Context;
 use crate::error::Error;
 use crate::kube_api::{CallError, Kind};
-use crate::pinning::PinnedWorkload;
 
 /// A deleted or edited Secret or configuration is repaired within this time, but for added namespace selectors.
 const CHECK_EVERY: Duration = Duration::from_secs(10);

@@ -1,11 +1,13 @@
 //! Which zones a workload may use, and which of them gets its next pod.
 
 mod claims;
+mod coverage;
 mod pinning;
 mod survey;
 mod template;
 
 pub use claims::ClaimedVolume;
+pub use coverage::PinnedWorkload;
 pub use pinning::{NewPodPlacement, Reservations, TargetSplit, ZoneTarget};
 pub use survey::{Zone, ZoneState, survey};
 pub use template::{Spread, Template};

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::PostParams;
 use kube::{Api, ResourceExt};
+use leeboard_core::zones::PinnedWorkload;
 use serde_json::{Value, json};
 use testbed::{TestEnv, eventually, scenario};
 
@@ -87,7 +88,7 @@ fn the_api_server_accepts_the_configuration_for_5000_zoned_workloads() {
         let name = format!("{}-many", env.namespace);
         let render = |prefix: &str| {
             let names = (1..5000).map(|number| format!("{prefix}{number}")).chain(["web".into()]);
-            let all = names.map(|name| configuration::PinnedWorkload { namespace: env.namespace.clone(), name });
+            let all = names.map(|name| PinnedWorkload { namespace: env.namespace.clone(), name });
             configuration::render(&name, json!({"url": leeboard.webhook_url()}), &all.collect::<BTreeSet<_>>())
         };
 
