@@ -23,7 +23,7 @@ fn the_defaults_are_hetzner_s_own_endpoint_and_the_documented_waits() {
         panic!("another provider")
     };
     assert_eq!(hetzner.endpoint, "https://api.hetzner.cloud/v1");
-    let rules = hetzner.rules;
+    let rules = hetzner.cloud.rules;
     assert_eq!((rules.join_timeout.as_mins(), rules.retry_after.as_mins(), rules.sizes), (10, 2, vec![(3, 3)]));
 }
 

@@ -32,7 +32,7 @@ pub mod readers {
     pub use crate::fleets::listing::{
         AutoscalerChange, AutoscalerList, AutoscalerText, ListPosition, UnusableReply, WatchLine,
     };
-    pub use crate::nodes::hetzner::servers::read_as_each as hetzner;
+    pub use crate::nodes::hetzner::read_as_each as hetzner;
 }
 
 pub use error::Error;

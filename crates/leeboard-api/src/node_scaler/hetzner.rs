@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use leeboard_core::nodes::servers::ServerPolicy;
-use leeboard_core::placement::Taint;
+use leeboard_fields::check_url;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{PoolSpec, or_minutes};
+use super::PoolSpec;
+use super::cloud::{CloudConfig, KeyRef, check_labels};
 use crate::{Invalid, Span};
-use leeboard_fields::{OBJECT_NAME, check_url};
+
+const DEFAULT_ENDPOINT: &str = "https://api.hetzner.cloud/v1";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,15 +48,6 @@ pub struct Boot {
     pub image: Option<NameOrId>,
     /// What makes the server join the cluster, up to 32 KiB. The default key is cloud-init.
     pub user_data_secret_ref: Option<KeyRef>,
-}
-
-/// One key of a Secret in Leeboard's namespace. The Secret must be labelled leeboard.dev/readable: "true".
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct KeyRef {
-    #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]
-    pub name: String,
-    #[schemars(length(min = 1, max = 253))]
-    pub key: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -98,117 +90,50 @@ pub struct ServerSpec {
     pub boot: Boot,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct TaintSpec {
-    #[schemars(length(min = 1, max = 317))]
-    pub key: String,
-    #[schemars(length(max = 63), regex(pattern = "^([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?$"))]
-    pub value: Option<String>,
-    #[schemars(regex(pattern = "^(NoSchedule|PreferNoSchedule|NoExecute)$"))]
-    pub effect: String,
-}
-
 /// The provider as the controller uses it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Hetzner {
+pub struct HetznerConfig {
+    pub cloud: CloudConfig,
     pub spec: HetznerSpec,
     pub endpoint: String,
-    pub rules: ServerPolicy,
     /// One for each pool.
-    pub servers: Vec<Blueprint>,
+    pub boots: Vec<BootConfig>,
 }
 
-/// One pool's servers.
+/// What one pool's servers start from.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Blueprint {
-    pub server_type: String,
-    pub location: String,
+pub struct BootConfig {
     pub image: NameOrId,
     pub user_data: Option<KeyRef>,
-    /// For its Nodes.
-    pub labels: BTreeMap<String, String>,
-    pub taints: Vec<Taint>,
 }
 
 impl HetznerSpec {
-    pub(super) fn resolve(&self, pools: &[PoolSpec]) -> Result<Hetzner, Invalid> {
-        let here = |invalid: Invalid| invalid.within("spec.provider.hetzner");
-        let endpoint =
-            self.endpoint.as_deref().unwrap_or("https://api.hetzner.cloud/v1").trim_end_matches('/').to_owned();
-        check_url("endpoint", &endpoint).map_err(here)?;
-        check_labels("serverLabels", &self.server_labels).map_err(here)?;
-        let (join_timeout, retry_after) = (or_minutes(self.join_timeout, 10), or_minutes(self.retry_after, 2));
-        if let Some((field, _)) =
-            [("joinTimeout", join_timeout), ("retryAfter", retry_after)].iter().find(|(_, span)| span.as_secs() < 1)
-        {
-            return Err(here(Invalid::new(*field, "must be at least 1s")));
+    pub(super) fn resolve(&self, pools: &[PoolSpec]) -> Result<HetznerConfig, Invalid> {
+        let in_provider = |invalid: Invalid| invalid.within("spec.provider.hetzner");
+        let endpoint = self.endpoint.as_deref().unwrap_or(DEFAULT_ENDPOINT).trim_end_matches('/').to_owned();
+        check_url("endpoint", &endpoint).map_err(in_provider)?;
+        check_labels("serverLabels", &self.server_labels).map_err(in_provider)?;
+        let mut cloud = CloudConfig::new(self.join_timeout, self.retry_after).map_err(in_provider)?;
+
+        let mut boots = Vec::new();
+        for (index, pool) in pools.iter().enumerate() {
+            let in_pool = |invalid: Invalid| invalid.within(format!("spec.pools[{index}]"));
+            let server = pool.hetzner.as_ref().map(|own| (own.server_type.as_str(), own.location.as_str()));
+            cloud.add_pool(pool, "hetzner", server).map_err(in_pool)?;
+            boots.push(self.boot_of(pool).map_err(in_pool)?);
         }
-        let resolve =
-            |(index, pool)| self.blueprint(pool).map_err(|invalid| invalid.within(format!("spec.pools[{index}]")));
-        let (servers, sizes) = pools.iter().enumerate().map(resolve).collect::<Result<_, _>>()?;
-        Ok(Hetzner { spec: self.clone(), endpoint, rules: ServerPolicy { join_timeout, retry_after, sizes }, servers })
+
+        Ok(HetznerConfig { cloud, spec: self.clone(), endpoint, boots })
     }
 
-    fn blueprint(&self, pool: &PoolSpec) -> Result<(Blueprint, (u32, u32)), Invalid> {
-        let is_inner = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-        if pool.name.len() > 50 || !pool.name.chars().all(is_inner) || pool.name.trim_matches('-') != pool.name {
-            return Err(Invalid::new(
-                "name",
-                "begins each server's name; use up to 50 lower-case letters, digits and inner hyphens",
-            ));
-        }
-        if pool.node_selector.is_some() {
-            return Err(Invalid::new(
-                "nodeSelector",
-                "is for Cluster Autoscaler; Leeboard labels its own Nodes, so remove it",
-            ));
-        }
-        check_labels("labels", &pool.labels)?;
-        let own =
-            pool.hetzner.as_ref().ok_or_else(|| Invalid::new("hetzner", "is missing; give serverType and location"))?;
-        let max =
-            pool.max_nodes.ok_or_else(|| Invalid::new("maxNodes", "is missing; it limits what this pool can cost"))?;
-        let min = Some(pool.min_nodes.unwrap_or(0)).filter(|min| *min <= max);
-        let min = min.ok_or_else(|| Invalid::new("minNodes", "must not be above maxNodes"))?;
-        let image = own.boot.image.clone().or(self.boot.image.clone());
-        let taint =
-            |TaintSpec { key, value, effect }: TaintSpec| Taint { key, value: value.unwrap_or_default(), effect };
-        let blueprint = Blueprint {
-            server_type: own.server_type.clone(),
-            location: own.location.clone(),
-            image: image
-                .ok_or_else(|| Invalid::new("hetzner.image", "is missing; give it here or in spec.provider.hetzner"))?,
-            user_data: own.boot.user_data_secret_ref.clone().or(self.boot.user_data_secret_ref.clone()),
-            labels: pool.labels.clone().unwrap_or_default(),
-            taints: pool.taints.clone().unwrap_or_default().into_iter().map(taint).collect(),
+    fn boot_of(&self, pool: &PoolSpec) -> Result<BootConfig, Invalid> {
+        let of_pool = pool.hetzner.as_ref().map(|own| &own.boot);
+        let pool_then_provider = || of_pool.into_iter().chain([&self.boot]);
+
+        let Some(image) = pool_then_provider().find_map(|boot| boot.image.clone()) else {
+            return Err(Invalid::new("hetzner.image", "is missing; give it here or in spec.provider.hetzner"));
         };
-        Ok((blueprint, (min, max)))
+        let user_data = pool_then_provider().find_map(|boot| boot.user_data_secret_ref.clone());
+        Ok(BootConfig { image, user_data })
     }
-}
-
-/// A label that Kubernetes refuses would leave a bought server's Node outside its pool.
-fn check_labels(field: &str, labels: &Option<BTreeMap<String, String>>) -> Result<(), Invalid> {
-    let is_word = |text: &str, limit: usize| {
-        let is_edge = |c: char| c.is_ascii_alphanumeric();
-        text.len() <= limit
-            && text.starts_with(is_edge)
-            && text.ends_with(is_edge)
-            && text.chars().all(|c| is_edge(c) || "._-".contains(c))
-    };
-    for (key, value) in labels.iter().flatten() {
-        let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
-        if prefix == "leeboard.dev" {
-            return Err(Invalid::new(
-                format!("{field}.{key}"),
-                "leeboard.dev/ is for Leeboard's own labels; use another prefix",
-            ));
-        }
-        if !(is_word(prefix, 253) && is_word(name, 63) && (value.is_empty() || is_word(value, 63))) {
-            return Err(Invalid::new(
-                format!("{field}.{key}"),
-                "is not a label; use up to 63 letters, digits and inner . _ or -",
-            ));
-        }
-    }
-    Ok(())
 }

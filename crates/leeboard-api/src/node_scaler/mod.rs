@@ -1,9 +1,10 @@
 //! The NodeScaler kind: pools of nodes in order of preference.
 
-mod hetzner;
+mod cloud;
+pub mod hetzner;
 mod status;
 
-pub use hetzner::{Blueprint, Hetzner, KeyRef, NameOrId};
+pub use cloud::{CloudConfig, CloudPool, KeyRef};
 pub use status::NodeScalerStatus;
 
 use std::collections::BTreeMap;
@@ -97,7 +98,7 @@ pub struct PoolSpec {
     pub labels: Option<BTreeMap<String, String>>,
     /// Put on each new Node.
     #[schemars(length(max = 16))]
-    pub taints: Option<Vec<hetzner::TaintSpec>>,
+    pub taints: Option<Vec<cloud::TaintSpec>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -134,11 +135,15 @@ pub struct Pools {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Provider {
     ClusterAutoscaler { namespace: String, status_config_map: String },
-    Hetzner(Box<Hetzner>),
+    Hetzner(Box<hetzner::HetznerConfig>),
 }
 
 fn or_minutes(span: Option<Span>, minutes: i64) -> SignedDuration {
     span.map_or(SignedDuration::from_mins(minutes), |span| span.0)
+}
+
+fn check_at_least_a_second(field: &str, span: SignedDuration) -> Result<(), Invalid> {
+    if span.as_secs() < 1 { Err(Invalid::new(field, "must be at least 1s")) } else { Ok(()) }
 }
 
 impl NodeScalerSpec {
@@ -153,119 +158,113 @@ impl NodeScalerSpec {
             return Err(Invalid::new("metadata.name", "goes into labels, so it must have at most 63 characters"));
         }
         let provider = self.provider()?;
-        let buys = matches!(provider, Provider::Hetzner(_));
-        let own = |spec: &PoolSpec| {
-            let selector = Selector(vec![
-                Requirement::equal(marks::NODE_SCALER, &name),
-                Requirement::equal(marks::POOL, &spec.name),
-            ]);
-            Pool { name: spec.name.clone(), priority: spec.priority, selector }
-        };
-        let pool = |index: usize| match buys {
-            true => Ok(own(&self.pools[index])),
-            false => self.pool(index).map_err(|invalid| invalid.within(format!("spec.pools[{index}]"))),
-        };
-        let pools = (0..self.pools.len()).map(pool).collect::<Result<_, _>>()?;
-        let ScaleInSpec { below_utilization, after } = self.scale_in.clone().unwrap_or_default();
+        let buys_servers = !matches!(provider, Provider::ClusterAutoscaler { .. });
+
+        let mut pools = Vec::new();
+        for (index, spec) in self.pools.iter().enumerate() {
+            let selector = if buys_servers {
+                Selector(vec![
+                    Requirement::equal(marks::NODE_SCALER, &name),
+                    Requirement::equal(marks::POOL, &spec.name),
+                ])
+            } else {
+                self.node_group_selector(spec).map_err(|invalid| invalid.within(format!("spec.pools[{index}]")))?
+            };
+            pools.push(Pool { name: spec.name.clone(), priority: spec.priority, selector });
+        }
+
+        let mode = self.mode.with_pause(annotation(annotations, marks::PAUSED).as_deref())?;
         let move_back = self.move_back.as_ref().map(MoveBackSpec::resolve).transpose();
-        let policy = Policy {
-            name,
-            mode: self.mode.with_pause(annotation(annotations, marks::PAUSED).as_deref())?,
-            pools,
-            scale_in: buys
-                .then_some(ScaleIn { below_percent: below_utilization.unwrap_or(50), after: or_minutes(after, 10) }),
-            move_back: move_back.map_err(|invalid| invalid.within("spec.moveBack"))?,
-            grace: interval.saturating_mul(2).max(SignedDuration::from_secs(5)),
-        };
+        let move_back = move_back.map_err(|invalid| invalid.within("spec.moveBack"))?;
+        let scale_in = buys_servers.then(|| self.scale_in.clone().unwrap_or_default().resolve());
+        let grace = interval.saturating_mul(2).max(SignedDuration::from_secs(5));
+
+        let policy = Policy { name, mode, pools, scale_in, move_back, grace };
         let placeholder_image = self.placeholder_image.clone().unwrap_or("registry.k8s.io/pause:3.10".into());
         Ok(Pools { policy, provider, placeholder_image })
     }
 
     fn provider(&self) -> Result<Provider, Invalid> {
-        let ProviderSpec { r#type, cluster_autoscaler, hetzner } = &self.provider;
-        let is_bought = |pool: &PoolSpec| {
-            pool.hetzner.is_some()
-                || pool.min_nodes.or(pool.max_nodes).is_some()
-                || pool.labels.is_some()
-                || pool.taints.is_some()
-        };
-        match (r#type, hetzner, self.pools.iter().position(is_bought)) {
-            (ProviderType::Hetzner, Some(spec), _) if cluster_autoscaler.is_none() => {
+        match &self.provider {
+            ProviderSpec { r#type: ProviderType::ClusterAutoscaler, cluster_autoscaler, hetzner: None } => {
+                self.cluster_autoscaler(cluster_autoscaler.clone().unwrap_or_default())
+            }
+            ProviderSpec { r#type: ProviderType::Hetzner, cluster_autoscaler: None, hetzner: Some(spec) } => {
                 Ok(Provider::Hetzner(spec.resolve(&self.pools)?.into()))
             }
-            (ProviderType::Hetzner, ..) | (_, Some(_), _) => {
-                Err(Invalid::new("spec.provider", "give the field that type names, and no other"))
-            }
-            (.., Some(index)) => {
-                let fix =
-                    "Cluster Autoscaler has its own hetzner, minNodes, maxNodes, labels and taints; remove them here";
-                Err(Invalid::new(format!("spec.pools[{index}]"), fix))
-            }
-            _ if self.scale_in.is_some() => {
-                Err(Invalid::new("spec.scaleIn", "Cluster Autoscaler removes nodes by its own rules; remove this"))
-            }
-            _ => {
-                let own = cluster_autoscaler.clone().unwrap_or_default();
-                Ok(Provider::ClusterAutoscaler {
-                    namespace: own.namespace.unwrap_or("kube-system".into()),
-                    status_config_map: own.status_config_map.unwrap_or("cluster-autoscaler-status".into()),
-                })
-            }
+            _ => Err(Invalid::new("spec.provider", "give the field that type names, and no other")),
         }
     }
 
-    fn pool(&self, index: usize) -> Result<Pool, Invalid> {
-        let spec = &self.pools[index];
+    fn cluster_autoscaler(&self, spec: ClusterAutoscalerSpec) -> Result<Provider, Invalid> {
+        if let Some(index) = self.pools.iter().position(PoolSpec::has_cloud_fields) {
+            let fix = "Cluster Autoscaler has its own hetzner, minNodes, maxNodes, labels and taints; remove them here";
+            return Err(Invalid::new(format!("spec.pools[{index}]"), fix));
+        }
+        if self.scale_in.is_some() {
+            return Err(Invalid::new("spec.scaleIn", "Cluster Autoscaler removes nodes by its own rules; remove this"));
+        }
+
+        Ok(Provider::ClusterAutoscaler {
+            namespace: spec.namespace.unwrap_or("kube-system".into()),
+            status_config_map: spec.status_config_map.unwrap_or("cluster-autoscaler-status".into()),
+        })
+    }
+
+    /// Selects the nodes of a pool that Cluster Autoscaler provides.
+    fn node_group_selector(&self, spec: &PoolSpec) -> Result<Selector, Invalid> {
         let labels = spec.node_selector.clone().unwrap_or_default();
         if labels.is_empty() && self.move_back.is_some() {
-            return Err(Invalid::new(
-                "nodeSelector",
-                "is needed for moveBack; give the labels that tell this pool's nodes from others",
-            ));
+            let fix = "is needed for moveBack; give the labels that tell this pool's nodes from others";
+            return Err(Invalid::new("nodeSelector", fix));
         }
-        let differs =
-            |other: &PoolSpec| other.node_selector.iter().flatten().any(|(key, value)| labels.get(key) != Some(value));
-        let mut others = self
-            .pools
-            .iter()
-            .filter(|other| other.name != spec.name && other.node_selector.as_ref().is_some_and(|all| !all.is_empty()));
-        if let Some(other) = others.find(|other| !differs(other)) {
-            return Err(Invalid::new(
-                "nodeSelector",
-                format!(
-                    "its nodes would also be in pool {}; add a label to that pool's selector that differs",
-                    other.name
-                ),
-            ));
+
+        for other in self.pools.iter().filter(|other| other.name != spec.name) {
+            let Some(other_labels) = other.node_selector.as_ref().filter(|all| !all.is_empty()) else { continue };
+            if other_labels.iter().all(|(key, value)| labels.get(key) == Some(value)) {
+                let other = &other.name;
+                let fix = format!(
+                    "its nodes would also be in pool {other}; add a label to that pool's selector that differs"
+                );
+                return Err(Invalid::new("nodeSelector", fix));
+            }
         }
+
         // A pool with no selector only has a priority, and none of the nodes can be told to be its.
-        let selector = match labels.is_empty() {
-            true => vec![Requirement::equal(marks::POOL, "")],
-            false => labels.iter().map(|(key, value)| Requirement::equal(key, value)).collect(),
-        };
-        Ok(Pool { name: spec.name.clone(), priority: spec.priority, selector: Selector(selector) })
+        if labels.is_empty() {
+            return Ok(Selector(vec![Requirement::equal(marks::POOL, "")]));
+        }
+        Ok(Selector(labels.iter().map(|(key, value)| Requirement::equal(key, value)).collect()))
+    }
+}
+
+impl PoolSpec {
+    /// Whether it has a field that only applies where Leeboard buys the servers itself.
+    fn has_cloud_fields(&self) -> bool {
+        self.hetzner.is_some()
+            || self.min_nodes.is_some()
+            || self.max_nodes.is_some()
+            || self.labels.is_some()
+            || self.taints.is_some()
+    }
+}
+
+impl ScaleInSpec {
+    fn resolve(&self) -> ScaleIn {
+        ScaleIn { below_percent: self.below_utilization.unwrap_or(50), after: or_minutes(self.after, 10) }
     }
 }
 
 impl MoveBackSpec {
     fn resolve(&self) -> Result<MoveBack, Invalid> {
-        let rules = MoveBack {
-            interval: or_minutes(self.interval, 30),
-            min_node_age: or_minutes(self.min_node_age, 10),
-            timeout: or_minutes(self.timeout, 15),
-            window: self
-                .window
-                .as_ref()
-                .map(WindowSpec::resolve)
-                .transpose()
-                .map_err(|invalid| invalid.within("window"))?,
-        };
-        match [("interval", rules.interval), ("timeout", rules.timeout)]
-            .into_iter()
-            .find(|(_, span)| span.as_secs() < 1)
-        {
-            Some((field, _)) => Err(Invalid::new(field, "must be at least 1s")),
-            None => Ok(rules),
-        }
+        let window = self.window.as_ref().map(WindowSpec::resolve).transpose();
+        let window = window.map_err(|invalid| invalid.within("window"))?;
+
+        let interval = or_minutes(self.interval, 30);
+        let timeout = or_minutes(self.timeout, 15);
+        check_at_least_a_second("interval", interval)?;
+        check_at_least_a_second("timeout", timeout)?;
+
+        Ok(MoveBack { interval, min_node_age: or_minutes(self.min_node_age, 10), timeout, window })
     }
 }

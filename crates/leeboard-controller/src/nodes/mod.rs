@@ -2,6 +2,7 @@
 
 mod autoscaler;
 mod cached_pods;
+mod cloud;
 pub(crate) mod hetzner;
 mod holds;
 mod inventory;

@@ -9,13 +9,15 @@ use leeboard_core::Note;
 use leeboard_core::nodes::{Decision, Eviction, Plan, Role, Snapshot, decide};
 use serde_json::value::RawValue;
 
+use super::cloud::{self, CloudCache};
+use super::hetzner::HetznerCloud;
 use super::holds::HeldPods;
 use super::inventory::PodInventory;
 use super::provider::ProviderReport;
 use super::rank_reads::RankReads;
 use super::round::{NodeRound, RoundKind};
 use super::version::NodeScalerVersion;
-use super::{autoscaler, cached_pods, hetzner, marking, placeholders};
+use super::{autoscaler, cached_pods, marking, placeholders};
 use crate::context::Context;
 use crate::handle::KnownProblems;
 use crate::kube_api::{CallError, Kind, Uid};
@@ -31,7 +33,7 @@ pub(super) struct NodeScalerState {
     status: NodeScalerStatus,
     writer: StatusWriter,
     problems: KnownProblems,
-    pub cloud: hetzner::CloudCache,
+    pub cloud: CloudCache,
     /// Why the last round's plan could not be carried out.
     failure: Option<Note>,
     /// The nodes that the last plan marked.
@@ -141,10 +143,8 @@ impl NodeScalerState {
             Provider::ClusterAutoscaler { namespace, status_config_map } => {
                 autoscaler::supply(context, policy, namespace, status_config_map, &round.all, &cluster_nodes).await
             }
-            Provider::Hetzner(provider) => {
-                hetzner::CloudRound { context, entry, policy, provider, cluster_nodes: &cluster_nodes }
-                    .run(self)
-                    .await?
+            Provider::Hetzner(config) => {
+                cloud::supply(&HetznerCloud::new(context, config), context, entry, policy, &cluster_nodes, self).await?
             }
         };
         let last = self.last();

@@ -265,8 +265,9 @@ impl Project {
             _ if self.kinds[pool].sold_out => OrderOutcome::SoldOut("no stock".into()),
             _ => {
                 self.bought.push(pool);
-                let (id, name) = (self.bought.len() as u64, order.name.clone());
-                let server = Server { id, name, pool: order.pool.clone(), created: self.now(), ..Server::default() };
+                let (id, name) = (CloudId::new(self.bought.len()), order.name.clone());
+                let server =
+                    Server { id: id.clone(), name, pool: order.pool.clone(), created: self.now(), ..Server::default() };
                 self.servers.push(Rented { server, pool, fault, is_node: false });
                 OrderOutcome::Created(vec![id])
             }

@@ -1,5 +1,6 @@
 //! Every key that a released decision can have is read and written back. The recorded releases show only some of them.
 
+use leeboard_core::nodes::servers::{CloudId, ServerOrder};
 use leeboard_core::{fleet, nodes, replicas};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -79,4 +80,21 @@ fn a_node_scalers_decision_keeps_every_key() {
         "nextTry": AT, "outcome": note(),
         "ledger": {"orders": [order], "pools": {"spot": pool}, "halt": wait(), "retiring": {"a": "b"}, "refused": ["1"]},
     }));
+}
+
+#[test]
+fn an_orders_numeric_ids_stay_numbers_and_any_other_id_comes_back_as_it_was() {
+    let cases = [
+        ("7", json!(7)),
+        ("9223372036854775807", json!(i64::MAX)),
+        ("9223372036854775808", json!("9223372036854775808")),
+        ("007", json!("007")),
+        ("+7", json!("+7")),
+        ("i-0abc", json!("i-0abc")),
+    ];
+    for (id, stored) in cases {
+        let order: ServerOrder = serde_json::from_value(json!({"actions": [stored]})).unwrap();
+        assert_eq!(order.actions, [CloudId::new(id)]);
+        assert_eq!(json!(order)["actions"], json!([stored]));
+    }
 }

@@ -2,7 +2,8 @@
 
 use jiff::SignedDuration;
 use leeboard_api::Invalid;
-use leeboard_api::node_scaler::{Hetzner, NodeScalerSpec, Pools, Provider};
+use leeboard_api::node_scaler::hetzner::HetznerConfig;
+use leeboard_api::node_scaler::{NodeScalerSpec, Pools, Provider};
 use serde_json::Value;
 
 use super::{items, label_problem, text};
@@ -44,18 +45,18 @@ pub(super) fn lint(object: &Value) -> Vec<Invalid> {
     found
 }
 
-fn lint_hetzner(Hetzner { spec, servers, .. }: &Hetzner, found: &mut Vec<Invalid>) {
+fn lint_hetzner(HetznerConfig { cloud, spec, boots, .. }: &HetznerConfig, found: &mut Vec<Invalid>) {
     let is_private = spec.public_net.as_ref().is_some_and(|net| net.ipv4 == Some(false) && net.ipv6 == Some(false));
     if is_private && spec.networks.as_ref().is_none_or(Vec::is_empty) {
         let fix = "a server needs some address; allow ipv4 or ipv6, or give networks";
         found.push(Invalid::new("spec.provider.hetzner.publicNet", fix));
     }
-    for (index, blueprint) in servers.iter().enumerate() {
-        if blueprint.user_data.is_none() {
+    for (index, (pool, boot)) in cloud.pools.iter().zip(boots).enumerate() {
+        if boot.user_data.is_none() {
             let fix = "has no user data, so its servers join only if the image does that; give userDataSecretRef";
             found.push(Invalid::new(format!("spec.pools[{index}].hetzner"), fix));
         }
-        for (at, taint) in blueprint.taints.iter().enumerate() {
+        for (at, taint) in pool.taints.iter().enumerate() {
             if let Some(problem) = label_problem(&taint.key, &taint.value) {
                 let field = format!("spec.pools[{index}].taints[{at}].key");
                 found.push(Invalid::new(field, format!("no node can have this taint; {problem}")));

@@ -7,59 +7,60 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::client::{ApiError, Failure};
+use super::error::{HetznerError, HetznerFailure};
 
 /// Twice what is asked for.
 const MAX_ON_A_PAGE: usize = 100;
 /// Ten times a server.
 const MAX_ITEM: usize = 64 << 10;
 
-pub(super) struct Page<T> {
+pub(super) struct HetznerPage<T> {
     pub items: Vec<T>,
     /// In the whole list.
     pub total: Option<u64>,
     pub is_last: bool,
 }
 
-fn accepted(reply: &Reply) -> Result<(), Failure> {
+fn check_status(reply: &Reply) -> Result<(), HetznerFailure> {
     #[derive(Deserialize)]
-    struct Envelope {
-        error: ApiError,
+    struct ErrorReply {
+        error: HetznerError,
     }
     if reply.status.is_success() {
         return Ok(());
     }
-    let error = scan::object(&reply.body).map(|Envelope { error }| error);
-    Err(Failure::Answered(reply.status.as_u16(), error.unwrap_or_default()))
+    let error = scan::object(&reply.body).map(|ErrorReply { error }| error);
+    Err(HetznerFailure::Answered(reply.status.as_u16(), error.unwrap_or_default()))
 }
 
-fn odd() -> Note {
+fn unexpected_reply() -> Note {
     Reason::BadReply.note("the reply is not what Hetzner's API sends; check the URL")
 }
 
-pub(super) fn partial(kind: &str) -> Failure {
-    Failure::Unanswered(Reason::CloudError.note(format!("Hetzner's list of {kind} was not complete")))
+pub(super) fn partial(kind: &str) -> HetznerFailure {
+    HetznerFailure::Unanswered(Reason::CloudError.note(format!("Hetzner's list of {kind} was not complete")))
 }
 
-pub(super) fn object<T: DeserializeOwned>(reply: &Reply) -> Result<T, Failure> {
-    accepted(reply)?;
-    let object = scan::fits_as_tree(&reply.body).then(|| serde_json::from_slice(&reply.body).ok());
-    object.flatten().ok_or_else(|| Failure::Unanswered(odd()))
+pub(super) fn object<T: DeserializeOwned>(reply: &Reply) -> Result<T, HetznerFailure> {
+    check_status(reply)?;
+    let object = if scan::fits_as_tree(&reply.body) { serde_json::from_slice(&reply.body).ok() } else { None };
+    object.ok_or_else(|| HetznerFailure::Unanswered(unexpected_reply()))
 }
 
 /// `kind` is the key of the items.
-pub(super) fn page<T: DeserializeOwned>(reply: &Reply, kind: &str) -> Result<Page<T>, Failure> {
+pub(super) fn page<T: DeserializeOwned>(reply: &Reply, kind: &str) -> Result<HetznerPage<T>, HetznerFailure> {
     #[derive(Deserialize)]
-    struct Meta {
-        pagination: Pagination,
+    struct ListMeta {
+        pagination: ListPagination,
     }
     #[derive(Deserialize)]
-    struct Pagination {
+    struct ListPagination {
         total_entries: Option<u64>,
         next_page: Option<IgnoredAny>,
     }
-    accepted(reply)?;
-    let whole: &RawValue = scan::object(&reply.body).ok_or_else(|| Failure::Unanswered(odd()))?;
+    check_status(reply)?;
+
+    let whole: &RawValue = scan::object(&reply.body).ok_or_else(|| HetznerFailure::Unanswered(unexpected_reply()))?;
     let (mut list, mut meta) = (None, None);
     let fields = scan::each_field(Some(whole), |key, value| {
         if key == kind {
@@ -69,16 +70,17 @@ pub(super) fn page<T: DeserializeOwned>(reply: &Reply, kind: &str) -> Result<Pag
         }
         Ok(())
     });
-    let (Ok(()), Some(list), Some(Meta { pagination })) = (fields, list, meta.and_then(scan::value)) else {
+    let (Ok(()), Some(list), Some(ListMeta { pagination })) = (fields, list, meta.and_then(scan::value)) else {
         return Err(partial(kind));
     };
 
     let mut items = Vec::new();
     let read = scan::each_item(Some(list), |item| {
         let fits = items.len() < MAX_ON_A_PAGE && item.get().len() <= MAX_ITEM;
-        items.push(fits.then(|| scan::value(item)).flatten().ok_or_else(odd)?);
+        let parsed = if fits { scan::value(item) } else { None };
+        items.push(parsed.ok_or_else(unexpected_reply)?);
         Ok(())
     });
     read.map_err(|_| partial(kind))?;
-    Ok(Page { items, total: pagination.total_entries, is_last: pagination.next_page.is_none() })
+    Ok(HetznerPage { items, total: pagination.total_entries, is_last: pagination.next_page.is_none() })
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::ServerPolicy;
+use super::{CloudId, ServerPolicy};
 use crate::replicas::Wait;
 use crate::{Note, Quantity, Reason, after};
 
@@ -42,7 +42,7 @@ pub struct ServerOrder {
     pub exists: bool,
     /// The cloud's actions that have yet to succeed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub actions: Vec<u64>,
+    pub actions: Vec<CloudId>,
     /// Its server is to be deleted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Note>,
@@ -69,7 +69,7 @@ pub struct PoolMemory {
 #[derive(Clone, Debug, PartialEq)]
 pub enum OrderOutcome {
     /// With the actions that still run.
-    Created(Vec<u64>),
+    Created(Vec<CloudId>),
     /// The name is taken, by an earlier attempt or by a stranger. The next list tells which.
     Exists,
     /// Also from an action, whose server is then deleted.

@@ -3,17 +3,21 @@
 //! A server's name is stored in the `ledger` before it is ordered, and is unique in the cloud, so an order can be sent
 //! again and again and makes at most one server. `upkeep` follows each from there, and `purchase` decides on the next.
 
+mod catalog;
+mod id;
 mod ledger;
 mod purchase;
 mod upkeep;
 
+pub use catalog::{LocationStock, Offer, ServerCatalog, ServerType};
+pub use id::CloudId;
 pub use ledger::{Ledger, OrderOutcome, PoolMemory, ServerOrder};
 
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ClusterNode, NodePod, NodeTemplate, Policy, PoolStock};
+use super::{ClusterNode, NodePod, Policy, PoolStock};
 use crate::{Mode, Note};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +59,7 @@ pub struct Listing {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Server {
-    pub id: u64,
+    pub id: CloudId,
     pub name: String,
     /// From its label.
     pub pool: String,
@@ -65,14 +69,6 @@ pub struct Server {
     pub deleting: bool,
     /// The name of the Node with its provider ID, if that is not its own name.
     pub node: Option<Arc<str>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
-    /// An estimate from the server type, with the labels and taints that Leeboard gives the pool's Nodes.
-    pub shape: NodeTemplate,
-    /// Only a hint, which orders pools of one priority.
-    pub in_stock: bool,
 }
 
 /// The ledger is stored first, and is the next pass's `last` only once it is.
@@ -86,11 +82,11 @@ pub struct ServerPlan {
     /// Send this, give its outcome to [`Ledger::record`], and plan again at once: the fallback is bought in the same round.
     pub order: Option<ServerOrder>,
     /// Servers to label as joined.
-    pub joined: Vec<u64>,
+    pub joined: Vec<CloudId>,
     /// Nodes to give their pool's labels and taints, each with that pool.
     pub label_node: Vec<(Arc<str>, usize)>,
     /// Servers to delete, each with its note for an Event. List again afterwards.
-    pub delete_servers: Vec<(u64, Note)>,
+    pub delete_servers: Vec<(CloudId, Note)>,
     /// Nodes whose servers Leeboard has deleted.
     pub delete_nodes: Vec<Arc<str>>,
     /// Pods, as namespace and name, for which a node is on its way. They should not spill until the given time.

@@ -125,7 +125,7 @@ impl<'a> ServerRound<'a> {
     fn tend(&mut self, server: &Server, cluster_node: &ClusterNode, pool: Option<usize>, listing: &Listing) {
         let name = &cluster_node.node.name;
         if !server.joined {
-            self.plan.joined.push(server.id);
+            self.plan.joined.push(server.id.clone());
             self.plan.ledger.pools.entry(server.pool.clone()).or_default().failures = 0;
         }
         self.plan
@@ -146,7 +146,7 @@ impl<'a> ServerRound<'a> {
         {
             self.plan.ledger.retiring.insert(server.name.clone(), name.to_string());
             let note = Reason::ServerDeleted.note(format!("deleted server {}, whose node was emptied", server.name));
-            self.plan.delete_servers.push((server.id, note));
+            self.plan.delete_servers.push((server.id.clone(), note));
         }
     }
 
@@ -170,7 +170,7 @@ impl<'a> ServerRound<'a> {
         }
         self.plan
             .delete_servers
-            .push((server.id, note.reason.note(format!("deleted server {}: {}", server.name, note.message))));
+            .push((server.id.clone(), note.reason.note(format!("deleted server {}: {}", server.name, note.message))));
     }
 
     /// Drops the orders that the listing has settled. The others may yet become nodes.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use kube::core::params::{DeleteParams, ListParams};
-use leeboard_api::node_scaler::Hetzner;
-use leeboard_core::nodes::Policy;
 use leeboard_core::nodes::autoscaler::go_time;
+use leeboard_core::nodes::servers::CloudId;
 use leeboard_core::placement::Taint;
 use leeboard_core::{Note, Reason};
 use serde_json::{Value, json};
 
+use super::Cloud;
 use crate::context::Context;
 use crate::kube_api::{Kind, MetadataOnly};
 
@@ -36,24 +36,22 @@ pub(super) async fn rival(context: &Context) -> Result<Option<Note>, Note> {
             found = Some(Reason::RivalAutoscaler.note(note));
         }
     };
+
     let named = ListParams::default().fields("metadata.name=cluster-autoscaler-status");
     let listed = context.api.list(&Kind::CONFIG_MAP.all(), named, look).await;
-    listed.map_err(|error| error.note("look for Cluster Autoscaler's status")).map(|()| found)
+    listed.map_err(|error| error.note("look for Cluster Autoscaler's status"))?;
+    Ok(found)
 }
 
-pub(super) fn nodes_by_server(context: &Context) -> HashMap<u64, Arc<str>> {
-    let records = context.cache.nodes.records().into_iter();
-    records
-        .filter_map(|one| {
-            Some((one.provider_id?.strip_prefix("hcloud://")?.parse().ok()?, one.cluster_node.node.name.clone()))
-        })
-        .collect()
-}
-
-/// The labels that Leeboard gives a pool's Nodes.
-pub(super) fn labels(policy: &Policy, provider: &Hetzner, pool: usize) -> BTreeMap<String, String> {
-    let selecting = policy.pools[pool].selector.0.iter().map(|one| (one.key.clone(), one.values.concat()));
-    provider.servers[pool].labels.clone().into_iter().chain(selecting).collect()
+/// The name of each Node that has one of this cloud's provider IDs.
+pub(super) fn nodes_by_server(context: &Context, cloud: &dyn Cloud) -> HashMap<CloudId, Arc<str>> {
+    let mut nodes = HashMap::new();
+    for record in context.cache.nodes.records() {
+        if let Some(server) = record.provider_id.and_then(|provider_id| cloud.server_id(&provider_id)) {
+            nodes.insert(server, record.cluster_node.node.name.clone());
+        }
+    }
+    nodes
 }
 
 /// Gives a Node its pool's labels and taints in one write. A conflict is left to the next round.
@@ -61,14 +59,17 @@ pub(super) async fn label_node(
     context: &Context,
     name: &str,
     labels: BTreeMap<String, String>,
-    own: &[Taint],
+    pool_taints: &[Taint],
 ) -> Result<(), Note> {
     let path = Kind::NODE.all().object(name);
     let labelled = async {
         let node: Value = context.api.get(&path).await?;
+        let is_replaced =
+            |old: &Value| pool_taints.iter().any(|new| old["key"] == *new.key && old["effect"] == *new.effect);
         let mut taints = node["spec"]["taints"].as_array().cloned().unwrap_or_default();
-        taints.retain(|taint| !own.iter().any(|one| taint["key"] == *one.key && taint["effect"] == *one.effect));
-        taints.extend(own.iter().map(|taint| json!(taint)));
+        taints.retain(|old| !is_replaced(old));
+        taints.extend(pool_taints.iter().map(|taint| json!(taint)));
+
         let metadata = json!({"resourceVersion": node["metadata"]["resourceVersion"], "labels": labels});
         context.api.write(path.merge_patch(&json!({"metadata": metadata, "spec": {"taints": taints}}))).await
     };

@@ -1,0 +1,240 @@
+//! One NodeScaler's dealings with its cloud in one round: follow the open orders, then plan and act until done.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use leeboard_api::node_scaler::CloudPool;
+use leeboard_core::nodes::servers::{self, CloudSnapshot, Ledger, Offer, OrderOutcome, ServerOrder, ServerPlan};
+use leeboard_core::nodes::{ClusterNode, Decision, Policy};
+use leeboard_core::{Mode, Note};
+
+use super::{Cloud, CloudCache, ServerOwner, cluster};
+use crate::context::Context;
+use crate::handle::ObjectHandle;
+use crate::nodes::cached_pods;
+use crate::nodes::inventory::PodInventory;
+use crate::nodes::provider::ProviderReport;
+use crate::nodes::state::NodeScalerState;
+use crate::nodes::version::NodeScalerVersion;
+
+/// Bounds one round, so that the other work of a NodeScaler goes on while it buys many nodes.
+const MAX_PLANS: usize = 60;
+
+/// Buys and deletes the servers that are due, and says what state the pools are in.
+pub(in crate::nodes) async fn supply(
+    cloud: &dyn Cloud,
+    context: &Context,
+    entry: &NodeScalerVersion,
+    policy: &Policy,
+    cluster_nodes: &[ClusterNode],
+    state: &mut NodeScalerState,
+) -> Result<ProviderReport, Note> {
+    if state.cloud.generation != entry.generation {
+        state.cloud = CloudCache::new(entry.generation, cluster::identity(context).await?);
+    }
+    let owner = ServerOwner { cluster: state.cloud.cluster.clone(), scaler: policy.name.clone() };
+    let barred = cluster::rival(context).await?;
+
+    CloudRound { cloud, context, entry, policy, cluster_nodes, state, owner, barred, inventory: None }.run().await
+}
+
+struct CloudRound<'a> {
+    cloud: &'a dyn Cloud,
+    context: &'a Context,
+    entry: &'a NodeScalerVersion,
+    policy: &'a Policy,
+    cluster_nodes: &'a [ClusterNode],
+    state: &'a mut NodeScalerState,
+    owner: ServerOwner,
+    /// Why nothing may be bought or deleted.
+    barred: Option<Note>,
+    /// Read once a plan asks for the pods.
+    inventory: Option<PodInventory>,
+}
+
+impl CloudRound<'_> {
+    /// Plans again after each order, so that a stock-out is followed by the next pool at once.
+    async fn run(mut self) -> Result<ProviderReport, Note> {
+        self.follow_orders().await?;
+
+        let mut plans = 0;
+        loop {
+            self.state.cloud.refresh(self.cloud, &self.owner).await;
+            let plan = self.plan();
+            plans += 1;
+
+            if plan.needs_pods && self.inventory.is_none() {
+                let inventory = PodInventory::take(self.context, &self.policy.name).await;
+                self.inventory = Some(inventory.map_err(|error| error.note("list the pods"))?);
+                continue;
+            }
+            if plans >= MAX_PLANS || !self.entry.is_current() {
+                return Ok(self.report(plan));
+            }
+            if plan.needs_listing {
+                self.state.cloud.forget_listing();
+                continue;
+            }
+
+            // The ledger is stored first, so that no order is sent that a crash would forget.
+            self.store(plan.ledger.clone(), &[]).await?;
+            self.update_nodes(&plan).await?;
+            if let Err(failure) = self.update_servers(&plan).await {
+                self.state.cloud.pause_calls(self.cloud, failure);
+            }
+            match &plan.order {
+                Some(order) => self.place_order(order).await?,
+                None => return Ok(self.report(plan)),
+            }
+        }
+    }
+
+    /// Asks after the actions that still run.
+    async fn follow_orders(&mut self) -> Result<(), Note> {
+        let mut open = self.state.last().ledger.orders;
+        open.retain(|order| !order.actions.is_empty());
+        if open.is_empty() || !self.state.cloud.may_follow_actions() {
+            return Ok(());
+        }
+
+        match self.cloud.follow(&open).await {
+            Ok(outcomes) => self.record(&open, outcomes).await,
+            Err(failure) => {
+                self.state.cloud.pause_calls(self.cloud, failure);
+                Ok(())
+            }
+        }
+    }
+
+    fn plan(&mut self) -> ServerPlan {
+        let nodes = cluster::nodes_by_server(self.context, self.cloud);
+        for server in self.state.cloud.servers_mut() {
+            server.node = nodes.get(&server.id).cloned();
+        }
+
+        let config = self.cloud.config();
+        let offers: Vec<Result<Offer, Note>> = (0..config.pools.len()).map(|pool| self.offer(pool)).collect();
+        let last = self.state.last();
+        let inventory = self.inventory.as_ref();
+        let snapshot = CloudSnapshot {
+            cluster: &self.owner.cluster,
+            cluster_nodes: self.cluster_nodes,
+            listing: self.state.cloud.listing(),
+            offers: &offers,
+            barred: self.barred.clone(),
+            any_waiting: cached_pods::any_waiting(self.context),
+            node_pods: inventory.map(|inventory| &inventory.node_pods[..]),
+            placeholders: inventory.map(|inventory| &inventory.placeholder_pods[..]).unwrap_or_default(),
+            nodes: &last,
+        };
+        servers::plan(self.policy, &config.rules, &snapshot, &last.ledger, Timestamp::now())
+    }
+
+    fn offer(&self, pool: usize) -> Result<Offer, Note> {
+        let CloudPool { server_type, location, taints, .. } = &self.cloud.config().pools[pool];
+        let catalog = self.state.cloud.catalog()?;
+        let server_type = catalog.server_type(server_type)?;
+
+        let mut labels = self.pool_labels(pool);
+        for (key, value) in self.cloud.node_labels(server_type, location) {
+            labels.entry(key.to_owned()).or_insert(value);
+        }
+        catalog.offer(server_type, location, &labels, taints)
+    }
+
+    /// The labels that Leeboard gives a pool's Nodes: those of its spec, and those that it is selected by.
+    fn pool_labels(&self, pool: usize) -> BTreeMap<String, String> {
+        let mut labels = self.cloud.config().pools[pool].labels.clone();
+        for requirement in &self.policy.pools[pool].selector.0 {
+            labels.insert(requirement.key.clone(), requirement.values.concat());
+        }
+        labels
+    }
+
+    async fn update_nodes(&self, plan: &ServerPlan) -> Result<(), Note> {
+        for (node, pool) in &plan.label_node {
+            let taints = &self.cloud.config().pools[*pool].taints;
+            cluster::label_node(self.context, node, self.pool_labels(*pool), taints).await?;
+        }
+        for node in &plan.delete_nodes {
+            cluster::delete_node(self.context, node).await?;
+        }
+        Ok(())
+    }
+
+    async fn update_servers(&mut self, plan: &ServerPlan) -> Result<(), Note> {
+        for id in &plan.joined {
+            self.cloud.mark_joined(&self.owner, id).await?;
+            for server in self.state.cloud.servers_mut() {
+                server.joined |= server.id == *id;
+            }
+        }
+
+        for (id, note) in &plan.delete_servers {
+            self.state.cloud.forget_listing();
+            if self.cloud.delete(&self.owner, id).await? {
+                self.entry.handle.announce(&self.context.api, note);
+            }
+        }
+        Ok(())
+    }
+
+    async fn place_order(&mut self, order: &ServerOrder) -> Result<(), Note> {
+        let pool = self.policy.pools.iter().position(|pool| pool.name == order.pool);
+        let server_type = pool.and_then(|pool| {
+            let catalog = self.state.cloud.catalog().ok()?;
+            catalog.server_type(&self.cloud.config().pools[pool].server_type).ok()
+        });
+
+        let outcome = match pool.zip(server_type) {
+            Some((pool, server_type)) => self.cloud.create(&self.owner, order, pool, server_type).await,
+            None => OrderOutcome::Invalid("its pool has changed".into()),
+        };
+        self.record(std::slice::from_ref(order), vec![outcome]).await
+    }
+
+    /// Stores one outcome for each order.
+    async fn record(&mut self, orders: &[ServerOrder], outcomes: Vec<OrderOutcome>) -> Result<(), Note> {
+        let mut ledger = self.state.last().ledger;
+        let mut news = Vec::new();
+        for (order, outcome) in orders.iter().zip(outcomes) {
+            news.extend(ledger.record(&self.cloud.config().rules, &order.name, outcome, Timestamp::now()));
+        }
+        self.store(ledger, &news).await
+    }
+
+    async fn store(&mut self, ledger: Ledger, news: &[Note]) -> Result<(), Note> {
+        let last = self.state.last();
+        if ledger == last.ledger && news.is_empty() {
+            return Ok(());
+        }
+        let decision = Decision { ledger, time: Timestamp::now(), ..last };
+        self.state.store(self.context, self.entry, decision, news).await
+    }
+
+    fn report(&mut self, plan: ServerPlan) -> ProviderReport {
+        let ServerPlan { awaited, unserved, stocks, outage, findings, .. } = plan;
+        self.context.node_activity.set_awaited(self.entry.uid, awaited);
+        self.announce_unserved(unserved);
+        ProviderReport { stocks, outage, findings, refusal: None }
+    }
+
+    /// Gives each pod for which nothing is bought one Event, and another only when the reason changes.
+    fn announce_unserved(&mut self, unserved: Vec<(String, Note)>) {
+        let announced_before = std::mem::take(&mut self.state.cloud.announced);
+        if self.policy.mode != Mode::Active {
+            return;
+        }
+
+        let node_pods = self.inventory.as_ref().map(|inventory| &inventory.node_pods[..]).unwrap_or_default();
+        for (uid, note) in unserved {
+            let key = (uid, note.reason);
+            if !announced_before.contains(&key)
+                && let Some(node_pod) = node_pods.iter().find(|node_pod| node_pod.uid == key.0)
+            {
+                ObjectHandle::pod(node_pod).announce(&self.context.api, &note);
+            }
+            self.state.cloud.announced.insert(key);
+        }
+    }
+}
