@@ -1,12 +1,13 @@
 //! Picks the next node to move back from, or says what stands in the way.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::decide::NodeRound;
 use super::fit::{FreeResources, NodeTemplate, misfit};
 use super::{ClusterNode, Decision, KeptNode, Move, MoveBack, NodePod, PodToMove, blockers};
 use crate::apportion::tie;
-use crate::{Note, Reason, after, some_of};
+use crate::replicas::Wait;
+use crate::{Reason, after, some_of};
 
 /// Bounds the size of status.
 const MAX_KEPT: usize = 20;
@@ -15,26 +16,97 @@ const MAX_KEPT: usize = 20;
 #[derive(Clone)]
 pub(super) struct DestinationPool {
     pub pool: usize,
-    shape: NodeTemplate,
+    template: NodeTemplate,
     room: Option<FreeResources>,
 }
 
 impl DestinationPool {
+    fn new(pool: usize, template: NodeTemplate, node_pods: &[NodePod]) -> Self {
+        Self { pool, room: template.room(node_pods), template }
+    }
+
     pub fn misfit(&self, node_pod: &NodePod) -> Option<String> {
-        misfit(node_pod, &self.shape.node, self.room.as_ref())
+        misfit(node_pod, &self.template.node, self.room.as_ref())
     }
 }
 
+/// Why the pod fits none of the pools, as the first of them puts it.
+fn fits_none(node_pod: &NodePod, destination_pools: &[DestinationPool]) -> Option<String> {
+    let Some((first, others)) = destination_pools.split_first() else {
+        return Some("no other pool can take it now".into());
+    };
+    let why = first.misfit(node_pod)?;
+    others.iter().all(|other| other.misfit(node_pod).is_some()).then_some(why)
+}
+
 impl<'a> NodeRound<'a> {
+    /// Starts a move back if one is due and possible.
+    pub fn try_move_back(&mut self, rules: &MoveBack) {
+        let is_fallback_in_use = |(cluster_node, pool): &(&ClusterNode, usize)| {
+            self.better_than(*pool).next().is_some() && !self.is_emptied(cluster_node)
+        };
+        let mut sources: Vec<(&ClusterNode, usize)> = self.pooled().filter(is_fallback_in_use).collect();
+
+        let Decision { kept, underused, .. } = &mut self.plan.decision;
+        kept.retain(|kept| underused.contains_key(&kept.node) || is_among(&kept.node, &sources));
+
+        if sources.is_empty() {
+            (self.plan.decision.failures, self.plan.decision.next_try) = (0, None);
+            return self.wait(Reason::NothingToMove, "no node of a fallback pool is in use", None);
+        }
+        if let Some(wait) = self.wait_for_any_move(rules, &sources) {
+            self.plan.decision.waiting = Some(wait);
+            return;
+        }
+        self.plan.needs_pods = true;
+        let Some(node_pods) = self.snapshot.node_pods else { return };
+
+        sources.retain(|(cluster_node, _)| self.now >= after(cluster_node.created, rules.min_node_age));
+        sources
+            .sort_by_key(|(cluster_node, pool)| (self.priority(*pool), cluster_node.created, &cluster_node.node.name));
+        // After a failure another node goes first, so that one that cannot move holds up no other.
+        let first = self.plan.decision.failures as usize % sources.len().max(1);
+        sources.rotate_left(first);
+
+        self.plan.decision.kept.retain(|kept| !is_among(&kept.node, &sources));
+        self.plan.decision.outcome.take_if(|outcome| outcome.reason == Reason::Observing);
+        // Every node is tried, also once a move has started, so that status says why the others stay.
+        for (source, pool) in sources {
+            self.try_source(source, pool, rules, node_pods);
+        }
+
+        if self.plan.decision.moving.is_none() {
+            self.plan.decision.next_try = Some(after(self.now, rules.interval));
+            self.plan.decision.waiting = Some(self.wait_for_next_try());
+        }
+    }
+
+    fn try_source(&mut self, source: &ClusterNode, pool: usize, rules: &MoveBack, node_pods: &'a [NodePod]) {
+        let better = self.better_than(pool).filter(|better| self.takes_pods(*better));
+        let destination_pools = self.destination_pools(better, source, node_pods);
+
+        match self.pods_to_move(source, pool, Some(&destination_pools), node_pods) {
+            Ok(pods_to_move) if self.plan.decision.moving.is_none() => {
+                let to = destination_pools.iter().map(|destination| destination.pool);
+                let moving = self.new_move(source, to, &pods_to_move, rules.timeout);
+
+                let message =
+                    format!("moving {} pods from node {} to {}", pods_to_move.len(), moving.node, some_of(&moving.to));
+                self.plan.news.push(Reason::MoveStarted.note(message));
+                self.plan.decision.moving = Some(moving);
+            }
+            Ok(_) => {}
+            Err(why) => self.keep(KeptNode { node: source.node.name.to_string(), why }),
+        }
+    }
+
     /// Whether pods could go to the pool: to a new node, or to one that it has.
     fn takes_pods(&self, pool: usize) -> bool {
-        self.can_grow(pool)
-            || self.nodes_in_pool(pool).any(|cluster_node| cluster_node.node.ready && !cluster_node.node.cordoned)
+        self.snapshot.stocks[pool].can_grow() || self.nodes_in_pool(pool).any(ClusterNode::is_open)
     }
 
     fn better_than(&self, pool: usize) -> impl Iterator<Item = usize> + use<'_, 'a> {
-        let pools = &self.policy.pools;
-        (0..pools.len()).filter(move |other| pools[*other].priority > pools[pool].priority)
+        (0..self.policy.pools.len()).filter(move |other| self.priority(*other) > self.priority(pool))
     }
 
     pub fn destination_pools(
@@ -43,96 +115,52 @@ impl<'a> NodeRound<'a> {
         source: &ClusterNode,
         node_pods: &[NodePod],
     ) -> Vec<DestinationPool> {
-        let destination = |pool: usize| {
-            let of = |shape: NodeTemplate| DestinationPool { pool, room: shape.room(node_pods), shape };
-            let learned = self.learned[pool].get_or_init(|| NodeTemplate::learned(self.nodes_in_pool(pool)).map(of));
-            learned.clone().unwrap_or_else(|| of(NodeTemplate::guessed(&self.policy.pools[pool], &source.node.labels)))
-        };
-        pools.map(destination).collect()
+        pools.map(|pool| self.destination_pool(pool, source, node_pods)).collect()
     }
 
-    /// Starts a move back if one is due and possible.
-    pub fn try_move_back(&mut self, rules: &MoveBack) {
-        let on_fallback = |(cluster_node, pool): &(&ClusterNode, usize)| {
-            self.better_than(*pool).next().is_some() && !self.is_emptied(cluster_node)
-        };
-        let mut sources: Vec<(&ClusterNode, usize)> = self.pooled().filter(on_fallback).collect();
-        let Decision { kept, underused, .. } = &mut self.plan.decision;
-        kept.retain(|kept| {
-            underused.contains_key(&kept.node) || sources.iter().any(|(one, _)| *one.node.name == kept.node)
+    /// As the pool's own nodes show it, or else as guessed from its selector and the node to be emptied.
+    fn destination_pool(&self, pool: usize, source: &ClusterNode, node_pods: &[NodePod]) -> DestinationPool {
+        let learned = self.learned[pool].get_or_init(|| {
+            let template = NodeTemplate::learned(self.nodes_in_pool(pool))?;
+            Some(DestinationPool::new(pool, template, node_pods))
         });
-        if sources.is_empty() {
-            (self.plan.decision.failures, self.plan.decision.next_try) = (0, None);
-            return self.wait(Reason::NothingToMove, "no node of a fallback pool is in use", None);
-        }
-        if let Some((reason, why, until)) = self.hindrance(rules, &sources) {
-            return self.wait(reason, why, until);
-        }
-        self.plan.needs_pods = true;
-        let Some(node_pods) = self.snapshot.node_pods else { return };
-
-        sources.retain(|(cluster_node, _)| self.now >= after(cluster_node.created, rules.min_node_age));
-        sources.sort_by_key(|(cluster_node, pool)| {
-            (self.policy.pools[*pool].priority, cluster_node.created, &cluster_node.node.name)
-        });
-        // After a failure another node goes first, so that one that cannot move holds up no other.
-        let first = self.plan.decision.failures as usize % sources.len().max(1);
-        sources.rotate_left(first);
-        self.plan.decision.kept.retain(|kept| sources.iter().all(|(one, _)| *one.node.name != kept.node));
-        self.plan.decision.outcome.take_if(|outcome| outcome.reason == Reason::Observing);
-        for (cluster_node, pool) in sources {
-            let destination_pools = self.destination_pools(
-                self.better_than(pool).filter(|better| self.takes_pods(*better)),
-                cluster_node,
-                node_pods,
-            );
-            match self.pods_to_move(cluster_node, pool, Some(&destination_pools), node_pods) {
-                Ok(pods_to_move) if self.plan.decision.moving.is_none() => {
-                    let to = destination_pools.iter().map(|destination| destination.pool).collect();
-                    self.start(cluster_node, to, pods_to_move, after(self.now, rules.timeout), None);
-                }
-                Ok(_) => {}
-                Err(why) => self.keep(KeptNode { node: cluster_node.node.name.to_string(), why }),
-            }
-        }
-        if self.plan.decision.moving.is_none() {
-            self.plan.decision.next_try = Some(after(self.now, rules.interval));
-            let (reason, why, until) = self.until_next_try();
-            self.wait(reason, why, until);
-        }
+        learned.clone().unwrap_or_else(|| {
+            let template = NodeTemplate::guessed(&self.policy.pools[pool], &source.node.labels);
+            DestinationPool::new(pool, template, node_pods)
+        })
     }
 
-    fn until_next_try(&self) -> (Reason, String, Option<Timestamp>) {
+    fn wait_for_next_try(&self) -> Wait {
         let decision = &self.plan.decision;
         let kept: Vec<String> =
             decision.kept.iter().take(3).map(|KeptNode { node, why }| format!("node {node} stays: {why}")).collect();
-        match &decision.outcome {
-            _ if !kept.is_empty() => (Reason::NodesKept, kept.join("; "), decision.next_try),
-            Some(failure) if decision.failures > 0 => (failure.reason, failure.message.clone(), decision.next_try),
-            _ => (Reason::WaitingToMove, "the next try is not due yet".into(), decision.next_try),
-        }
+
+        let note = match &decision.outcome {
+            _ if !kept.is_empty() => Reason::NodesKept.note(kept.join("; ")),
+            Some(failure) if decision.failures > 0 => failure.clone(),
+            _ => Reason::WaitingToMove.note("the next try is not due yet"),
+        };
+        Wait { note, until: decision.next_try }
     }
 
     /// What rules out every move just now.
-    fn hindrance(
-        &self,
-        rules: &MoveBack,
-        sources: &[(&ClusterNode, usize)],
-    ) -> Option<(Reason, String, Option<Timestamp>)> {
-        let waits = |why: String, until| Some((Reason::WaitingToMove, why, until));
-        let of_age = sources.iter().map(|(cluster_node, _)| after(cluster_node.created, rules.min_node_age)).min();
+    fn wait_for_any_move(&self, rules: &MoveBack, sources: &[(&ClusterNode, usize)]) -> Option<Wait> {
+        let wait = |why: &str, until: Option<Timestamp>| Some(Wait { note: Reason::WaitingToMove.note(why), until });
+        let first_of_age = sources.iter().map(|(source, _)| after(source.created, rules.min_node_age)).min();
+        let has_destination = |pool: usize| self.better_than(pool).any(|better| self.takes_pods(better));
+
         if self.plan.decision.next_try.is_some_and(|due| self.now < due) {
-            Some(self.until_next_try())
+            Some(self.wait_for_next_try())
         } else if let Some(outage) = &self.snapshot.outage {
-            waits(outage.message.clone(), None)
+            wait(&outage.message, None)
         } else if let Some(window) = rules.window.as_ref().filter(|window| !window.is_open(self.now)) {
-            waits("moveBack.window is closed".into(), window.next_start(self.now))
-        } else if of_age.is_some_and(|at| self.now < at) {
-            waits("every fallback node is younger than moveBack.minNodeAge".into(), of_age)
+            wait("moveBack.window is closed", window.next_start(self.now))
+        } else if first_of_age.is_some_and(|at| self.now < at) {
+            wait("every fallback node is younger than moveBack.minNodeAge", first_of_age)
         } else if let Some(pod) = &self.snapshot.waiting_pod {
-            waits(format!("pod {pod} is waiting for a node, and comes first"), None)
-        } else if !sources.iter().any(|(_, pool)| self.better_than(*pool).any(|better| self.takes_pods(better))) {
-            waits("every better pool is sold out, in backoff or at its maximum".into(), None)
+            wait(&format!("pod {pod} is waiting for a node, and comes first"), None)
+        } else if !sources.iter().any(|(_, pool)| has_destination(*pool)) {
+            wait("every better pool is sold out, in backoff or at its maximum", None)
         } else {
             None
         }
@@ -146,21 +174,22 @@ impl<'a> NodeRound<'a> {
         destination_pools: Option<&[DestinationPool]>,
         node_pods: &'a [NodePod],
     ) -> Result<Vec<&'a NodePod>, String> {
-        blockers::of_node(cluster_node).map_or(Ok(()), Err)?;
+        if let Some(why) = blockers::of_node(cluster_node) {
+            return Err(why.into());
+        }
         let staying = self.nodes_in_pool(pool).filter(|other| !self.is_emptied(other)).count() as u32;
         if staying <= self.snapshot.stocks[pool].min {
             return Err(format!("pool {} is at its minimum", self.policy.pools[pool].name));
         }
-        let pods_to_move: Vec<&NodePod> =
-            self.pods_on(&cluster_node.node.name, node_pods).filter(|one| one.must_move()).collect();
+
+        let on_node = self.pods_on(&cluster_node.node.name, node_pods);
+        let pods_to_move: Vec<&NodePod> = on_node.filter(|node_pod| node_pod.must_move()).collect();
         for node_pod in &pods_to_move {
-            let misfits: Option<Vec<String>> =
-                destination_pools.and_then(|all| all.iter().map(|destination| destination.misfit(node_pod)).collect());
-            let misfit = misfits.map(|all| all.into_iter().next().unwrap_or("no other pool can take it now".into()));
-            let budgets = &self.budgets_of(node_pod);
-            if let Some(why) =
-                blockers::for_good(node_pod, budgets).or(misfit).or_else(|| blockers::for_now(node_pod, budgets))
-            {
+            let budgets = self.budgets_of(node_pod);
+            let blocker = blockers::for_good(node_pod, &budgets)
+                .or_else(|| fits_none(node_pod, destination_pools?))
+                .or_else(|| blockers::for_now(node_pod, &budgets));
+            if let Some(why) = blocker {
                 return Err(format!("pod {}: {why}", node_pod.path()));
             }
         }
@@ -168,31 +197,35 @@ impl<'a> NodeRound<'a> {
     }
 
     pub fn keep(&mut self, kept: KeptNode) {
-        let all = &mut self.plan.decision.kept;
-        all.extend((all.len() < MAX_KEPT).then_some(kept));
+        if self.plan.decision.kept.len() < MAX_KEPT {
+            self.plan.decision.kept.push(kept);
+        }
     }
 
-    /// A scale-in comes with its own note.
-    pub fn start(
-        &mut self,
-        cluster_node: &ClusterNode,
-        to: Vec<usize>,
-        pods_to_move: Vec<&NodePod>,
-        deadline: Timestamp,
-        scale_in: Option<Note>,
-    ) {
-        let to: Vec<String> = to.into_iter().map(|pool| self.policy.pools[pool].name.clone()).collect();
-        let shrinking = scale_in.is_some();
-        let pod_to_move = |node_pod: &NodePod| PodToMove {
+    /// A move of the pods from `source` to these pools, starting now.
+    pub fn new_move(
+        &self,
+        source: &ClusterNode,
+        to: impl Iterator<Item = usize>,
+        pods_to_move: &[&NodePod],
+        timeout: SignedDuration,
+    ) -> Move {
+        let with_placeholder = |node_pod: &&NodePod| PodToMove {
             pod: node_pod.path(),
             uid: node_pod.uid.clone(),
             placeholder: format!("leeboard-placeholder-{:016x}", tie(&node_pod.uid, &self.now.to_string())),
         };
-        let node = cluster_node.node.name.to_string();
-        let message = format!("moving {} pods from node {node} to {}", pods_to_move.len(), some_of(&to));
-        let pods_to_move = pods_to_move.into_iter().map(pod_to_move).collect();
-        self.plan.news.push(scale_in.unwrap_or_else(|| Reason::MoveStarted.note(message)));
-        self.plan.decision.moving =
-            Some(Move { node, to, shrinking, started: self.now, deadline, pods_to_move, ..Move::default() });
+        Move {
+            node: source.node.name.to_string(),
+            to: to.map(|pool| self.policy.pools[pool].name.clone()).collect(),
+            started: self.now,
+            deadline: after(self.now, timeout),
+            pods_to_move: pods_to_move.iter().map(with_placeholder).collect(),
+            ..Move::default()
+        }
     }
+}
+
+fn is_among(node: &str, sources: &[(&ClusterNode, usize)]) -> bool {
+    sources.iter().any(|(source, _)| *source.node.name == *node)
 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::choice::DestinationPool;
-use super::{Budget, ClusterNode, Decision, Move, NodePod, Policy, PoolRecord, Snapshot};
+use super::moving::MoveProgress;
+use super::{Budget, ClusterNode, Decision, EmptiedNode, Move, NodePod, Policy, PoolRecord, Snapshot};
 use crate::placement::{Constraints, Node};
 use crate::replicas::Wait;
 use crate::{Mode, Note, Reason, after};
@@ -47,17 +48,14 @@ impl Plan {
     /// The nodes whose pods this round might evict, and so whose holds it must know.
     pub fn nodes_at_stake<'a>(&self, policy: &Policy, cluster_nodes: &'a [ClusterNode]) -> BTreeSet<&'a str> {
         let is_at_stake = |node: &Node| match &self.decision.moving {
-            Some(step) => *node.name == step.node,
+            Some(moving) => *node.name == moving.node,
             None => {
                 let is_fallback = policy.fallbacks().any(|pool| pool.selector.matches(&node.labels));
                 is_fallback || (policy.scale_in.is_some() && policy.pool_of(node).is_some())
             }
         };
-        cluster_nodes
-            .iter()
-            .filter(|cluster_node| is_at_stake(&cluster_node.node))
-            .map(|cluster_node| &*cluster_node.node.name)
-            .collect()
+        let nodes = cluster_nodes.iter().map(|cluster_node| &*cluster_node.node);
+        nodes.filter(|node| is_at_stake(node)).map(|node| &*node.name).collect()
     }
 
     /// Whether to drop this plan while a ranker has yet to answer. Its pods count as held meanwhile, which is safe for
@@ -103,27 +101,36 @@ pub(super) struct NodeRound<'a> {
 
 pub fn decide(policy: &Policy, snapshot: &Snapshot, last: &Decision, now: Timestamp) -> Plan {
     let mut round = NodeRound::new(policy, snapshot, last, now);
+    round.record_pools();
+    round.forget_gone_nodes();
+    round.report_unremoved_nodes();
+
     let blocked = policy.mode.blocked();
-    let is_off = |step: &Move| !step.shrinking && policy.move_back.is_none();
     let has_no_rules = policy.move_back.is_none() && policy.scale_in.is_none();
-    if blocked.is_some() || has_no_rules || last.moving.as_ref().is_some_and(is_off) {
+    let is_moving_back = last.moving.as_ref().is_some_and(|moving| !moving.shrinking);
+    if blocked.is_some() || has_no_rules || (is_moving_back && policy.move_back.is_none()) {
         round.stand_down();
     }
+
     if policy.mode != Mode::Paused {
-        if let Some(rules) = policy.move_back.as_ref().filter(|_| round.plan.decision.moving.is_none()) {
+        if let Some(rules) = &policy.move_back
+            && round.plan.decision.moving.is_none()
+        {
             round.try_move_back(rules);
         }
         if let Some(rules) = &policy.scale_in {
             round.try_scale_in(rules);
         }
+
         let interval = policy.move_back.as_ref().map(|rules| rules.interval).unwrap_or_default();
         if blocked.is_some() {
             round.only_report(interval);
         }
-        round.go_on(interval);
+        round.continue_move(interval);
     }
+
     round.plan.decision.blocked = blocked;
-    round.mark();
+    round.plan_marks();
     round.plan
 }
 
@@ -131,44 +138,70 @@ impl<'a> NodeRound<'a> {
     fn new(policy: &'a Policy, snapshot: &'a Snapshot<'a>, last: &'a Decision, now: Timestamp) -> Self {
         let mut by_pool = vec![Vec::new(); policy.pools.len()];
         for cluster_node in snapshot.cluster_nodes {
-            policy.pool_of(&cluster_node.node).into_iter().for_each(|pool| by_pool[pool].push(cluster_node));
+            if let Some(pool) = policy.pool_of(&cluster_node.node) {
+                by_pool[pool].push(cluster_node);
+            }
         }
+
         let mut by_node: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, node_pod) in snapshot.node_pods.unwrap_or_default().iter().enumerate() {
-            node_pod.node.iter().for_each(|node| by_node.entry(node).or_default().push(index));
+            if let Some(node) = &node_pod.node {
+                by_node.entry(node).or_default().push(index);
+            }
         }
+
         let mut by_namespace: HashMap<&str, Vec<&Budget>> = HashMap::new();
         for budget in snapshot.budgets {
             by_namespace.entry(&budget.namespace).or_default().push(budget);
         }
-        let pools =
-            policy.pools.iter().zip(&by_pool).zip(snapshot.stocks).map(|((pool, cluster_nodes), stock)| PoolRecord {
+
+        let findings = snapshot.outage.iter().chain(&snapshot.findings).cloned().collect();
+        let decision = Decision { time: now, findings, waiting: None, ..last.clone() };
+        let plan = Plan { decision, ..Plan::default() };
+        let learned = vec![OnceCell::new(); policy.pools.len()];
+        Self { policy, snapshot, last, plan, now, by_pool, by_node, by_namespace, learned }
+    }
+
+    fn record_pools(&mut self) {
+        self.plan.decision.pools.clear();
+        for (index, (pool, stock)) in self.policy.pools.iter().zip(self.snapshot.stocks).enumerate() {
+            self.plan.decision.pools.push(PoolRecord {
                 name: pool.name.clone(),
                 priority: pool.priority,
-                nodes: cluster_nodes.len() as u32,
+                nodes: self.by_pool[index].len() as u32,
                 unavailable: stock.unavailable.clone(),
             });
-        let findings = snapshot.outage.iter().chain(&snapshot.findings).cloned().collect();
-        let mut decision = Decision { time: now, pools: pools.collect(), findings, waiting: None, ..last.clone() };
-
-        // A node that someone has reopened is no longer ours to wait for.
-        let is_reopened =
-            |cluster_node: &ClusterNode, since| !cluster_node.node.cordoned && now >= after(since, policy.grace);
-        let find = |name: &str| snapshot.cluster_nodes.iter().find(|cluster_node| *cluster_node.node.name == *name);
-        decision.emptied.retain(|emptied| {
-            find(&emptied.node).is_some_and(|cluster_node| !is_reopened(cluster_node, emptied.since))
-        });
-        decision.destinations.retain(|node| find(node).is_some());
-        decision.kept.retain(|kept| find(&kept.node).is_some());
-        for lingering in decision.emptied.iter().filter(|emptied| now >= after(emptied.since, REMOVAL_TAKES)) {
-            let (node, since) = (&lingering.node, lingering.since);
-            let note = format!(
-                "node {node} has been empty since {since:.0} and is still there; check the provider's scale-down"
-            );
-            decision.findings.push(Reason::NodeNotRemoved.note(note));
         }
-        let (plan, learned) = (Plan { decision, ..Plan::default() }, vec![OnceCell::new(); policy.pools.len()]);
-        Self { policy, snapshot, last, plan, now, by_pool, by_node, by_namespace, learned }
+    }
+
+    fn forget_gone_nodes(&mut self) {
+        let snapshot = self.snapshot;
+        let decision = &mut self.plan.decision;
+        decision.destinations.retain(|node| snapshot.node_named(node).is_some());
+        decision.kept.retain(|kept| snapshot.node_named(&kept.node).is_some());
+
+        decision.emptied.retain(|emptied| {
+            let Some(cluster_node) = snapshot.node_named(&emptied.node) else { return false };
+            // A node that someone has reopened is no longer ours to wait for.
+            let is_reopened = !cluster_node.node.cordoned && self.now >= after(emptied.since, self.policy.grace);
+            !is_reopened
+        });
+    }
+
+    fn report_unremoved_nodes(&mut self) {
+        let decision = &mut self.plan.decision;
+        for EmptiedNode { node, since } in &decision.emptied {
+            if self.now >= after(*since, REMOVAL_TAKES) {
+                let message = format!(
+                    "node {node} has been empty since {since:.0} and is still there; check the provider's scale-down"
+                );
+                decision.findings.push(Reason::NodeNotRemoved.note(message));
+            }
+        }
+    }
+
+    pub fn priority(&self, pool: usize) -> u32 {
+        self.policy.pools[pool].priority
     }
 
     pub fn nodes_in_pool(&self, pool: usize) -> impl Iterator<Item = &'a ClusterNode> + use<'_, 'a> {
@@ -189,25 +222,25 @@ impl<'a> NodeRound<'a> {
     }
 
     pub fn budgets_of(&self, node_pod: &NodePod) -> Vec<&'a Budget> {
-        let near = self.by_namespace.get(&*node_pod.namespace).into_iter().flatten().copied();
-        near.filter(|budget| budget.selector.matches(&node_pod.labels)).collect()
-    }
-
-    pub fn can_grow(&self, pool: usize) -> bool {
-        let stock = &self.snapshot.stocks[pool];
-        stock.unavailable.is_none() && stock.size < stock.max
+        let in_namespace = self.by_namespace.get(&*node_pod.namespace).into_iter().flatten().copied();
+        in_namespace.filter(|budget| budget.selector.matches(&node_pod.labels)).collect()
     }
 
     pub fn is_emptied(&self, cluster_node: &ClusterNode) -> bool {
         self.plan.decision.emptied.iter().any(|emptied| emptied.node == *cluster_node.node.name)
     }
 
-    /// The nodes that the pods of a move must not go to.
-    pub fn fenced<'s>(&'s self, step: &'s Move) -> impl Iterator<Item = &'a ClusterNode> + use<'s, 'a> {
-        let outside = self.pooled().filter(|(_, pool)| !step.to.contains(&self.policy.pools[*pool].name));
-        outside
+    /// The pools that the pods of a move may go to.
+    pub fn allowed_pools(&self, moving: &Move) -> Vec<usize> {
+        (0..self.policy.pools.len()).filter(|pool| moving.to.contains(&self.policy.pools[*pool].name)).collect()
+    }
+
+    /// The uncordoned nodes that the pods of a move must not go to.
+    pub fn nodes_to_avoid<'s>(&'s self, moving: &'s Move) -> impl Iterator<Item = &'a ClusterNode> + use<'s, 'a> {
+        let in_other_pools = self.pooled().filter(|(_, pool)| !moving.to.contains(&self.policy.pools[*pool].name));
+        in_other_pools
             .map(|(cluster_node, _)| cluster_node)
-            .filter(|cluster_node| *cluster_node.node.name != step.node && !cluster_node.node.cordoned)
+            .filter(|cluster_node| *cluster_node.node.name != moving.node && !cluster_node.node.cordoned)
     }
 
     pub fn wait(&mut self, reason: Reason, message: impl Into<String>, until: Option<Timestamp>) {
@@ -223,83 +256,99 @@ impl<'a> NodeRound<'a> {
 
     /// Says which move would have started.
     fn only_report(&mut self, interval: SignedDuration) {
-        if let (Some(_), Some(start)) = (self.plan.decision.moving.take(), self.plan.news.pop()) {
-            self.plan.decision.next_try = Some(after(self.now, interval));
-            self.plan.decision.outcome = Some(Reason::Observing.note(format!("it would be {}", start.message)));
+        let decision = &mut self.plan.decision;
+        let dropped_move = decision.moving.take();
+        let its_news = self.plan.news.pop();
+        if let (Some(_), Some(started)) = (dropped_move, its_news) {
+            decision.next_try = Some(after(self.now, interval));
+            decision.outcome = Some(Reason::Observing.note(format!("it would be {}", started.message)));
         }
-        let would = self.plan.decision.outcome.clone().filter(|note| note.reason == Reason::Observing);
-        if let Some(note) = would.filter(|_| self.plan.decision.next_try.is_some_and(|due| self.now < due)) {
-            self.plan.decision.waiting = Some(Wait { note, until: self.plan.decision.next_try });
+
+        if let Some(note) = &decision.outcome
+            && note.reason == Reason::Observing
+            && decision.next_try.is_some_and(|due| self.now < due)
+        {
+            decision.waiting = Some(Wait { note: note.clone(), until: decision.next_try });
         }
     }
 
     /// Where Leeboard calls the cloud itself, a try that only met a stock-out cost one call and lengthened no backoff.
-    fn was_free_probe(&self, step: &Move) -> bool {
+    fn was_free_probe(&self, moving: &Move) -> bool {
         let bought_nothing = |pool: usize| {
             let stock = &self.snapshot.stocks[pool];
-            let older = self.nodes_in_pool(pool).filter(|cluster_node| cluster_node.created < step.started).count();
+            let older = self.nodes_in_pool(pool).filter(|cluster_node| cluster_node.created < moving.started).count();
             let is_sold_out = stock.unavailable.as_ref().is_some_and(|note| note.reason == Reason::SoldOut);
             stock.size as usize <= older && (is_sold_out || stock.size >= stock.max)
         };
-        let mut pools = (0..self.policy.pools.len()).filter(|pool| step.to.contains(&self.policy.pools[*pool].name));
-        self.policy.scale_in.is_some() && !step.draining && pools.all(bought_nothing)
+        let calls_cloud = self.policy.scale_in.is_some();
+        calls_cloud && !moving.draining && self.allowed_pools(moving).into_iter().all(bought_nothing)
     }
 
-    fn go_on(&mut self, interval: SignedDuration) {
-        let Some(step) = self.plan.decision.moving.clone() else { return };
+    /// Takes the move one step further, if there is one. If that ends it, sets when the next may start.
+    fn continue_move(&mut self, interval: SignedDuration) {
+        let Some(mut moving) = self.plan.decision.moving.clone() else { return };
         self.plan.needs_pods = true;
         let Some(node_pods) = self.snapshot.node_pods else { return };
-        let (node, shrinking) = (step.node.clone(), step.shrinking);
-        let doublings = if self.was_free_probe(&step) { 0 } else { MAX_DOUBLINGS };
-        let (outcome, failures, pause) = match self.advance(step, node_pods) {
-            Ok(Some(step)) => return self.plan.decision.moving = Some(step),
-            Ok(None) => (Reason::NodeEmptied.note(format!("node {node} is empty")), 0, SignedDuration::ZERO),
+
+        let max_doublings = if self.was_free_probe(&moving) { 0 } else { MAX_DOUBLINGS };
+        let earlier_failures = self.plan.decision.failures;
+        let (outcome, failures, pause) = match self.advance(&mut moving, node_pods) {
+            Ok(MoveProgress::UnderWay) => {
+                self.plan.decision.moving = Some(moving);
+                return;
+            }
+            Ok(MoveProgress::Done) => {
+                (Reason::NodeEmptied.note(format!("node {} is empty", moving.node)), 0, SignedDuration::ZERO)
+            }
             Err(Note { reason, message }) => {
-                let failures = self.plan.decision.failures;
-                let note = reason.note(format!("the move from node {node} was given up: {message}"));
-                (note, failures.saturating_add(1), interval.saturating_mul(1 << failures.min(doublings)))
+                let outcome = reason.note(format!("the move from node {} was given up: {message}", moving.node));
+                let pause = interval.saturating_mul(1 << earlier_failures.min(max_doublings));
+                (outcome, earlier_failures.saturating_add(1), pause)
             }
         };
-        // A scale-in has a timer of its own, and says nothing of the better pools' stock.
-        let (failures, next_try) = match shrinking {
-            true => (self.plan.decision.failures, self.plan.decision.next_try),
-            false => (failures, Some(after(self.now, pause))),
-        };
-        self.plan.news.push(outcome.clone());
+
         let decision = &mut self.plan.decision;
-        decision.waiting = Some(Wait { note: outcome.clone(), until: next_try });
-        (decision.moving, decision.outcome, decision.failures, decision.next_try) =
-            (None, Some(outcome), failures, next_try);
+        // A scale-in has a timer of its own, and says nothing of the better pools' stock.
+        if !moving.shrinking {
+            decision.failures = failures;
+            decision.next_try = Some(after(self.now, pause));
+        }
+        decision.moving = None;
+        decision.waiting = Some(Wait { note: outcome.clone(), until: decision.next_try });
+        decision.outcome = Some(outcome.clone());
+        self.plan.news.push(outcome);
     }
 
-    fn mark(&mut self) {
-        let priority = |pool: usize| self.policy.pools[pool].priority;
-        let in_use = self.pooled().filter(|(cluster_node, _)| !self.is_emptied(cluster_node));
-        let lowest = in_use.map(|(_, pool)| priority(pool)).min().unwrap_or(0);
-        // While a worse node is left, Cluster Autoscaler could drain a half-used destination back onto it.
-        let exposed: Vec<_> = self
-            .pooled()
-            .filter(|(one, pool)| priority(*pool) > lowest && !self.is_emptied(one))
-            .map(|(one, _)| one)
-            .collect();
-        self.plan
-            .decision
-            .destinations
-            .retain(|node| exposed.iter().any(|cluster_node| *cluster_node.node.name == *node));
+    /// The nodes in use that have a higher priority than some other node in use.
+    fn nodes_above_lowest_priority(&self) -> Vec<&'a ClusterNode> {
+        let in_use = || self.pooled().filter(|(cluster_node, _)| !self.is_emptied(cluster_node));
+        let lowest = in_use().map(|(_, pool)| self.priority(pool)).min().unwrap_or(0);
+        in_use().filter(|(_, pool)| self.priority(*pool) > lowest).map(|(cluster_node, _)| cluster_node).collect()
+    }
 
-        let (decision, mut marks) = (&self.plan.decision, BTreeMap::<Arc<str>, Marks>::new());
-        let draining = decision.moving.as_ref().filter(|step| step.draining);
-        for node in decision.emptied.iter().map(|emptied| &emptied.node).chain(draining.map(|step| &step.node)) {
-            marks.entry(node.as_str().into()).or_default().cordon = true;
-        }
-        for cluster_node in draining.into_iter().flat_map(|step| self.fenced(step)) {
-            marks.entry(cluster_node.node.name.clone()).or_default().taint = true;
-        }
-        for cluster_node in
-            exposed.into_iter().filter(|cluster_node| cluster_node.marks.protect || !cluster_node.protected)
-        {
-            if decision.destinations.iter().any(|node| *node == *cluster_node.node.name) {
+    fn plan_marks(&mut self) {
+        let mut marks = BTreeMap::<Arc<str>, Marks>::new();
+
+        // While a worse node is left, Cluster Autoscaler could drain a half-used destination back onto it.
+        let at_risk = self.nodes_above_lowest_priority();
+        let destinations = &mut self.plan.decision.destinations;
+        destinations.retain(|node| at_risk.iter().any(|cluster_node| *cluster_node.node.name == *node));
+        for cluster_node in at_risk {
+            let is_destination = destinations.iter().any(|node| *node == *cluster_node.node.name);
+            let is_protected_by_others = cluster_node.protected && !cluster_node.marks.protect;
+            if is_destination && !is_protected_by_others {
                 marks.entry(cluster_node.node.name.clone()).or_default().protect = true;
+            }
+        }
+
+        for emptied in &self.plan.decision.emptied {
+            marks.entry(emptied.node.as_str().into()).or_default().cordon = true;
+        }
+
+        if let Some(moving) = self.plan.decision.moving.as_ref().filter(|moving| moving.draining) {
+            marks.entry(moving.node.as_str().into()).or_default().cordon = true;
+            for cluster_node in self.nodes_to_avoid(moving) {
+                marks.entry(cluster_node.node.name.clone()).or_default().taint = true;
             }
         }
         self.plan.marks = marks;

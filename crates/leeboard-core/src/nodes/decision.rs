@@ -120,31 +120,42 @@ impl Decision {
         let news = self.moving.map(|Move { node, .. }| {
             Reason::MoveAbandoned.note(format!("the move from node {node} was given up: {why}"))
         });
-        let (emptied, destinations, outcome) = (Vec::new(), Vec::new(), news.clone().or(self.outcome));
-        (Self { time: now, blocked, moving: None, waiting: None, emptied, destinations, outcome, ..self }, news)
+
+        let decision = Self {
+            time: now,
+            blocked,
+            moving: None,
+            waiting: None,
+            emptied: Vec::new(),
+            destinations: Vec::new(),
+            outcome: news.clone().or(self.outcome),
+            ..self
+        };
+        (decision, news)
     }
 
     pub fn conditions(&self) -> Vec<Condition> {
-        let fault = self.blocked.iter().chain(&self.findings).find(|note| note.reason.is_warning()).cloned();
-        let ready = fault.map_or_else(|| Ok(Reason::Ready.note("the pools and their provider were read")), Err);
-        let able =
-            self.blocked.clone().map_or_else(|| Ok(Reason::ReadyForNewScale.note("nothing stands in the way")), Err);
-        let mut unavailable = self.pools.iter().filter_map(|pool| Some((&pool.name, pool.unavailable.as_ref()?)));
-        let available = match unavailable.next() {
+        let ready = match self.blocked.iter().chain(&self.findings).find(|note| note.reason.is_warning()) {
+            Some(fault) => Err(fault.clone()),
+            None => Ok(Reason::Ready.note("the pools and their provider were read")),
+        };
+        let able = match &self.blocked {
+            Some(blocked) => Err(blocked.clone()),
+            None => Ok(Reason::ReadyForNewScale.note("nothing stands in the way")),
+        };
+        let available = match self.pools.iter().find_map(|pool| Some((&pool.name, pool.unavailable.as_ref()?))) {
             Some((pool, why)) => Err(why.reason.note(format!("pool {pool}: {}", why.message))),
             None => Ok(Reason::Ready.note("every pool can get a new node, as far as is known")),
         };
+
         let mut conditions = vec![
             Condition::of("Ready", ready),
             Condition::of("AbleToScale", able),
             Condition::of("PoolsAvailable", available),
         ];
-        let moving = self.waiting.as_ref().map(|wait| Condition {
-            kind: "Moving",
-            holds: self.moving.is_some(),
-            note: wait.note.clone(),
-        });
-        conditions.extend(moving);
+        if let Some(wait) = &self.waiting {
+            conditions.push(Condition { kind: "Moving", holds: self.moving.is_some(), note: wait.note.clone() });
+        }
         conditions
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{ClusterNode, NodePod, Pool, Role, STATUS_TAINT};
 use crate::Quantity;
 use crate::labels::Labels;
-use crate::placement::{Node, Taint};
+use crate::placement::{Node, Taint, Term};
 use crate::pod::{Amounts, amount};
 
 /// Labels that the pools of one cluster are taken to share, where a pool has no node to show its own.
@@ -25,27 +25,35 @@ impl NodeTemplate {
         let ready: Vec<&ClusterNode> =
             cluster_nodes.into_iter().filter(|cluster_node| cluster_node.node.ready).collect();
         let first = ready.first()?;
+
         let is_shared = |(key, value): &(&str, &str)| {
             *key != "kubernetes.io/hostname"
                 && ready.iter().all(|cluster_node| cluster_node.node.labels.get(key) == Some(value))
         };
+        let labels = first.node.labels.iter().filter(is_shared).collect();
+
         let is_lasting = |taint: &&Taint| {
-            !is_passing(taint) && ready.iter().all(|cluster_node| cluster_node.node.taints.contains(taint))
+            !is_transient(taint) && ready.iter().all(|cluster_node| cluster_node.node.taints.contains(taint))
         };
+        let taints = first.node.taints.iter().filter(is_lasting).cloned().collect();
+
         let least = |(name, _): &(Box<str>, Quantity)| {
             let amounts = ready.iter().map(|cluster_node| amount(&cluster_node.allocatable, name).unwrap_or_default());
             (name.clone(), amounts.min().unwrap_or_default())
         };
-        let labels = first.node.labels.iter().filter(is_shared).collect();
-        let node =
-            Node { labels, taints: first.node.taints.iter().filter(is_lasting).cloned().collect(), ..Node::default() };
-        Some(Self { node, allocatable: Some(first.allocatable.iter().map(least).collect()) })
+        let allocatable = first.allocatable.iter().map(least).collect();
+
+        Some(Self { node: Node { labels, taints, ..Node::default() }, allocatable: Some(allocatable) })
     }
 
     /// A pool of which only the selector is known. A pod that asks for any other label is taken not to fit.
     pub(super) fn guessed(pool: &Pool, like: &Labels) -> Self {
         let mut labels: BTreeMap<&str, &str> = like.iter().filter(|(key, _)| USUAL_LABELS.contains(key)).collect();
-        labels.extend(pool.selector.0.iter().filter_map(|one| Some((one.key.as_str(), one.values.first()?.as_str()))));
+        for requirement in &pool.selector.0 {
+            if let Some(value) = requirement.values.first() {
+                labels.insert(&requirement.key, value);
+            }
+        }
         Self { node: Node { labels: labels.into_iter().collect(), ..Node::default() }, allocatable: None }
     }
 
@@ -66,7 +74,7 @@ impl NodeTemplate {
 }
 
 /// Taints that tell of one node's state, not of its pool.
-fn is_passing(Taint { key, .. }: &Taint) -> bool {
+fn is_transient(Taint { key, .. }: &Taint) -> bool {
     key == STATUS_TAINT
         || key.ends_with("ClusterAutoscaler")
         || key.starts_with("node.kubernetes.io/")
@@ -99,17 +107,17 @@ impl FreeResources {
 
 /// Why the pod, or its replacement, could not run on such a node, if it could not. Its zone pin plays no part.
 pub(super) fn misfit(node_pod: &NodePod, node: &Node, room: Option<&FreeResources>) -> Option<String> {
-    let is_elsewhere =
-        |(_, terms): &&(String, Vec<_>)| !terms.iter().any(|term: &crate::placement::Term| term.matches(node));
+    let is_elsewhere = |(_, terms): &&(String, Vec<Term>)| !terms.iter().any(|term| term.matches(node));
     if let Some((volume, _)) = node_pod.volumes.iter().find(is_elsewhere) {
-        Some(format!("its volume {volume} is tied to where it is"))
-    } else if !node_pod.constraints.admit(node) {
-        Some(
-            "its nodeSelector, affinity or tolerations rule out the other pools, as far as their labels are known"
-                .into(),
-        )
-    } else {
-        room.filter(|room| !room.holds(&node_pod.requests))
-            .map(|_| "it requests more than such a node has beside its DaemonSets".into())
+        return Some(format!("its volume {volume} is tied to where it is"));
     }
+    if !node_pod.constraints.admit(node) {
+        let why =
+            "its nodeSelector, affinity or tolerations rule out the other pools, as far as their labels are known";
+        return Some(why.into());
+    }
+    if room.is_some_and(|room| !room.holds(&node_pod.requests)) {
+        return Some("it requests more than such a node has beside its DaemonSets".into());
+    }
+    None
 }

@@ -1,16 +1,19 @@
 //! Plans for pools of nodes, whoever provides them.
 //!
 //! `fit` knows which pods could run on which pool, and `blockers` what keeps a pod where it is. `choice` picks a node
-//! to empty, and `moving` takes that move through its steps: prove the room with placeholders, then drain.
+//! to empty, and `moving` takes that move through its steps: `reserving` proves the room with placeholders, and then
+//! `draining` evicts. `shrinking` starts the same kind of move from an underused node.
 
 pub mod autoscaler;
 mod blockers;
 mod choice;
 mod decide;
 mod decision;
+mod draining;
 mod fit;
 mod moving;
 mod packing;
+mod reserving;
 pub mod servers;
 mod shrinking;
 mod snapshot;

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::NodePod;
 use super::fit::{FreeResources, misfit};
+use super::{NodePod, NodeTemplate};
 use crate::labels::{Labels, Selector};
 use crate::placement::{Constraints, Node, Term};
 use crate::pod::{Amounts, amount};
@@ -19,32 +19,39 @@ pub(super) struct PackedNode<'a> {
 }
 
 impl<'a> PackedNode<'a> {
-    pub fn new(node: &'a Node, room: FreeResources, pods: impl IntoIterator<Item = &'a NodePod>) -> Self {
-        let mut bin = Self { node, room, pods: Vec::new() };
-        pods.into_iter().for_each(|pod| bin.add(pod));
-        bin
+    pub fn new(node: &'a Node, allocatable: &Amounts, pods: impl IntoIterator<Item = &'a NodePod>) -> Self {
+        let mut packed = Self { node, room: FreeResources::new(allocatable), pods: Vec::new() };
+        for pod in pods {
+            packed.add(pod);
+        }
+        packed
     }
 
-    /// With `pinned`, the pod's own zone pin counts, as it does for the pod but not for a replacement.
-    pub fn takes(&self, node_pod: &NodePod, pinned: bool) -> bool {
-        let shuns = |a: &NodePod, b: &NodePod| {
-            a.namespace == b.namespace && a.avoids.iter().any(|them| them.matches(&b.labels))
-        };
-        let clashes = |other: &&NodePod| {
-            shuns(node_pod, other)
-                || shuns(other, node_pod)
-                || node_pod.host_ports.iter().any(|port| other.host_ports.contains(port))
-        };
+    /// A new node, with room taken only by the DaemonSets among `node_pods`. `None` if its size is unknown.
+    pub fn empty(template: &'a NodeTemplate, node_pods: &[NodePod]) -> Option<Self> {
+        Some(Self { node: &template.node, room: template.room(node_pods)?, pods: Vec::new() })
+    }
+
+    /// Unlike [`misfit`], this keeps a pinned pod to its zone.
+    pub fn takes(&self, node_pod: &NodePod) -> bool {
         self.room.holds(&node_pod.requests)
-            && node_pod.pin.as_ref().is_none_or(|(key, zone)| !pinned || self.node.labels.get(key) == Some(zone))
+            && node_pod.pin.as_ref().is_none_or(|(key, zone)| self.node.labels.get(key) == Some(zone))
             && misfit(node_pod, self.node, None).is_none()
-            && !self.pods.iter().any(clashes)
+            && !self.pods.iter().any(|other| cannot_share_node(node_pod, other))
     }
 
     pub fn add(&mut self, node_pod: &'a NodePod) {
         self.room.take(&node_pod.requests);
         self.pods.push(node_pod);
     }
+}
+
+fn cannot_share_node(a: &NodePod, b: &NodePod) -> bool {
+    avoids(a, b) || avoids(b, a) || a.host_ports.iter().any(|port| b.host_ports.contains(port))
+}
+
+fn avoids(pod: &NodePod, other: &NodePod) -> bool {
+    pod.namespace == other.namespace && pod.avoids.iter().any(|selector| selector.matches(&other.labels))
 }
 
 /// All that [`PackedNode::takes`] reads of a pod. The replicas of a workload mostly have the same.
@@ -60,18 +67,19 @@ struct PodNeeds<'a> {
     host_ports: &'a [u32],
 }
 
-/// Where to start looking in one list of bins. Bins only fill up, so one that refused a pod refuses all its like.
+/// Where to start looking in one list of nodes. They only fill up, so one that refused a pod refuses all its like.
 #[derive(Default)]
 pub(super) struct FirstFit<'a>(HashMap<PodNeeds<'a>, usize>);
 
 impl<'a> FirstFit<'a> {
-    /// The indexes of the bins, from the first that takes the pod with its pin.
-    pub fn onward(&mut self, node_pod: &'a NodePod, bins: &[PackedNode]) -> Range<usize> {
+    /// The indexes of the nodes, from the first that takes the pod.
+    pub fn candidates(&mut self, node_pod: &'a NodePod, nodes: &[PackedNode]) -> Range<usize> {
         let NodePod { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports, .. } = node_pod;
         let needs = PodNeeds { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports };
+
         let first = self.0.entry(needs).or_default();
-        *first += bins[*first..].iter().take_while(|bin| !bin.takes(node_pod, true)).count();
-        *first..bins.len()
+        *first += nodes[*first..].iter().take_while(|packed| !packed.takes(node_pod)).count();
+        *first..nodes.len()
     }
 }
 

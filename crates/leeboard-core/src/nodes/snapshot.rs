@@ -30,6 +30,12 @@ pub struct Snapshot<'a> {
     pub placeholders: &'a [Placeholder],
 }
 
+impl<'a> Snapshot<'a> {
+    pub(super) fn node_named(&self, name: &str) -> Option<&'a ClusterNode> {
+        self.cluster_nodes.iter().find(|cluster_node| *cluster_node.node.name == *name)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterNode {
     pub node: Arc<Node>,
@@ -45,6 +51,13 @@ pub struct ClusterNode {
     pub marks: Marks,
 }
 
+impl ClusterNode {
+    /// Whether it takes new pods.
+    pub(super) fn is_open(&self) -> bool {
+        self.node.ready && !self.node.cordoned
+    }
+}
+
 /// What the provider says of one pool.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PoolStock {
@@ -54,6 +67,12 @@ pub struct PoolStock {
     pub size: u32,
     /// Why it can get no new node now.
     pub unavailable: Option<Note>,
+}
+
+impl PoolStock {
+    pub(super) fn can_grow(&self) -> bool {
+        self.unavailable.is_none() && self.size < self.max
+    }
 }
 
 /// A pod, as far as its node matters.
@@ -105,9 +124,26 @@ pub enum Role {
 }
 
 impl NodePod {
+    /// Whether it is more than a part of its node, as a DaemonSet's pod or a static pod is.
+    pub(super) fn is_workload(&self) -> bool {
+        matches!(self.role, Role::Bare | Role::Replica(_))
+    }
+
     /// Whether it has to run elsewhere before its node goes.
     pub(super) fn must_move(&self) -> bool {
-        !self.terminating && matches!(self.role, Role::Bare | Role::Replica(_))
+        !self.terminating && self.is_workload()
+    }
+
+    pub(super) fn lacks_node(&self) -> bool {
+        self.node.is_none() && !self.terminating
+    }
+
+    /// The UID of the controller that would replace it.
+    pub(super) fn owner(&self) -> Option<&str> {
+        match &self.role {
+            Role::Replica(owner) => Some(owner),
+            _ => None,
+        }
     }
 
     pub fn path(&self) -> String {
@@ -124,7 +160,7 @@ pub struct Budget {
     pub allowed: u32,
 }
 
-/// The Job that holds room for one pod.
+/// The Job that reserves room for one pod.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placeholder {
     pub name: String,

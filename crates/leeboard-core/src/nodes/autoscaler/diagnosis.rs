@@ -35,7 +35,7 @@ pub fn diagnose(
     selects_none: impl Fn(&Pool) -> bool,
     now: Timestamp,
 ) -> Diagnosis {
-    let status = match current(place, text, now) {
+    let status = match fresh_status(place, text, now) {
         Ok(status) => status,
         Err(outage) => return Diagnosis::blind(pools, outage),
     };
@@ -43,12 +43,14 @@ pub fn diagnose(
         Reason::AutoscalerUnhealthy
             .note("Cluster Autoscaler finds the cluster unhealthy and has stopped scaling; repair the unready nodes")
     });
+
     let mut diagnosis = Diagnosis { outage, ..Diagnosis::default() };
     for pool in pools {
         let group = status.groups.iter().find(|group| group.name == pool.name);
         let stock = group.map_or_else(|| unknown(pool, &status), stock);
         diagnosis.findings.extend(stock.unavailable.clone());
         diagnosis.stocks.push(stock);
+
         // A target of zero with ready nodes is a pool whose last node has just been deleted.
         if group.is_some_and(|group| group.ready > 0 && group.target > 0) && selects_none(pool) {
             diagnosis.findings.push(Reason::NoScaleUp.note(format!(
@@ -61,20 +63,22 @@ pub fn diagnose(
     diagnosis
 }
 
-fn current(place: &str, text: Option<&str>, now: Timestamp) -> Result<Status, Note> {
-    let stale = |problem: String| Reason::StaleStatus.note(format!("ConfigMap {place} {problem}"));
-    let text = text.ok_or_else(|| {
-        stale(
+fn fresh_status(place: &str, text: Option<&str>, now: Timestamp) -> Result<Status, Note> {
+    let stale = |problem: &str| Reason::StaleStatus.note(format!("ConfigMap {place} {problem}"));
+    let Some(text) = text else {
+        return Err(stale(
             "is missing; check that Cluster Autoscaler runs with --write-status-configmap, \
-             and spec.provider.clusterAutoscaler"
-                .into(),
-        )
-    })?;
-    let status = Status::read(text).ok_or_else(|| {
-        stale("holds no status that Leeboard can read; check spec.provider.clusterAutoscaler.statusConfigMap".into())
-    })?;
+             and spec.provider.clusterAutoscaler",
+        ));
+    };
+    let Some(status) = Status::read(text) else {
+        return Err(stale(
+            "holds no status that Leeboard can read; check spec.provider.clusterAutoscaler.statusConfigMap",
+        ));
+    };
+
     if now > after(status.time, STALE_AFTER) {
-        return Err(stale(format!("was last written at {:.0}; check that Cluster Autoscaler runs", status.time)));
+        return Err(stale(&format!("was last written at {:.0}; check that Cluster Autoscaler runs", status.time)));
     }
     if status.initializing {
         return Err(Reason::AutoscalerUnhealthy.note("Cluster Autoscaler is initializing; if that lasts, read its log"));

@@ -41,21 +41,25 @@ pub fn claimed(policy: &Policy, all: &[PoolOwner], ledger: &Ledger) -> Option<No
 /// The entries of each NodeScaler that acts, and those that the others had. No pool is in it twice.
 pub fn merge(all: &[PoolOwner], before: &Ledger) -> Ledger {
     let (mut after, mut idle) = (Ledger::new(), Vec::new());
-    for one in all {
-        match one.policy.filter(|policy| policy.mode == Mode::Active && claimed(policy, all, before).is_none()) {
-            Some(policy) if one.here => {
+    for scaler in all {
+        let acting =
+            scaler.policy.filter(|policy| policy.mode == Mode::Active && claimed(policy, all, before).is_none());
+        match acting {
+            Some(policy) if scaler.here => {
                 let pools = policy.pools.iter().map(|pool| (pool.name.clone(), pool.priority));
-                after.insert(one.name.into(), pools.collect());
+                after.insert(scaler.name.into(), pools.collect());
             }
             Some(_) => {}
-            None => idle.extend(before.get_key_value(one.name)),
+            None => idle.extend(before.get_key_value(scaler.name)),
         }
     }
+
     for (name, pools) in idle {
         let mut pools = pools.clone();
         pools.retain(|pool, _| !after.values().any(|taken| taken.contains_key(pool)));
         after.insert(name.clone(), pools);
     }
+
     after.retain(|_, pools| !pools.is_empty());
     after
 }

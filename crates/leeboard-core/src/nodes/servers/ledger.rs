@@ -93,23 +93,23 @@ impl Ledger {
     pub fn record(&mut self, rules: &ServerPolicy, name: &str, outcome: OrderOutcome, now: Timestamp) -> Option<Note> {
         let index = self.orders.iter().position(|order| order.name == name)?;
         let order = &mut self.orders[index];
-        let (pool, until) = (order.pool.clone(), Some(after(now, rules.retry_after)));
-        // Only a server has actions.
+        let pool = order.pool.clone();
+        let until = Some(after(now, rules.retry_after));
+
+        // An action that failed shows that there is a server.
         order.exists |= matches!(outcome, OrderOutcome::Failed(_));
         // An earlier attempt that got no answer may yet make a server.
-        let is_void = !order.exists
-            && order.attempts <= 1
-            && !matches!(outcome, OrderOutcome::Created(_) | OrderOutcome::Exists | OrderOutcome::Unknown(_));
-        let note = match outcome {
+        let may_have_server = order.exists || order.attempts > 1;
+
+        let failure = match outcome {
             OrderOutcome::Created(actions) => {
                 order.actions = actions;
-                if std::mem::replace(&mut order.exists, true) {
+                if order.exists {
                     return None;
                 }
-                order.at = now;
-                return Some(
-                    Reason::ServerBought.note(format!("bought server {name} in pool {pool} for {}", order.cause)),
-                );
+                (order.exists, order.at) = (true, now);
+                let message = format!("bought server {name} in pool {pool} for {}", order.cause);
+                return Some(Reason::ServerBought.note(message));
             }
             OrderOutcome::Exists => {
                 (order.exists, order.at) = (true, now);
@@ -117,37 +117,38 @@ impl Ledger {
             }
             OrderOutcome::Unknown(why) => {
                 order.at = now;
-                return Some(
-                    Reason::CloudError
-                        .note(format!("the order for server {name} will be looked up and sent again: {why}")),
-                );
+                let message = format!("the order for server {name} will be looked up and sent again: {why}");
+                return Some(Reason::CloudError.note(message));
             }
-            // This says nothing of the earlier attempt, so the order stays in doubt. From an action, it is final.
-            OrderOutcome::Refused(note) if !is_void && order.actions.is_empty() => {
-                return Some(self.halt.insert(Wait { note, until }).note.clone());
+            OrderOutcome::Refused(note) => {
+                self.halt = Some(Wait { note: note.clone(), until });
+                // This says nothing of the earlier attempt, so the order stays in doubt. From an action, it is final.
+                if may_have_server && order.actions.is_empty() {
+                    return Some(note);
+                }
+                note
             }
-            OrderOutcome::Refused(note) => self.halt.insert(Wait { note, until }).note.clone(),
             OrderOutcome::SoldOut(why) => self.rest(&pool, Reason::SoldOut.note(why), until),
             OrderOutcome::Invalid(why) => self.rest(&pool, Reason::PoolInvalid.note(why), until),
-            OrderOutcome::Failed(why) => self.back_off(
-                rules,
-                &pool,
-                Reason::ServerFailed.note(format!("server {name} did not start: {why}")),
-                now,
-            ),
+            OrderOutcome::Failed(why) => {
+                let note = Reason::ServerFailed.note(format!("server {name} did not start: {why}"));
+                self.back_off(rules, &pool, note, now)
+            }
         };
-        if is_void {
-            self.orders.remove(index);
-        } else {
+
+        if may_have_server {
             let order = &mut self.orders[index];
-            (order.failure, order.at) = (Some(note.clone()), now);
+            (order.failure, order.at) = (Some(failure.clone()), now);
             order.actions.clear();
+        } else {
+            self.orders.remove(index);
         }
-        Some(note.reason.note(format!("pool {pool}: {}", note.message)))
+        Some(failure.reason.note(format!("pool {pool}: {}", failure.message)))
     }
 
     fn rest(&mut self, pool: &str, note: Note, until: Option<Timestamp>) -> Note {
-        self.pools.entry(pool.to_owned()).or_default().resting.insert(Wait { note, until }).note.clone()
+        self.pools.entry(pool.to_owned()).or_default().resting = Some(Wait { note: note.clone(), until });
+        note
     }
 
     /// Each server that fails costs money, so each failure in a row doubles the pause.

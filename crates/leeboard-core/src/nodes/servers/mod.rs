@@ -1,12 +1,15 @@
 //! Buys and deletes a cloud's servers, for a provider that Leeboard calls itself.
 //!
 //! A server's name is stored in the `ledger` before it is ordered, and is unique in the cloud, so an order can be sent
-//! again and again and makes at most one server. `upkeep` follows each from there, and `purchase` decides on the next.
+//! again and again and makes at most one server. `upkeep` follows each from there, and `purchase` decides on the next,
+//! for the pods that `existing_room` finds no node for.
 
 mod catalog;
+mod existing_room;
 mod id;
 mod ledger;
 mod purchase;
+mod templates;
 mod upkeep;
 
 pub use catalog::{LocationStock, Offer, ServerCatalog, ServerType};
@@ -71,7 +74,7 @@ pub struct Server {
     pub node: Option<Arc<str>>,
 }
 
-/// The ledger is stored first, and is the next pass's `last` only once it is.
+/// The ledger is stored first, and is the next plan's `last` only once it is.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerPlan {
     pub ledger: Ledger,
@@ -99,27 +102,34 @@ pub struct ServerPlan {
     pub findings: Vec<Note>,
 }
 
-struct ServerRound<'a> {
+/// One plan in the making.
+struct ServerPlanner<'a> {
     policy: &'a Policy,
     rules: &'a ServerPolicy,
     cloud: &'a CloudSnapshot<'a>,
+    /// Otherwise it only reports.
+    may_act: bool,
     plan: ServerPlan,
     now: Timestamp,
 }
 
 pub fn plan(policy: &Policy, rules: &ServerPolicy, cloud: &CloudSnapshot, last: &Ledger, now: Timestamp) -> ServerPlan {
-    let mut pass =
-        ServerRound { policy, rules, cloud, plan: ServerPlan { ledger: last.clone(), ..ServerPlan::default() }, now };
-    pass.learn();
-    let halt = pass.plan.ledger.halt.as_ref().map(|wait| wait.note.clone());
-    pass.plan.outage = cloud.barred.clone().or(cloud.listing.clone().err()).or(halt);
-    let acts = policy.mode == Mode::Active && cloud.barred.is_none();
+    let may_act = policy.mode == Mode::Active && cloud.barred.is_none();
+    let plan = ServerPlan { ledger: last.clone(), ..ServerPlan::default() };
+    let mut planner = ServerPlanner { policy, rules, cloud, may_act, plan, now };
+
+    planner.forget_expired();
+    planner.learn_from_nodes();
+
+    let halt = planner.plan.ledger.halt.as_ref().map(|wait| wait.note.clone());
+    planner.plan.outage = cloud.barred.clone().or(cloud.listing.clone().err()).or(halt);
+
     if let Ok(listing) = cloud.listing {
-        let coming = pass.keep_up(listing, acts);
-        pass.take_stock(listing);
-        pass.purchase(listing, &coming, acts);
+        let upcoming = planner.follow_servers(listing);
+        planner.count_pools(listing);
+        planner.purchase(listing, &upcoming);
     } else {
-        pass.take_stock(&Listing::default());
+        planner.count_pools(&Listing::default());
     }
-    pass.plan
+    planner.plan
 }

@@ -1,11 +1,12 @@
 //! Follows each server from its order to its deletion. Only a server in the listing, and so Leeboard's own, is deleted.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Listing, Server, ServerOrder, ServerRound};
-use crate::nodes::{ClusterNode, NodeTemplate, PoolStock, Role};
+use super::{Listing, Server, ServerOrder, ServerPlanner};
+use crate::nodes::{ClusterNode, NodePod, PoolStock};
+use crate::replicas::Wait;
 use crate::{Reason, after, some_of};
 
 /// An order that got no answer is taken to have made no server if none shows for this long.
@@ -21,129 +22,132 @@ pub(super) struct UpcomingServer {
     pub until: Timestamp,
 }
 
-impl<'a> ServerRound<'a> {
-    pub(super) fn pool_named(&self, name: &str) -> Option<usize> {
+impl ServerPlanner<'_> {
+    fn pool_named(&self, name: &str) -> Option<usize> {
         self.policy.pools.iter().position(|pool| pool.name == name)
     }
 
-    /// Remembers what each pool's Nodes are really like, and forgets the pauses that are over.
-    pub(super) fn learn(&mut self) {
-        let (ledger, now) = (&mut self.plan.ledger, self.now);
-        ledger.halt.take_if(|wait| wait.until.is_none_or(|until| now >= until));
+    fn order_named(&self, name: &str) -> Option<&ServerOrder> {
+        self.plan.ledger.orders.iter().find(|order| order.name == name)
+    }
+
+    /// Forgets the pauses that are over, and the pools that were removed.
+    pub(super) fn forget_expired(&mut self) {
+        let now = self.now;
+        let is_over = |wait: &mut Wait| wait.until.is_none_or(|until| now >= until);
+
+        let ledger = &mut self.plan.ledger;
+        ledger.halt.take_if(is_over);
         ledger.pools.retain(|name, _| self.policy.pools.iter().any(|pool| pool.name == *name));
-        for (pool, offer) in self.policy.pools.iter().zip(self.cloud.offers) {
-            let memory = ledger.pools.entry(pool.name.clone()).or_default();
-            memory.resting.take_if(|wait| wait.until.is_none_or(|until| now >= until));
-            let Ok(offer) = offer else { continue };
-            let wanted = &offer.shape.node.labels;
-            let key = format!(
-                "{:016x}",
-                crate::apportion::tie(&wanted.iter().flat_map(|(k, v)| [k, v]).collect::<String>(), "")
-            );
-            if memory.offer != key {
-                (memory.labels, memory.allocatable, memory.offer) = (BTreeMap::new(), BTreeMap::new(), key);
-            }
-            // A Node from before a change of the server type says nothing of the next one.
-            let is_alike = |one: &&ClusterNode| {
-                pool.selector.matches(&one.node.labels)
-                    && wanted.iter().all(|(key, value)| one.node.labels.get(key).is_none_or(|own| own == value))
-            };
-            if let Some(NodeTemplate { node, allocatable }) =
-                NodeTemplate::learned(self.cloud.cluster_nodes.iter().filter(is_alike))
-            {
-                memory.labels = node.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
-                memory.allocatable =
-                    allocatable.into_iter().flatten().map(|(name, amount)| (name.into(), amount)).collect();
-            }
+        for memory in ledger.pools.values_mut() {
+            memory.resting.take_if(is_over);
         }
     }
 
-    /// Returns the nodes that are on their way.
-    pub(super) fn keep_up(&mut self, listing: &Listing, acts: bool) -> Vec<UpcomingServer> {
-        let cluster_nodes: HashMap<&str, &ClusterNode> =
-            self.cloud.cluster_nodes.iter().map(|one| (&*one.node.name, one)).collect();
-        let (mut coming, mut dead, mut stray) = (Vec::new(), Vec::new(), Vec::new());
+    /// Plans what is due for each server and order. Returns those that are yet to become usable nodes.
+    pub(super) fn follow_servers(&mut self, listing: &Listing) -> Vec<UpcomingServer> {
+        let by_name: HashMap<&str, &ClusterNode> =
+            self.cloud.cluster_nodes.iter().map(|cluster_node| (&*cluster_node.node.name, cluster_node)).collect();
+        let (mut upcoming, mut dead, mut without_pool) = (Vec::new(), Vec::new(), Vec::new());
+
         for server in listing.servers.iter().filter(|server| !server.deleting) {
-            let cluster_node = server
-                .node
-                .as_deref()
-                .and_then(|node| cluster_nodes.get(node))
-                .or(cluster_nodes.get(&*server.name))
-                .copied();
-            let (pool, deadline) = (self.pool_named(&server.pool), after(server.created, self.rules.join_timeout));
-            stray.extend(pool.is_none().then_some(&server.name));
-            let is_up = cluster_node.is_some_and(|cluster_node| {
-                cluster_node.node.ready && pool.is_none_or(|pool| self.is_labelled(cluster_node, pool))
-            });
-            let has_failed = self.order_of(&server.name).is_some_and(|order| order.failure.is_some() && order.exists);
-            if !is_up && self.now < deadline && !has_failed && (cluster_node.is_some() || !server.joined) {
-                coming.extend(pool.map(|pool| UpcomingServer { pool, until: deadline }));
+            let by_provider_id = server.node.as_deref().and_then(|node| by_name.get(node));
+            let cluster_node = by_provider_id.or(by_name.get(&*server.name)).copied();
+            let pool = self.pool_named(&server.pool);
+            let deadline = after(server.created, self.rules.join_timeout);
+            let has_failed =
+                self.order_named(&server.name).is_some_and(|order| order.failure.is_some() && order.exists);
+            let may_still_join = self.now < deadline && !has_failed;
+
+            match pool {
+                None => without_pool.push(&server.name),
+                Some(pool) if may_still_join && self.is_starting(server, cluster_node, pool) => {
+                    upcoming.push(UpcomingServer { pool, until: deadline });
+                }
+                Some(_) => {}
             }
+
             match cluster_node {
                 Some(cluster_node) => {
-                    let is_down = !cluster_node.node.ready
-                        && self.now >= deadline.max(after(cluster_node.ready_since, DEAD_AFTER));
-                    dead.extend(is_down.then_some(&server.name));
-                    if acts {
-                        self.tend(server, cluster_node, pool, listing);
+                    let dead_at = deadline.max(after(cluster_node.ready_since, DEAD_AFTER));
+                    if !cluster_node.node.ready && self.now >= dead_at {
+                        dead.push(&server.name);
+                    }
+                    if self.may_act {
+                        self.finish_joining(server, cluster_node, pool);
+                        self.delete_if_emptied(server, cluster_node, listing);
                     }
                 }
                 None if server.joined => dead.push(&server.name),
-                None if acts && (has_failed || self.now >= deadline) => self.write_off(server, listing),
+                None if self.may_act && !may_still_join => self.delete_unjoined(server, listing),
                 None => {}
             }
         }
-        for (names, reason, what) in [
-            (dead, Reason::DeadServer, "once joined and now have no Ready Node; repair or delete them"),
-            (stray, Reason::RemovedPool, "belong to no pool any more; add the pool again, or drain and delete them"),
-        ] {
-            self.plan
-                .findings
-                .extend((!names.is_empty()).then(|| reason.note(format!("the servers {} {what}", some_of(names)))));
+
+        self.report(Reason::DeadServer, &dead, "once joined and now have no Ready Node; repair or delete them");
+        let fix = "belong to no pool any more; add the pool again, or drain and delete them";
+        self.report(Reason::RemovedPool, &without_pool, fix);
+
+        self.settle_orders(listing, &mut upcoming);
+        if self.may_act {
+            self.delete_retired_nodes(listing, &by_name);
         }
-        self.settle_orders(listing, &mut coming);
-        if acts {
-            self.retire_nodes(listing, &cluster_nodes);
-        }
-        coming
+        upcoming
     }
 
-    fn order_of(&self, name: &str) -> Option<&ServerOrder> {
-        self.plan.ledger.orders.iter().find(|order| order.name == name)
+    fn report(&mut self, reason: Reason, servers: &[&String], problem: &str) {
+        if !servers.is_empty() {
+            self.plan.findings.push(reason.note(format!("the servers {} {problem}", some_of(servers))));
+        }
+    }
+
+    /// Whether the server has yet to become a Ready Node with its pool's labels.
+    fn is_starting(&self, server: &Server, cluster_node: Option<&ClusterNode>, pool: usize) -> bool {
+        match cluster_node {
+            Some(cluster_node) => !cluster_node.node.ready || !self.is_labelled(cluster_node, pool),
+            None => !server.joined,
+        }
     }
 
     fn is_labelled(&self, cluster_node: &ClusterNode, pool: usize) -> bool {
         self.policy.pools[pool].selector.matches(&cluster_node.node.labels)
     }
 
-    /// Nothing is deleted on the word of a list that is older than the cause.
-    fn is_current(&mut self, listing: &Listing, cause: Timestamp) -> bool {
-        self.plan.needs_listing |= listing.at < cause;
-        listing.at >= cause
+    /// Whether the listing is from `since` or later. If not, it asks for a new one: nothing is deleted or forgotten
+    /// because of a list that is older than the cause.
+    fn require_listing_since(&mut self, listing: &Listing, since: Timestamp) -> bool {
+        let is_recent = listing.at >= since;
+        self.plan.needs_listing |= !is_recent;
+        is_recent
     }
 
-    fn tend(&mut self, server: &Server, cluster_node: &ClusterNode, pool: Option<usize>, listing: &Listing) {
-        let name = &cluster_node.node.name;
+    /// Labels a server that has a Node, and that Node.
+    fn finish_joining(&mut self, server: &Server, cluster_node: &ClusterNode, pool: Option<usize>) {
         if !server.joined {
             self.plan.joined.push(server.id.clone());
             self.plan.ledger.pools.entry(server.pool.clone()).or_default().failures = 0;
         }
-        self.plan
-            .ledger
-            .orders
-            .retain(|order| order.name != server.name || (!server.joined && order.failure.is_none()));
-        self.plan
-            .label_node
-            .extend(pool.filter(|pool| !self.is_labelled(cluster_node, *pool)).map(|pool| (name.clone(), pool)));
 
+        // A server that has a Node is good, whatever failure its order records.
+        let is_done = |order: &ServerOrder| order.name == server.name && (server.joined || order.failure.is_some());
+        self.plan.ledger.orders.retain(|order| !is_done(order));
+
+        if let Some(pool) = pool
+            && !self.is_labelled(cluster_node, pool)
+        {
+            self.plan.label_node.push((cluster_node.node.name.clone(), pool));
+        }
+    }
+
+    fn delete_if_emptied(&mut self, server: &Server, cluster_node: &ClusterNode, listing: &Listing) {
+        let name = &cluster_node.node.name;
         let Some(emptied) = self.cloud.nodes.emptied.iter().find(|emptied| emptied.node == **name) else { return };
         self.plan.needs_pods = true;
-        let is_in_use = |one: &crate::nodes::NodePod| {
-            one.node.as_ref() == Some(name) && matches!(one.role, Role::Bare | Role::Replica(_))
-        };
-        let is_empty = self.cloud.node_pods.is_some_and(|node_pods| !node_pods.iter().any(is_in_use));
-        if is_empty && cluster_node.node.cordoned && !cluster_node.protected && self.is_current(listing, emptied.since)
-        {
+        let Some(node_pods) = self.cloud.node_pods else { return };
+
+        let uses_node = |node_pod: &NodePod| node_pod.node.as_ref() == Some(name) && node_pod.is_workload();
+        let may_go = !node_pods.iter().any(uses_node) && cluster_node.node.cordoned && !cluster_node.protected;
+        if may_go && self.require_listing_since(listing, emptied.since) {
             self.plan.ledger.retiring.insert(server.name.clone(), name.to_string());
             let note = Reason::ServerDeleted.note(format!("deleted server {}, whose node was emptied", server.name));
             self.plan.delete_servers.push((server.id.clone(), note));
@@ -151,76 +155,105 @@ impl<'a> ServerRound<'a> {
     }
 
     /// Deletes a server that never became a Node.
-    fn write_off(&mut self, server: &Server, listing: &Listing) {
-        let failure = self.order_of(&server.name).and_then(|order| Some((order.failure.clone()?, order.at)));
-        let (note, cause) = failure.clone().unwrap_or_else(|| {
-            let note = format!("server {} did not join within joinTimeout; check the user data", server.name);
-            (Reason::JoinTimedOut.note(note), after(server.created, self.rules.join_timeout))
+    fn delete_unjoined(&mut self, server: &Server, listing: &Listing) {
+        let recorded = self.order_named(&server.name).and_then(|order| Some((order.failure.clone()?, order.at)));
+        let is_recorded = recorded.is_some();
+        let (failure, failed_at) = recorded.unwrap_or_else(|| {
+            let message = format!("server {} did not join within joinTimeout; check the user data", server.name);
+            (Reason::JoinTimedOut.note(message), after(server.created, self.rules.join_timeout))
         });
-        if !self.is_current(listing, cause) {
+        if !self.require_listing_since(listing, failed_at) {
             return;
         }
-        if failure.is_none() {
+
+        if !is_recorded {
             // The order records that this failure has been counted, should the deletion have to be tried again.
             let ledger = &mut self.plan.ledger;
-            ledger.back_off(self.rules, &server.pool, note.clone(), self.now);
+            ledger.back_off(self.rules, &server.pool, failure.clone(), self.now);
             ledger.orders.retain(|order| order.name != server.name);
-            let (name, pool, failure) = (server.name.clone(), server.pool.clone(), Some(note.clone()));
-            ledger.orders.push(ServerOrder { name, pool, at: cause, exists: true, failure, ..ServerOrder::default() });
+            ledger.orders.push(ServerOrder {
+                name: server.name.clone(),
+                pool: server.pool.clone(),
+                at: failed_at,
+                exists: true,
+                failure: Some(failure.clone()),
+                ..ServerOrder::default()
+            });
         }
-        self.plan
-            .delete_servers
-            .push((server.id.clone(), note.reason.note(format!("deleted server {}: {}", server.name, note.message))));
+
+        let note = failure.reason.note(format!("deleted server {}: {}", server.name, failure.message));
+        self.plan.delete_servers.push((server.id.clone(), note));
     }
 
     /// Drops the orders that the listing has settled. The others may yet become nodes.
-    fn settle_orders(&mut self, listing: &Listing, coming: &mut Vec<UpcomingServer>) {
+    fn settle_orders(&mut self, listing: &Listing, upcoming: &mut Vec<UpcomingServer>) {
         for mut order in std::mem::take(&mut self.plan.ledger.orders) {
-            if listing.servers.iter().any(|server| server.name == order.name) {
+            let has_actions = !order.actions.is_empty();
+
+            if listing.has(&order.name) {
                 // A server that an earlier attempt made is good, whatever a later attempt was told.
-                order.failure.take_if(|_| !std::mem::replace(&mut order.exists, true));
-                order.exists = true;
-                let is_open = !order.actions.is_empty() || order.failure.is_some();
-                self.plan.ledger.orders.extend(is_open.then_some(order));
+                if !order.exists {
+                    order.failure = None;
+                    order.exists = true;
+                }
+                if has_actions || order.failure.is_some() {
+                    self.plan.ledger.orders.push(order);
+                }
                 continue;
             }
+
             // A list can lag behind the reply to an order, and to forget the order then would buy a second server.
-            let shows_by = after(order.at, LATE_SERVER);
-            if order.exists && order.actions.is_empty() {
+            if order.exists && !has_actions {
                 self.plan.needs_listing |= listing.at < order.at || self.now >= after(listing.at, RELIST);
             }
-            let is_due = self.now >= shows_by && order.actions.is_empty();
-            if is_due && self.is_current(listing, shows_by) {
+            let shows_by = after(order.at, LATE_SERVER);
+            if self.now >= shows_by && !has_actions && self.require_listing_since(listing, shows_by) {
                 continue;
             }
-            let pool = self.pool_named(&order.pool).filter(|_| order.failure.is_none());
-            coming.extend(pool.map(|pool| UpcomingServer { pool, until: after(order.at, self.rules.join_timeout) }));
+
+            if order.failure.is_none()
+                && let Some(pool) = self.pool_named(&order.pool)
+            {
+                upcoming.push(UpcomingServer { pool, until: after(order.at, self.rules.join_timeout) });
+            }
             self.plan.ledger.orders.push(order);
         }
     }
 
-    fn retire_nodes(&mut self, listing: &Listing, cluster_nodes: &HashMap<&str, &ClusterNode>) {
-        let plan = &mut self.plan;
-        plan.ledger.retiring.retain(|server, node| {
-            let Some(cluster_node) = cluster_nodes.get(node.as_str()) else { return false };
-            let exists = listing.servers.iter().any(|listed| listed.name == *server && !listed.deleting);
-            plan.delete_nodes.extend((!exists).then(|| cluster_node.node.name.clone()));
-            true
-        });
+    /// Deletes the Node of each server that Leeboard has deleted, and forgets it once it has gone.
+    fn delete_retired_nodes(&mut self, listing: &Listing, by_name: &HashMap<&str, &ClusterNode>) {
+        self.plan.ledger.retiring.retain(|_, node| by_name.contains_key(node.as_str()));
+
+        for (server, node) in &self.plan.ledger.retiring {
+            let still_runs = listing.servers.iter().any(|listed| listed.name == *server && !listed.deleting);
+            if !still_runs {
+                self.plan.delete_nodes.push(node.as_str().into());
+            }
+        }
     }
 
     /// Counts every server that exists or may exist, so that no pool passes its maximum.
-    pub(super) fn take_stock(&mut self, listing: &Listing) {
+    pub(super) fn count_pools(&mut self, listing: &Listing) {
+        self.plan.stocks = (0..self.policy.pools.len()).map(|pool| self.stock_of(pool, listing)).collect();
+    }
+
+    fn stock_of(&self, pool: usize, listing: &Listing) -> PoolStock {
         let ledger = &self.plan.ledger;
-        let is_listed = |order: &&ServerOrder| listing.servers.iter().any(|server| server.name == order.name);
-        let stock = |index: usize| {
-            let (name, (min, max)) = (&self.policy.pools[index].name, self.rules.sizes[index]);
-            let listed = listing.servers.iter().filter(|server| server.pool == *name).count();
-            let ordered = ledger.orders.iter().filter(|order| order.pool == *name && !is_listed(order)).count();
-            let resting = ledger.pools.get(name).and_then(|memory| memory.resting.as_ref());
-            let unavailable = self.cloud.offers[index].clone().err().or(resting.map(|wait| wait.note.clone()));
-            PoolStock { min, max, size: (listed + ordered) as u32, unavailable }
-        };
-        self.plan.stocks = (0..self.policy.pools.len()).map(stock).collect();
+        let name = &self.policy.pools[pool].name;
+        let (min, max) = self.rules.sizes[pool];
+
+        let listed = listing.servers.iter().filter(|server| server.pool == *name).count();
+        let ordered = ledger.orders.iter().filter(|order| order.pool == *name && !listing.has(&order.name)).count();
+
+        let not_offered = self.cloud.offers[pool].as_ref().err();
+        let resting = ledger.pools.get(name).and_then(|memory| memory.resting.as_ref());
+        let unavailable = not_offered.or(resting.map(|wait| &wait.note)).cloned();
+        PoolStock { min, max, size: (listed + ordered) as u32, unavailable }
+    }
+}
+
+impl Listing {
+    fn has(&self, server_name: &str) -> bool {
+        self.servers.iter().any(|server| server.name == server_name)
     }
 }

@@ -1,0 +1,142 @@
+//! The first step of a move: placeholders prove that there is room for the pods, and keep it for them.
+
+use jiff::SignedDuration;
+
+use super::choice::DestinationPool;
+use super::decide::NodeRound;
+use super::moving::{PodWithPlaceholder, give_up};
+use super::{ClusterNode, Move, NodePod, Placeholder, Reservation};
+use crate::labels::{Operator, Requirement};
+use crate::placement::{Constraints, Term};
+use crate::{Note, Reason, after};
+
+impl NodeRound<'_> {
+    /// Plans the placeholders that are missing. The error is why the move is given up.
+    pub fn reserve_room(
+        &mut self,
+        moving: &Move,
+        source: &ClusterNode,
+        pods: &[PodWithPlaceholder],
+        node_pods: &[NodePod],
+    ) -> Result<(), Note> {
+        let pools = self.allowed_pools(moving);
+        let placeholders: Vec<&Placeholder> = pods.iter().filter_map(|pod| pod.placeholder).collect();
+        if placeholders.iter().any(|placeholder| placeholder.unschedulable) {
+            self.check_a_node_may_come(moving, &pools, &placeholders)?;
+        }
+
+        let destination_pools = self.destination_pools(pools.into_iter(), source, node_pods);
+        for pod in pods.iter().filter(|pod| pod.placeholder.is_none()) {
+            let constraints = self.placeholder_constraints(moving, pod.node_pod, &destination_pools);
+            self.plan.reserve.push(Reservation {
+                name: pod.placeholder_name.clone(),
+                pod: pod.node_pod.uid.clone(),
+                constraints,
+                until: moving.deadline,
+            });
+        }
+
+        let missing = pods.iter().filter(|pod| pod.landing().is_none()).count();
+        let message = format!("{missing} of {} placeholders for node {} do not run yet", pods.len(), moving.node);
+        self.wait(Reason::ProvingCapacity, message, Some(moving.deadline));
+        Ok(())
+    }
+
+    /// Fails if there is no point in waiting for a node for the placeholders that have none.
+    fn check_a_node_may_come(&self, moving: &Move, pools: &[usize], placeholders: &[&Placeholder]) -> Result<(), Note> {
+        if moving.shrinking {
+            return Err(give_up("the scheduler finds no room for its pods on the other nodes"));
+        }
+        if let Some(outage) = &self.snapshot.outage {
+            return Err(give_up(&*outage.message));
+        }
+        // A placeholder that went on waiting would go on ordering, and each failure lengthens the pool's backoff.
+        if !pools.iter().any(|pool| self.may_get_node(*pool)) {
+            return Err(give_up("every better pool is sold out, in backoff or at its maximum"));
+        }
+        if placeholders.iter().any(|placeholder| placeholder.declined) {
+            let fix = "check that each pool's nodeSelector names labels that its template has";
+            return Err(Reason::NoScaleUp.note(format!("the placeholders trigger no scale-up; {fix}")));
+        }
+
+        // Kubernetes gives a node's creation time in whole seconds.
+        let new_since = after(moving.started, -SignedDuration::from_secs(1));
+        for cluster_node in pools.iter().flat_map(|pool| self.nodes_in_pool(*pool)) {
+            let name = &cluster_node.node.name;
+            let is_new = cluster_node.created >= new_since && cluster_node.node.ready;
+            let has_had_time = self.now >= after(cluster_node.ready_since, self.policy.grace);
+            let is_on_it = |placeholder: &&Placeholder| placeholder.running_on.as_ref() == Some(name);
+            if is_new && has_had_time && !placeholders.iter().any(is_on_it) {
+                return Err(give_up(format!("the new node {name} is Ready, but no placeholder runs on it")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the pool can grow, or has a node on its way.
+    fn may_get_node(&self, pool: usize) -> bool {
+        let stock = &self.snapshot.stocks[pool];
+        let ready = self.nodes_in_pool(pool).filter(|cluster_node| cluster_node.node.ready).count();
+        stock.can_grow() || (stock.unavailable.is_none() && stock.size as usize > ready)
+    }
+
+    /// What the pod asks of a node, narrowed to where the move may take it.
+    fn placeholder_constraints(
+        &self,
+        moving: &Move,
+        node_pod: &NodePod,
+        destination_pools: &[DestinationPool],
+    ) -> Constraints {
+        let mut terms = if moving.shrinking {
+            vec![self.scale_in_term(moving, node_pod)]
+        } else {
+            let fitting = destination_pools.iter().filter(|destination| destination.misfit(node_pod).is_none());
+            fitting.map(|destination| self.pool_term(destination.pool)).collect()
+        };
+
+        let of_volumes = node_pod.volumes.iter().map(|(_, terms)| terms);
+        for required in of_volumes.chain([&node_pod.constraints.terms]) {
+            if !required.is_empty() {
+                terms = intersection(&terms, required);
+            }
+        }
+
+        // No term at all would admit every node, whereas an empty one admits none.
+        if terms.is_empty() {
+            terms.push(Term::default());
+        }
+        Constraints { terms, ..node_pod.constraints.clone() }
+    }
+
+    fn pool_term(&self, pool: usize) -> Term {
+        Term { match_expressions: self.policy.pools[pool].selector.0.clone(), ..Term::default() }
+    }
+
+    /// A scale-in may also use the nodes that are in no pool, so its term names the nodes to stay off.
+    fn scale_in_term(&self, moving: &Move, node_pod: &NodePod) -> Term {
+        let not_named = |name: &str| Requirement {
+            key: "metadata.name".into(),
+            operator: Operator::NotIn,
+            values: vec![name.into()],
+        };
+        let to_avoid = self.nodes_to_avoid(moving).map(|cluster_node| &*cluster_node.node.name);
+        Term {
+            match_expressions: node_pod.pin.iter().map(|(key, zone)| Requirement::equal(key, zone)).collect(),
+            match_fields: to_avoid.chain([moving.node.as_str()]).map(not_named).collect(),
+        }
+    }
+}
+
+/// Terms for the nodes that match both one of `ours` and one of `theirs`.
+fn intersection(ours: &[Term], theirs: &[Term]) -> Vec<Term> {
+    let mut terms = Vec::new();
+    for a in ours {
+        for b in theirs.iter().filter(|term| !term.is_empty()) {
+            terms.push(Term {
+                match_expressions: [&a.match_expressions[..], &b.match_expressions].concat(),
+                match_fields: [&a.match_fields[..], &b.match_fields].concat(),
+            });
+        }
+    }
+    terms
+}

@@ -1,0 +1,77 @@
+//! Works out what a pool's next Node will be like, from the Nodes that it has had and from the cloud's offer.
+
+use std::collections::BTreeMap;
+
+use super::{Offer, ServerPlanner};
+use crate::apportion::tie;
+use crate::nodes::{ClusterNode, NodeTemplate};
+use crate::placement::Node;
+
+const REGION: &str = "topology.kubernetes.io/region";
+const ZONE: &str = "topology.kubernetes.io/zone";
+
+impl<'a> ServerPlanner<'a> {
+    /// Remembers what each pool's Nodes are really like, for when it has none.
+    pub(super) fn learn_from_nodes(&mut self) {
+        for (pool, offer) in self.policy.pools.iter().zip(self.cloud.offers) {
+            let memory = self.plan.ledger.pools.entry(pool.name.clone()).or_default();
+            let Ok(offer) = offer else { continue };
+
+            let fingerprint = fingerprint(offer);
+            if memory.offer != fingerprint {
+                memory.labels.clear();
+                memory.allocatable.clear();
+                memory.offer = fingerprint;
+            }
+
+            // A Node from before a change of the server type says nothing of the next one.
+            let is_alike = |cluster_node: &&ClusterNode| {
+                pool.selector.matches(&cluster_node.node.labels) && agrees_with(&cluster_node.node, offer)
+            };
+            let alike = self.cloud.cluster_nodes.iter().filter(is_alike);
+            let Some(NodeTemplate { node, allocatable }) = NodeTemplate::learned(alike) else { continue };
+
+            memory.labels = node.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+            memory.allocatable =
+                allocatable.into_iter().flatten().map(|(name, amount)| (name.into(), amount)).collect();
+        }
+    }
+
+    /// As the pool's Nodes were, or else as the cloud says. `None` if the pool cannot be bought.
+    pub(super) fn next_node(&self, pool: usize) -> Option<NodeTemplate> {
+        let offered = &self.cloud.offers[pool].as_ref().ok()?.shape;
+        let memory = self.plan.ledger.pools.get(&self.policy.pools[pool].name)?;
+
+        // Each source overrides the one before it.
+        let mut labels = BTreeMap::new();
+        if let Some(zone) = offered.node.labels.get(REGION).and_then(|region| self.a_zone_in(region)) {
+            labels.insert(ZONE, zone);
+        }
+        labels.extend(memory.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())));
+        labels.extend(offered.node.labels.iter());
+
+        let allocatable = if memory.allocatable.is_empty() {
+            offered.allocatable.clone()
+        } else {
+            Some(memory.allocatable.iter().map(|(name, amount)| (name.as_str().into(), *amount)).collect())
+        };
+        Some(NodeTemplate { node: Node { labels: labels.into_iter().collect(), ..offered.node.clone() }, allocatable })
+    }
+
+    /// The zone of the first Node in the region that has one.
+    fn a_zone_in(&self, region: &str) -> Option<&'a str> {
+        let all_labels = self.cloud.cluster_nodes.iter().map(|cluster_node| &cluster_node.node.labels);
+        all_labels.filter(|labels| labels.get(REGION) == Some(region)).find_map(|labels| labels.get(ZONE))
+    }
+}
+
+/// A hash of the offer's labels. It is stored in status, so a change here makes every pool forget what it learned.
+fn fingerprint(offer: &Offer) -> String {
+    let labels: String = offer.shape.node.labels.iter().flat_map(|(key, value)| [key, value]).collect();
+    format!("{:016x}", tie(&labels, ""))
+}
+
+/// Whether none of the node's labels contradicts the offer.
+fn agrees_with(node: &Node, offer: &Offer) -> bool {
+    offer.shape.node.labels.iter().all(|(key, value)| node.labels.get(key).is_none_or(|own| own == value))
+}
