@@ -54,46 +54,66 @@ pub struct Write {
 
 /// `member_readings` has one entry for each of the policy's members.
 pub fn decide(policy: &Policy, member_readings: &[MemberReading], last: &Decision, now: Timestamp) -> Plan {
-    let mut decision = Decision {
-        time: now,
-        bounds: policy.bounds,
-        members: Vec::new(),
-        blocked: policy.mode.blocked(),
-        ..last.clone()
-    };
-    let was_active = last.blocked.as_ref().is_none_or(|note| note.reason != Reason::Observing);
+    let members = observe_members(policy, member_readings, last, now);
+    let mut decision =
+        Decision { time: now, bounds: policy.bounds, members, blocked: policy.mode.blocked(), ..last.clone() };
+    let is_active = policy.mode == Mode::Active;
+
+    decision.next_round = cooldown_end(policy, last, now);
+    let round_is_due = decision.next_round.is_none() && !awaits_last_step(policy, &decision.members);
+    if policy.mode == Mode::Observe || (is_active && round_is_due) {
+        start_round(policy, &mut decision);
+    }
+
+    let mut writes = Vec::new();
+    if is_active {
+        advance(policy, &mut decision.members, now);
+        for (member, account) in decision.members.iter().enumerate() {
+            writes.extend(due_write(policy, member, account, now));
+        }
+    }
+
+    decision.conflict = conflict(policy, &decision.members);
+    let has_spare = policy.bounds.max > sum(decision.members.iter().map(floor_of_use));
+    for (account, member) in decision.members.iter_mut().zip(&policy.members) {
+        account.short = why_short(member, account, has_spare);
+    }
+
+    let is_moving = |account: &Account| account.may_move() && account.grant.is_some() && !account.is_settled(now);
+    let in_progress = is_active && decision.members.iter().any(is_moving);
+    Plan { decision, writes, in_progress }
+}
+
+/// Each member's account, brought up to date with its reading.
+fn observe_members(
+    policy: &Policy,
+    member_readings: &[MemberReading],
+    last: &Decision,
+    now: Timestamp,
+) -> Vec<Account> {
+    let was_observing = last.blocked.as_ref().is_some_and(|note| note.reason == Reason::Observing);
+    let is_or_was_observing = policy.mode == Mode::Observe || was_observing;
+
+    let mut accounts = Vec::new();
     for ((member, member_reading), share) in policy.members.iter().zip(member_readings).zip(first_split(policy)) {
         let mut account = last.members.iter().find(|account| account.name == member.name).cloned().unwrap_or_default();
         (account.name, account.weight) = (member.name.clone(), member.weight);
-        if (policy.mode == Mode::Observe || !was_active) && account.confirmed_at.is_some() && member_reading.is_ok() {
-            // An observer takes the bounds as it finds them, and its goals were never acted on.
+
+        // An observer takes the bounds as it finds them, and its goals were never acted on.
+        if is_or_was_observing && account.confirmed_at.is_some() && member_reading.is_ok() {
             (account.grant, account.goal, account.contest) = (None, None, None);
         }
         account.observe(policy, member_reading, share, now);
-        decision.members.push(account);
+        accounts.push(account);
     }
+    accounts
+}
 
-    let cooling = last.round_at.filter(|at| *at <= now).map(|at| after(at, policy.cooldown)).filter(|end| now < *end);
-    decision.next_round = cooling;
-    let is_due = cooling.is_none() && !awaits_last_step(policy, &decision.members);
-    if policy.mode == Mode::Observe || (policy.mode == Mode::Active && is_due) {
-        start_round(policy, &mut decision);
-    }
-    let mut writes = Vec::new();
-    if policy.mode == Mode::Active {
-        advance(policy, &mut decision.members, now);
-        writes.extend(
-            decision.members.iter().enumerate().filter_map(|(member, account)| write(policy, member, account, now)),
-        );
-    }
-    decision.conflict = conflict(policy, &decision.members);
-    let spare = policy.bounds.max > sum(decision.members.iter().map(floor_of_use));
-    for (account, member) in decision.members.iter_mut().zip(&policy.members) {
-        account.short = short(member, account, spare);
-    }
-    let is_moving = |account: &Account| account.may_move() && account.grant.is_some() && !account.is_settled(now);
-    let in_progress = policy.mode == Mode::Active && decision.members.iter().any(is_moving);
-    Plan { decision, writes, in_progress }
+/// `None` once the cooldown is over, or if the last round seems to lie in the future.
+fn cooldown_end(policy: &Policy, last: &Decision, now: Timestamp) -> Option<Timestamp> {
+    let start = last.round_at?;
+    let end = after(start, policy.cooldown);
+    (start <= now && now < end).then_some(end)
 }
 
 /// A round steps on from the grants. If one has yet to reach its member, the next write there would make two steps at once.
@@ -106,36 +126,52 @@ fn awaits_last_step(policy: &Policy, accounts: &[Account]) -> bool {
 
 fn start_round(policy: &Policy, decision: &mut Decision) {
     let goals = goals(policy, &decision.members);
-    let moves = |name: &str, bound: fn(Bounds) -> u32| {
-        let changes = decision.members.iter().zip(&goals).filter_map(|(account, goal)| {
-            Some((&account.name, i64::from(bound((*goal)?)) - i64::from(account.grant.map_or(0, bound))))
-        });
-        let list = |sign: i64| {
-            some_of(changes.clone().filter(|(_, by)| by * sign > 0).map(|(name, by)| format!("{name} {}", by.abs())))
-        };
-        match (list(-1), list(1)) {
-            (from, to) if from.is_empty() && to.is_empty() => None,
-            (from, to) if from.is_empty() => Some(format!("{name}: raised for {to}")),
-            (from, to) if to.is_empty() => Some(format!("{name}: lowered for {from}")),
-            (from, to) => Some(format!("{name}: from {from} to {to}")),
-        }
-    };
-    let moved: Vec<String> =
-        [moves("maxReplicas", |b| b.max), moves("minReplicas", |b| b.min)].into_iter().flatten().collect();
-    let is_new = decision.members.iter().zip(&goals).any(|(account, goal)| account.goal != *goal);
-    if !moved.is_empty() && is_new && policy.mode == Mode::Active {
-        (decision.round_at, decision.transfer) =
-            (Some(decision.time), Some(Reason::BoundsMoved.note(moved.join("; "))));
+    let of_maximums = describe_transfer("maxReplicas", |bounds| bounds.max, &decision.members, &goals);
+    let of_minimums = describe_transfer("minReplicas", |bounds| bounds.min, &decision.members, &goals);
+    let transfers: Vec<String> = of_maximums.into_iter().chain(of_minimums).collect();
+
+    let has_new_goal = decision.members.iter().zip(&goals).any(|(account, goal)| account.goal != *goal);
+    if !transfers.is_empty() && has_new_goal && policy.mode == Mode::Active {
+        decision.round_at = Some(decision.time);
+        decision.transfer = Some(Reason::BoundsMoved.note(transfers.join("; ")));
         decision.next_round = Some(after(decision.time, policy.cooldown));
     }
-    decision.members.iter_mut().zip(goals).for_each(|(account, goal)| account.goal = goal);
+
+    for (account, goal) in decision.members.iter_mut().zip(goals) {
+        account.goal = goal;
+    }
 }
 
-fn write(policy: &Policy, member: usize, account: &Account, now: Timestamp) -> Option<Write> {
+/// Who gives and who gets how much of one of the two bounds, if it moves at all.
+fn describe_transfer(
+    field: &str,
+    bound: fn(Bounds) -> u32,
+    accounts: &[Account],
+    goals: &[Option<Bounds>],
+) -> Option<String> {
+    let (mut donors, mut takers) = (Vec::new(), Vec::new());
+    for (account, goal) in accounts.iter().zip(goals) {
+        let Some(new) = goal.map(bound) else { continue };
+        let old = account.grant.map_or(0, bound);
+        if new != old {
+            let side = if new < old { &mut donors } else { &mut takers };
+            side.push(format!("{} {}", account.name, new.abs_diff(old)));
+        }
+    }
+
+    match (donors.is_empty(), takers.is_empty()) {
+        (true, true) => None,
+        (true, false) => Some(format!("{field}: raised for {}", some_of(takers))),
+        (false, true) => Some(format!("{field}: lowered for {}", some_of(donors))),
+        (false, false) => Some(format!("{field}: from {} to {}", some_of(donors), some_of(takers))),
+    }
+}
+
+fn due_write(policy: &Policy, member: usize, account: &Account, now: Timestamp) -> Option<Write> {
     // Writing back at once would have the two writers change the bounds as fast as they can.
     let resting = account.contest.as_ref().is_some_and(|contest| now < after(contest.at, policy.cooldown));
     let is_due = account.is_reachable() && account.confirmed_at.is_none() && !resting;
-    account.grant.filter(|_| is_due).map(|bounds| Write { member, bounds, epoch: account.epoch })
+    is_due.then_some(Write { member, bounds: account.grant?, epoch: account.epoch })
 }
 
 /// The part of the fleet's maximum that no round would take from this member for another.
@@ -146,13 +182,13 @@ fn floor_of_use(account: &Account) -> u32 {
     }
 }
 
-fn short(member: &Member, account: &Account, spare: bool) -> Option<Note> {
+fn why_short(member: &Member, account: &Account, has_spare: bool) -> Option<Note> {
     let (wanted, max) = (account.wanted?, account.grant?.max);
     let (reason, why) = match account.goal {
         _ if wanted <= max => return None,
         _ if max >= member.limits.max => (Reason::MemberLimit, "that is its own maxReplicas"),
         Some(goal) if goal.max > max => (Reason::WaitingForDonors, "its donors have yet to shrink"),
-        _ if spare => (Reason::WaitingForRound, "the rest comes in later rounds, as cooldown and maxStep allow"),
+        _ if has_spare => (Reason::WaitingForRound, "the rest comes in later rounds, as cooldown and maxStep allow"),
         _ => (Reason::FleetLimit, "the fleet's maxReplicas is used up"),
     };
     Some(reason.note(format!("wants {wanted} replicas and may run {max}: {why}")))
@@ -163,47 +199,72 @@ fn conflict(policy: &Policy, accounts: &[Account]) -> Option<Note> {
     let floors = sum(policy.members.iter().map(Member::lowest_max));
     let ceilings = sum(policy.members.iter().map(|member| member.limits.max));
     let reassigned = some_of(accounts.iter().filter(|account| account.reassigned).map(|account| &account.name));
+
     if floors > max {
-        Some(Reason::LimitsConflict.note(format!("the clusters' minReplicas add up to {floors}, above the fleet's maxReplicas of {max}; raise it or lower them")))
+        Some(Reason::LimitsConflict.note(format!(
+            "the clusters' minReplicas add up to {floors}, above the fleet's maxReplicas of {max}; \
+             raise it or lower them"
+        )))
     } else if ceilings < min {
-        Some(Reason::LimitsConflict.note(format!("the clusters' maxReplicas add up to {ceilings}, below the fleet's minReplicas of {min}; lower it or raise them")))
-    } else {
-        let note = format!(
+        Some(Reason::LimitsConflict.note(format!(
+            "the clusters' maxReplicas add up to {ceilings}, below the fleet's minReplicas of {min}; \
+             lower it or raise them"
+        )))
+    } else if !reassigned.is_empty() {
+        Some(Reason::Reassigned.note(format!(
             "the share of {reassigned} went to the others, so the fleet may exceed maxReplicas if it still runs"
-        );
-        (!reassigned.is_empty()).then(|| Reason::Reassigned.note(note))
+        )))
+    } else {
+        None
     }
 }
 
 impl Decision {
-    fn first(&self, note: fn(&Account) -> Option<&Note>) -> Option<Note> {
-        let mut named = self.members.iter().filter_map(|account| Some((&account.name, note(account)?))).peekable();
-        let reason = named.peek()?.1.reason;
+    /// The notes of the first three members that have one, under the reason of the first.
+    fn summarize(&self, note_of: fn(&Account) -> Option<&Note>) -> Option<Note> {
+        let noted = self.members.iter().filter_map(|account| Some((&account.name, note_of(account)?)));
+        let noted: Vec<(&String, &Note)> = noted.take(3).collect();
+        let (_, first) = noted.first()?;
+
         let messages: Vec<String> =
-            named.take(3).map(|(name, note)| format!("member {name}: {}", note.message)).collect();
-        Some(reason.note(messages.join("; ")))
+            noted.iter().map(|(name, note)| format!("member {name}: {}", note.message)).collect();
+        Some(first.reason.note(messages.join("; ")))
+    }
+
+    fn problems(&self) -> Option<Note> {
+        self.summarize(|account| account.problem.as_ref())
+    }
+
+    fn shortfalls(&self) -> Option<Note> {
+        self.summarize(|account| account.short.as_ref())
     }
 
     pub fn conditions(&self) -> Vec<Condition> {
-        let fault = self.blocked.clone().filter(|note| note.reason.is_warning());
-        let fault = fault.or(self.conflict.clone()).or_else(|| self.first(|account| account.problem.as_ref()));
-        let able = self.transfer.clone().unwrap_or_else(|| Reason::ReadyForNewScale.note("no bound has had to move"));
-        let enough = || Reason::DesiredWithinRange.note("every member may run what it wants");
+        let blocked_by_fault = self.blocked.clone().filter(|note| note.reason.is_warning());
+        let ready = match blocked_by_fault.or(self.conflict.clone()).or_else(|| self.problems()) {
+            Some(fault) => Err(fault),
+            None => Ok(Reason::Ready.note("every member and its metrics were read")),
+        };
+        let able = match (&self.blocked, &self.transfer) {
+            (Some(blocked), _) => Err(blocked.clone()),
+            (None, Some(transfer)) => Ok(transfer.clone()),
+            (None, None) => Ok(Reason::ReadyForNewScale.note("no bound has had to move")),
+        };
+        let limited =
+            self.shortfalls().ok_or_else(|| Reason::DesiredWithinRange.note("every member may run what it wants"));
+
         vec![
-            Condition::of(
-                "Ready",
-                fault.map_or_else(|| Ok(Reason::Ready.note("every member and its metrics were read")), Err),
-            ),
-            Condition::of("AbleToScale", self.blocked.clone().map_or(Ok(able), Err)),
-            Condition::of("ScalingLimited", self.first(|account| account.short.as_ref()).ok_or_else(enough)),
+            Condition::of("Ready", ready),
+            Condition::of("AbleToScale", able),
+            Condition::of("ScalingLimited", limited),
         ]
     }
 
     /// The one reason that says most about this poll.
     pub fn headline(&self) -> Reason {
-        let of_members =
-            || self.first(|account| account.problem.as_ref()).or_else(|| self.first(|account| account.short.as_ref()));
-        self.blocked.clone().or(self.conflict.clone()).or_else(of_members).map_or(Reason::Ready, |note| note.reason)
+        let of_fleet = self.blocked.clone().or(self.conflict.clone());
+        let first = of_fleet.or_else(|| self.problems()).or_else(|| self.shortfalls());
+        first.map_or(Reason::Ready, |note| note.reason)
     }
 
     /// Whether anything but the time differs from `old`.

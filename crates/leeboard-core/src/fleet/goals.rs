@@ -18,12 +18,30 @@ struct MovableMember<'a> {
     busy: u32,
 }
 
-fn split(total: u32, movables: &[MovableMember], claim: impl Fn(usize, &MovableMember) -> (u32, u32, u32)) -> Vec<u32> {
-    let claims = movables.iter().enumerate().map(|(index, movable)| {
-        let (weight, floor, ceiling) = claim(index, movable);
-        Claim { weight: weight.into(), floor, ceiling, tie: movable.tie }
-    });
-    apportion(total, &claims.collect::<Vec<_>>())
+impl MovableMember<'_> {
+    /// A claim by its own weight, to at least `floor` and at most `ceiling`.
+    fn claim(&self, floor: u32, ceiling: u32) -> Claim {
+        self.claim_weighing(self.member.weight, floor, ceiling)
+    }
+
+    fn claim_weighing(&self, weight: u32, floor: u32, ceiling: u32) -> Claim {
+        Claim { weight: weight.into(), floor, ceiling, tie: self.tie }
+    }
+}
+
+/// How far the sum of one bound must move, whatever the step, since the fleet's bounds outrank that.
+struct RequiredChange {
+    rise: u32,
+    fall: u32,
+}
+
+fn split(total: u32, movables: &[MovableMember], claim: impl Fn(usize, &MovableMember) -> Claim) -> Vec<u32> {
+    let claims: Vec<Claim> = movables.iter().enumerate().map(|(index, movable)| claim(index, movable)).collect();
+    apportion(total, &claims)
+}
+
+fn total(counts: &[u32]) -> u32 {
+    sum(counts.iter().copied())
 }
 
 /// The fleet's maximum by weight alone.
@@ -41,27 +59,19 @@ pub(super) fn first_split(policy: &Policy) -> Vec<u32> {
 pub(super) fn goals(policy: &Policy, accounts: &[Account]) -> Vec<Option<Bounds>> {
     let is_new = |account: &Account| account.goal.and(account.grant).is_none();
     let is_measured = |account: &Account| account.may_move() && (account.wanted.is_some() || is_new(account));
-    let (mut movables, mut fixed) = divide(policy, accounts, is_measured);
     let lowest = |movables: &[MovableMember]| sum(movables.iter().map(|movable| movable.member.lowest_max()));
+
+    let (mut movables, mut fixed) = divide(policy, accounts, is_measured);
     if lowest(&movables).saturating_add(fixed.max) > policy.bounds.max {
         // The fleet's maximum outranks the rule that a member with no metrics gives nothing.
         (movables, fixed) = divide(policy, accounts, Account::may_move);
     }
 
+    // What is left of the fleet's bounds for the members that move.
     let budget = policy.bounds.max.saturating_sub(fixed.max).max(lowest(&movables));
-    let wanted = maximums(&movables, budget);
-    let from: Vec<u32> =
-        movables.iter().zip(&wanted).map(|(movable, to)| movable.from.map_or(*to, |from| from.max)).collect();
-    let over = sum(from.iter().copied()).saturating_sub(budget);
     let owed = policy.bounds.min.saturating_sub(fixed.min);
-    let under = owed.saturating_sub(sum(from.iter().copied()));
-    let maximums = approach(&movables, &from, &wanted, policy.step.max, (under, over));
-
-    let wanted = minimums(&movables, &maximums, owed);
-    let from = (0..movables.len()).map(|i| movables[i].from.map_or(wanted[i], |from| from.min.min(maximums[i])));
-    let from: Vec<u32> = from.collect();
-    let under = owed.saturating_sub(sum(from.iter().copied()));
-    let minimums = approach(&movables, &from, &wanted, policy.step.min, (under, 0));
+    let maximums = next_maximums(&movables, budget, owed, policy.step.max);
+    let minimums = next_minimums(&movables, &maximums, owed, policy.step.min);
 
     let keep = |(account, member): (&Account, &Member)| match account.is_reachable() {
         true => account.grant.or(account.goal).map(|bounds| member.clamp(bounds)),
@@ -72,6 +82,25 @@ pub(super) fn goals(policy: &Policy, accounts: &[Account]) -> Vec<Option<Bounds>
         goals[movable.index] = Some(Bounds { min: minimums[index], max: maximums[index] });
     }
     goals
+}
+
+fn next_maximums(movables: &[MovableMember], budget: u32, owed: u32, step: u32) -> Vec<u32> {
+    let ideal = ideal_maximums(movables, budget);
+    let start = |index: usize| movables[index].from.map_or(ideal[index], |from| from.max);
+    let from: Vec<u32> = (0..movables.len()).map(start).collect();
+
+    let required =
+        RequiredChange { rise: owed.saturating_sub(total(&from)), fall: total(&from).saturating_sub(budget) };
+    approach(movables, &from, &ideal, step, required)
+}
+
+fn next_minimums(movables: &[MovableMember], maximums: &[u32], owed: u32, step: u32) -> Vec<u32> {
+    let ideal = ideal_minimums(movables, maximums, owed);
+    let start = |index: usize| movables[index].from.map_or(ideal[index], |from| from.min.min(maximums[index]));
+    let from: Vec<u32> = (0..movables.len()).map(start).collect();
+
+    let required = RequiredChange { rise: owed.saturating_sub(total(&from)), fall: 0 };
+    approach(movables, &from, &ideal, step, required)
 }
 
 /// The members that move, and what the others count for together.
@@ -87,6 +116,7 @@ fn divide<'a>(
             fixed = Bounds { min: fixed.min.saturating_add(min), max: fixed.max.saturating_add(max) };
             continue;
         }
+
         let from = account.goal.and(account.grant).map(|grant| member.clamp(grant));
         let current = account.current.unwrap_or(0);
         let busy = account.wanted.unwrap_or(current);
@@ -98,59 +128,79 @@ fn divide<'a>(
     (movables, fixed)
 }
 
-fn maximums(movables: &[MovableMember], budget: u32) -> Vec<u32> {
-    if sum(movables.iter().map(|movable| movable.firm)) > budget {
-        return split(budget, movables, |_, movable| {
-            (movable.member.weight, movable.member.lowest_max(), movable.firm)
-        });
+fn ideal_maximums(movables: &[MovableMember], budget: u32) -> Vec<u32> {
+    let all_firm = sum(movables.iter().map(|movable| movable.firm));
+    if all_firm > budget {
+        return split(budget, movables, |_, movable| movable.claim(movable.member.lowest_max(), movable.firm));
     }
-    if sum(movables.iter().map(|movable| movable.need)) > budget {
-        return split(budget, movables, |_, movable| (movable.member.weight, movable.firm, movable.need));
+    let all_needs = sum(movables.iter().map(|movable| movable.need));
+    if all_needs > budget {
+        return split(budget, movables, |_, movable| movable.claim(movable.firm, movable.need));
     }
+
     // Each keeps its headroom up to its weighted share. What it has beyond that and no longer needs goes back.
-    let fair = split(budget, movables, |_, MovableMember { member, .. }| {
-        (member.weight, member.lowest_max(), member.limits.max)
-    });
-    let kept = movables
-        .iter()
-        .zip(fair)
-        .map(|(movable, fair)| movable.from.map_or(fair, |from| from.max.min(fair)).max(movable.need));
-    let kept: Vec<u32> = kept.collect();
-    if sum(kept.iter().copied()) <= budget {
-        return split(budget, movables, |index, movable| {
-            (movable.member.weight, kept[index], movable.member.limits.max)
-        });
+    let shares =
+        split(budget, movables, |_, movable| movable.claim(movable.member.lowest_max(), movable.member.limits.max));
+    let mut kept = Vec::new();
+    for (movable, share) in movables.iter().zip(shares) {
+        let up_to_share = movable.from.map_or(share, |from| from.max.min(share));
+        kept.push(up_to_share.max(movable.need));
     }
+    if total(&kept) <= budget {
+        return split(budget, movables, |index, movable| movable.claim(kept[index], movable.member.limits.max));
+    }
+
     // Levelling the headroom takes first from whoever has most to spare.
-    let headroom = budget - sum(movables.iter().map(|movable| movable.need));
-    let spare = split(headroom, movables, |index, movable| (1, 0, kept[index] - movable.need));
+    let headroom = budget - all_needs;
+    let spare = split(headroom, movables, |index, movable| movable.claim_weighing(1, 0, kept[index] - movable.need));
     movables.iter().zip(spare).map(|(movable, spare)| movable.need + spare).collect()
 }
 
 /// The fleet's minimum goes to the members that are busy anyway, and what is left of it by weight.
-fn minimums(movables: &[MovableMember], maximums: &[u32], owed: u32) -> Vec<u32> {
-    let owed = owed.max(sum(movables.iter().map(|movable| movable.member.limits.min)));
-    let free = split(owed, movables, |i, movable| {
-        (movable.member.weight, movable.member.limits.min, movable.busy.min(maximums[i]))
+fn ideal_minimums(movables: &[MovableMember], maximums: &[u32], owed: u32) -> Vec<u32> {
+    let hard_minimums = sum(movables.iter().map(|movable| movable.member.limits.min));
+    let owed = owed.max(hard_minimums);
+
+    let at_no_cost = split(owed, movables, |index, movable| {
+        movable.claim(movable.member.limits.min, movable.busy.min(maximums[index]))
     });
-    split(owed, movables, |index, movable| (movable.member.weight, free[index], maximums[index]))
+    split(owed, movables, |index, movable| movable.claim(at_no_cost[index], maximums[index]))
 }
 
 /// Moves from `from` toward `to` by at most `step` each, and takes from one no more than another gets.
-///
-/// `due` is how far the sum must rise and fall at least, since the fleet's bounds outrank the step.
-fn approach(movables: &[MovableMember], from: &[u32], to: &[u32], step: u32, due: (u32, u32)) -> Vec<u32> {
-    let gaps = |a: &[u32], b: &[u32]| -> Vec<u32> { a.iter().zip(b).map(|(a, b)| a.saturating_sub(*b)).collect() };
-    let (rises, falls) = (gaps(to, from), gaps(from, to));
-    let stepped = |gaps: &[u32]| sum(gaps.iter().map(|gap| (*gap).min(step)));
-    let (rise, fall) = (sum(rises.iter().copied()), sum(falls.iter().copied()));
-    let (up, down) = (stepped(&rises).max(due.0).min(rise), stepped(&falls).max(due.1).min(fall));
-    let added = up.min(down.saturating_add(rise).saturating_sub(fall));
-    let removed = down.min(up.saturating_add(fall).saturating_sub(rise));
-    let share_out = |total: u32, gaps: &[u32]| match total <= stepped(gaps) {
-        true => split(total, movables, |i, _| (gaps[i], 0, gaps[i].min(step))),
-        false => split(total, movables, |i, _| (gaps[i], gaps[i].min(step), gaps[i])),
-    };
-    let (added, removed) = (share_out(added, &rises), share_out(removed, &falls));
+fn approach(movables: &[MovableMember], from: &[u32], to: &[u32], step: u32, required: RequiredChange) -> Vec<u32> {
+    let rises = gaps(to, from);
+    let falls = gaps(from, to);
+    let (rise, fall) = (total(&rises), total(&falls));
+
+    let may_rise = within_step(&rises, step).max(required.rise).min(rise);
+    let may_fall = within_step(&falls, step).max(required.fall).min(fall);
+
+    // One side gets ahead of the other by no more than the sum is to change in the end.
+    let added = may_rise.min(may_fall.saturating_add(rise).saturating_sub(fall));
+    let removed = may_fall.min(may_rise.saturating_add(fall).saturating_sub(rise));
+
+    let added = split_by_gap(added, movables, &rises, step);
+    let removed = split_by_gap(removed, movables, &falls, step);
     (0..from.len()).map(|index| from[index] + added[index] - removed[index]).collect()
+}
+
+/// By how much each of `a` is above its counterpart in `b`.
+fn gaps(a: &[u32], b: &[u32]) -> Vec<u32> {
+    a.iter().zip(b).map(|(a, b)| a.saturating_sub(*b)).collect()
+}
+
+/// How much of the gaps one step closes.
+fn within_step(gaps: &[u32], step: u32) -> u32 {
+    sum(gaps.iter().map(|gap| step.min(*gap)))
+}
+
+/// Shares a change in proportion to the gaps. No member moves by more than the step, unless the change needs that.
+fn split_by_gap(change: u32, movables: &[MovableMember], gaps: &[u32], step: u32) -> Vec<u32> {
+    let fits_in_step = change <= within_step(gaps, step);
+    split(change, movables, |index, movable| {
+        let gap = gaps[index];
+        let (floor, ceiling) = if fits_in_step { (0, gap.min(step)) } else { (gap.min(step), gap) };
+        movable.claim_weighing(gap, floor, ceiling)
+    })
 }

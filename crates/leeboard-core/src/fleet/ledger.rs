@@ -6,10 +6,10 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, MemberReading, MemberState, Policy};
+use super::{Autoscaler, Bounds, MemberReading, MemberState, Policy};
 use crate::{Note, Reason, after, stored};
 
-/// An autoscaler may be in the middle of a pass that read its old bounds.
+/// An autoscaler may be in the middle of a sync that read its old bounds.
 const SETTLING: SignedDuration = SignedDuration::from_secs(1);
 /// A tool that reverted the bounds once will do so again at its next sync.
 const CONTEST_REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
@@ -82,7 +82,7 @@ impl Account {
     pub(super) fn set_grant(&mut self, bounds: Bounds) {
         if self.grant.replace(bounds) != Some(bounds) {
             (self.epoch, self.confirmed_at) = (self.epoch.saturating_add(1), None);
-            (self.charged, self.assured) = (self.charged.max(bounds.max), self.assured.min(bounds.min));
+            self.allow_for(bounds);
         }
     }
 
@@ -93,50 +93,82 @@ impl Account {
             Err(why) => {
                 let since = *self.unreachable_since.get_or_insert(now);
                 self.reassigned = policy.reassign_after.is_some_and(|span| now >= after(since, span));
-                self.charged = if self.grant.is_none() && self.current.is_none() { share } else { self.charged };
+                let was_never_seen = self.grant.is_none() && self.current.is_none();
+                if was_never_seen {
+                    self.charged = share;
+                }
                 (self.wanted, self.problem) = (None, Some(why.clone()));
             }
         }
     }
 
     fn see(&mut self, seen: &MemberState, now: Timestamp) {
-        (self.unreachable_since, self.reassigned) = (None, false);
-        (self.current, self.wanted) = (Some(seen.replicas), seen.wanted.as_ref().ok().copied());
+        self.unreachable_since = None;
+        self.reassigned = false;
+        self.current = Some(seen.replicas);
+        self.wanted = seen.wanted.as_ref().ok().copied();
         self.problem = seen.wanted.as_ref().err().cloned();
+
         let Some(found) = &seen.autoscaler else {
             let granted = if self.grant.is_some() { self.charged } else { 0 };
-            (self.charged, self.assured, self.confirmed_at) = (granted.max(seen.replicas), 0, None);
+            self.charged = granted.max(seen.replicas);
+            self.assured = 0;
+            self.confirmed_at = None;
             return;
         };
+
+        // An autoscaler that is seen for the first time keeps its bounds until a round moves them.
         if self.grant.is_none() {
-            (self.grant, self.epoch, self.confirmed_at) = (Some(found.bounds), found.epoch, Some(now));
+            self.grant = Some(found.bounds);
+            self.epoch = found.epoch;
+            self.confirmed_at = Some(now);
             (self.charged, self.assured) = (found.bounds.max, found.bounds.min);
         }
+        self.confirm_grant(found, now);
 
+        if self.is_settled(now) {
+            (self.charged, self.assured) = (found.bounds.max, found.bounds.min);
+        }
+        self.charged = self.charged.max(seen.replicas);
+        self.allow_for(found.bounds);
+
+        if let Some(BoundsRewrite { writer, bounds, .. }) = self.contest.clone() {
+            self.allow_for(bounds);
+            let Bounds { min, max } = bounds;
+            let message = format!(
+                "{writer} rewrote its bounds to {min} and {max}; make that tool ignore minReplicas and maxReplicas"
+            );
+            self.problem = Some(Reason::BoundsRewritten.note(message));
+        }
+    }
+
+    /// Notes whether the grant has reached the member, is still on its way, or was overwritten.
+    fn confirm_grant(&mut self, found: &Autoscaler, now: Timestamp) {
         let as_granted = self.grant == Some(found.bounds);
         if as_granted && found.epoch == self.epoch {
             self.confirmed_at.get_or_insert(now);
             self.contest.take_if(|contest| now >= after(contest.at, CONTEST_REMEMBERED));
-        } else if self.confirmed_at.take().is_some() || found.epoch >= self.epoch {
-            self.epoch = self.epoch.max(found.epoch).saturating_add(1);
-            if !as_granted {
-                let writer =
-                    found.writer.as_ref().map_or("another writer".into(), |name| format!("field manager {name:?}"));
-                self.contest = Some(BoundsRewrite { writer, at: now, bounds: found.bounds });
-            }
+            return;
         }
-        if self.is_settled(now) {
-            (self.charged, self.assured) = (found.bounds.max, found.bounds.min);
+
+        let is_on_its_way = self.confirmed_at.is_none() && found.epoch < self.epoch;
+        if is_on_its_way {
+            return;
         }
-        for other in [found.bounds].into_iter().chain(self.contest.as_ref().map(|contest| contest.bounds)) {
-            (self.charged, self.assured) =
-                (self.charged.max(other.max).max(seen.replicas), self.assured.min(other.min));
+
+        // The grant must be written again, under an epoch that no earlier write had.
+        self.confirmed_at = None;
+        self.epoch = self.epoch.max(found.epoch).saturating_add(1);
+        if !as_granted {
+            let writer =
+                found.writer.as_ref().map_or("another writer".into(), |name| format!("field manager {name:?}"));
+            self.contest = Some(BoundsRewrite { writer, at: now, bounds: found.bounds });
         }
-        if let Some(BoundsRewrite { writer, bounds: Bounds { min, max }, .. }) = &self.contest {
-            let note = format!(
-                "{writer} rewrote its bounds to {min} and {max}; make that tool ignore minReplicas and maxReplicas"
-            );
-            self.problem = Some(Reason::BoundsRewritten.note(note));
-        }
+    }
+
+    /// Counts the member as if it might have these bounds too.
+    fn allow_for(&mut self, bounds: Bounds) {
+        self.charged = self.charged.max(bounds.max);
+        self.assured = self.assured.min(bounds.min);
     }
 }
