@@ -6,7 +6,7 @@ use http::StatusCode;
 use jiff::Timestamp;
 use leeboard_controller::readers::{AutoscalerChange, AutoscalerList, WatchLine, hetzner};
 use leeboard_core::expression::Expression;
-use leeboard_core::nodes::autoscaler::Status;
+use leeboard_core::nodes::autoscaler::AutoscalerStatus;
 use leeboard_core::pod::Pod;
 use leeboard_core::replicas::Request;
 use leeboard_core::{Note, Quantity};
@@ -147,5 +147,5 @@ fn member_watch(reply: &Reply) -> bool {
 
 /// Its status is in a ConfigMap, so it has no HTTP status of its own.
 fn autoscaler(reply: &Reply) -> bool {
-    reply.status.is_success() && Status::read(&String::from_utf8_lossy(&reply.body)).is_some()
+    reply.status.is_success() && AutoscalerStatus::read(&String::from_utf8_lossy(&reply.body)).is_some()
 }

@@ -2,11 +2,11 @@
 
 use jiff::SignedDuration;
 use leeboard_api::Invalid;
-use leeboard_api::node_scaler::{NodeScalerSpec, Pools, Provider};
+use leeboard_api::node_scaler::{NodeProvider, NodeScalerConfig, NodeScalerSpec};
 use serde_json::{Value, json};
 
 /// A valid spec, with the field at this path set.
-fn resolve(path: &str, value: Value) -> Result<Pools, Invalid> {
+fn resolve(path: &str, value: Value) -> Result<NodeScalerConfig, Invalid> {
     let mut spec = json!({
         "provider": {"type": "Hetzner", "hetzner": {"tokenSecretRef": {"name": "hcloud"}, "image": "debian-13"}},
         "pools": [{"name": "nbg1", "priority": 50, "maxNodes": 3, "hetzner": {"serverType": "ccx33", "location": "nbg1"}}],
@@ -19,7 +19,7 @@ fn resolve(path: &str, value: Value) -> Result<Pools, Invalid> {
 
 #[test]
 fn the_defaults_are_hetzner_s_own_endpoint_and_the_documented_waits() {
-    let Provider::Hetzner(hetzner) = resolve("/pools/0/minNodes", json!(3)).unwrap().provider else {
+    let NodeProvider::Hetzner(hetzner) = resolve("/pools/0/minNodes", json!(3)).unwrap().provider else {
         panic!("another provider")
     };
     assert_eq!(hetzner.endpoint, "https://api.hetzner.cloud/v1");

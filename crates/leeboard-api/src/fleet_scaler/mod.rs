@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 use kube::CustomResource;
-use leeboard_core::fleet::{Bounds, Member, Policy};
+use leeboard_core::fleet::{FleetMember, FleetPolicy, ReplicaBounds};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -131,7 +131,7 @@ fn kubeconfig() -> String {
 /// A FleetScaler as the controller uses it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fleet {
-    pub policy: Policy,
+    pub policy: FleetPolicy,
     /// How each of the policy's members is reached. `None` is the hub.
     pub kubeconfigs: Vec<Option<KubeconfigRef>>,
     pub members: Members,
@@ -145,11 +145,11 @@ impl FleetScalerSpec {
         name: &str,
         annotations: &BTreeMap<String, String>,
     ) -> Result<Fleet, Invalid> {
-        let bounds = Bounds { min: self.min_replicas, max: self.max_replicas };
+        let bounds = ReplicaBounds { min: self.min_replicas, max: self.max_replicas };
         if bounds.min > bounds.max {
             return Err(Invalid::new("spec.minReplicas", "must not be above maxReplicas"));
         }
-        let clusters: Vec<Member> =
+        let clusters: Vec<FleetMember> =
             (0..self.clusters.len()).map(|index| self.member(index)).collect::<Result<_, _>>()?;
         let lowest = clusters.iter().map(|member| member.limits.min).min().unwrap_or(1);
         let members = match (&self.member_ref, &self.template) {
@@ -158,7 +158,7 @@ impl FleetScalerSpec {
             _ => return Err(Invalid::new("spec", "set exactly one of memberRef and template")),
         };
         let reassign = self.unreachable.as_ref().filter(|spec| spec.policy == UnreachablePolicy::Reassign);
-        let policy = Policy {
+        let policy = FleetPolicy {
             name: format!("{namespace}/{name}"),
             mode: self.mode.with_pause(annotation(annotations, marks::PAUSED).as_deref())?,
             bounds,
@@ -171,10 +171,10 @@ impl FleetScalerSpec {
         Ok(Fleet { policy, kubeconfigs, members })
     }
 
-    fn member(&self, index: usize) -> Result<Member, Invalid> {
+    fn member(&self, index: usize) -> Result<FleetMember, Invalid> {
         let (cluster, earlier) = (&self.clusters[index], &self.clusters[..index]);
         let invalid = |field: &str, problem: &str| Invalid::new(format!("spec.clusters[{index}].{field}"), problem);
-        let limits = Bounds { min: cluster.min_replicas, max: cluster.max_replicas.unwrap_or(i32::MAX as u32) };
+        let limits = ReplicaBounds { min: cluster.min_replicas, max: cluster.max_replicas.unwrap_or(i32::MAX as u32) };
         if limits.min > limits.max {
             return Err(invalid("minReplicas", "must not be above maxReplicas"));
         }
@@ -185,6 +185,6 @@ impl FleetScalerSpec {
             let problem = format!("leads to the same cluster as {}; give each its own kubeconfig", twin.name);
             return Err(invalid("kubeconfigSecretRef", &problem));
         }
-        Ok(Member { name: cluster.name.clone(), weight: cluster.weight, limits })
+        Ok(FleetMember { name: cluster.name.clone(), weight: cluster.weight, limits })
     }
 }

@@ -1,7 +1,7 @@
 //! A FleetScaler's status, rendered from its last decision.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use leeboard_core::fleet::Decision;
+use leeboard_core::fleet::FleetDecision;
 use leeboard_core::stored;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub struct FleetScalerStatus {
     /// The ledger of grants, and how it came about.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "open_object")]
-    pub decision: Option<Decision>,
+    pub decision: Option<FleetDecision>,
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -57,7 +57,7 @@ pub struct Summary {
 
 impl FleetScalerStatus {
     /// The status that follows this one.
-    pub fn after(&self, decision: Decision, generation: Option<i64>) -> Self {
+    pub fn after(&self, decision: FleetDecision, generation: Option<i64>) -> Self {
         let fit = |count: u32| count.min(i32::MAX as u32);
         let clusters = decision.members.iter().map(|account| {
             let note = account.problem.as_ref().or(account.short.as_ref());

@@ -1,7 +1,7 @@
 //! How far a bound may move in one round.
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use leeboard_core::fleet::Bounds;
+use leeboard_core::fleet::ReplicaBounds;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ fn count_or_percentage(_: &mut SchemaGenerator) -> Schema {
 }
 
 impl MaxStep {
-    pub(super) fn resolve(&self, fleet: Bounds) -> Result<Bounds, Invalid> {
+    pub(super) fn resolve(&self, fleet: ReplicaBounds) -> Result<ReplicaBounds, Invalid> {
         let step = |field: &str, step: &Option<IntOrString>, whole: u32| {
             let count = match step {
                 None => Some(u32::MAX),
@@ -44,6 +44,6 @@ impl MaxStep {
             count
                 .ok_or_else(|| Invalid::new(field, "write a count of at least 1, or 1% to 100%").within("spec.maxStep"))
         };
-        Ok(Bounds { min: step("ofMin", &self.of_min, fleet.min)?, max: step("ofMax", &self.of_max, fleet.max)? })
+        Ok(ReplicaBounds { min: step("ofMin", &self.of_min, fleet.min)?, max: step("ofMax", &self.of_max, fleet.max)? })
     }
 }

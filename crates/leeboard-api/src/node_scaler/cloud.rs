@@ -13,7 +13,7 @@ use crate::{Invalid, Span};
 
 /// One key of a Secret in Leeboard's namespace. The Secret must be labelled leeboard.dev/readable: "true".
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct KeyRef {
+pub struct SecretKeyRef {
     #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]
     pub name: String,
     #[schemars(length(min = 1, max = 253))]

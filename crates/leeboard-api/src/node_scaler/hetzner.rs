@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::PoolSpec;
-use super::cloud::{CloudConfig, KeyRef, check_labels};
+use super::cloud::{CloudConfig, SecretKeyRef, check_labels};
 use crate::{Invalid, Span};
 
 const DEFAULT_ENDPOINT: &str = "https://api.hetzner.cloud/v1";
@@ -17,12 +17,12 @@ const DEFAULT_ENDPOINT: &str = "https://api.hetzner.cloud/v1";
 #[serde(rename_all = "camelCase")]
 pub struct HetznerSpec {
     /// A read and write token for the project. The default key is token.
-    pub token_secret_ref: KeyRef,
+    pub token_secret_ref: SecretKeyRef,
     /// Default: https://api.hetzner.cloud/v1.
     #[schemars(length(min = 1, max = 2048))]
     pub endpoint: Option<String>,
     #[serde(flatten)]
-    pub boot: Boot,
+    pub boot: BootSpec,
     #[schemars(length(max = 8))]
     pub networks: Option<Vec<NameOrId>>,
     #[schemars(length(max = 8))]
@@ -30,7 +30,7 @@ pub struct HetznerSpec {
     #[schemars(length(max = 32))]
     pub ssh_keys: Option<Vec<NameOrId>>,
     pub placement_group: Option<NameOrId>,
-    pub public_net: Option<PublicNet>,
+    pub public_net: Option<PublicNetSpec>,
     /// Put on each server beside Leeboard's own.
     #[schemars(extend("maxProperties" = 32))]
     pub server_labels: Option<BTreeMap<String, String>>,
@@ -43,15 +43,15 @@ pub struct HetznerSpec {
 /// What a server starts from. A pool's own replaces the provider's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Boot {
+pub struct BootSpec {
     /// A name, an id, or a label selector with an = in it, which takes the newest match.
     pub image: Option<NameOrId>,
     /// What makes the server join the cluster, up to 32 KiB. The default key is cloud-init.
-    pub user_data_secret_ref: Option<KeyRef>,
+    pub user_data_secret_ref: Option<SecretKeyRef>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct PublicNet {
+pub struct PublicNetSpec {
     /// Default: true.
     pub ipv4: Option<bool>,
     /// Default: true.
@@ -79,7 +79,7 @@ impl JsonSchema for NameOrId {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct ServerSpec {
+pub struct HetznerServerSpec {
     /// Such as ccx33.
     #[schemars(length(max = 63), regex(pattern = "^[a-z0-9-]+$"))]
     pub server_type: String,
@@ -87,7 +87,7 @@ pub struct ServerSpec {
     #[schemars(length(max = 63), regex(pattern = "^[a-z0-9-]+$"))]
     pub location: String,
     #[serde(flatten)]
-    pub boot: Boot,
+    pub boot: BootSpec,
 }
 
 /// The provider as the controller uses it.
@@ -104,7 +104,7 @@ pub struct HetznerConfig {
 #[derive(Clone, Debug, PartialEq)]
 pub struct BootConfig {
     pub image: NameOrId,
-    pub user_data: Option<KeyRef>,
+    pub user_data: Option<SecretKeyRef>,
 }
 
 impl HetznerSpec {

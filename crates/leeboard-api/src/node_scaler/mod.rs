@@ -4,7 +4,7 @@ mod cloud;
 pub mod hetzner;
 mod status;
 
-pub use cloud::{CloudConfig, CloudPool, KeyRef};
+pub use cloud::{CloudConfig, CloudPool, SecretKeyRef};
 pub use status::NodeScalerStatus;
 
 use std::collections::BTreeMap;
@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use kube::CustomResource;
 use leeboard_core::labels::{Requirement, Selector};
-use leeboard_core::nodes::{MoveBack, Policy, Pool, ScaleIn};
+use leeboard_core::nodes::{MoveBackRules, NodePolicy, NodePool, NodeScaleInRules};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +88,7 @@ pub struct PoolSpec {
     #[schemars(extend("maxProperties" = 32))]
     pub node_selector: Option<BTreeMap<String, String>>,
     /// This and the fields below are for the Hetzner provider.
-    pub hetzner: Option<hetzner::ServerSpec>,
+    pub hetzner: Option<hetzner::HetznerServerSpec>,
     /// Default: 0.
     pub min_nodes: Option<u32>,
     #[schemars(range(max = 5000))]
@@ -126,14 +126,14 @@ pub struct MoveBackSpec {
 
 /// A NodeScaler as the controller uses it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pools {
-    pub policy: Policy,
-    pub provider: Provider,
+pub struct NodeScalerConfig {
+    pub policy: NodePolicy,
+    pub provider: NodeProvider,
     pub placeholder_image: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Provider {
+pub enum NodeProvider {
     ClusterAutoscaler { namespace: String, status_config_map: String },
     Hetzner(Box<hetzner::HetznerConfig>),
 }
@@ -153,12 +153,12 @@ impl NodeScalerSpec {
         name: String,
         annotations: &BTreeMap<String, String>,
         interval: SignedDuration,
-    ) -> Result<Pools, Invalid> {
+    ) -> Result<NodeScalerConfig, Invalid> {
         if name.len() > 63 {
             return Err(Invalid::new("metadata.name", "goes into labels, so it must have at most 63 characters"));
         }
         let provider = self.provider()?;
-        let buys_servers = !matches!(provider, Provider::ClusterAutoscaler { .. });
+        let buys_servers = !matches!(provider, NodeProvider::ClusterAutoscaler { .. });
 
         let mut pools = Vec::new();
         for (index, spec) in self.pools.iter().enumerate() {
@@ -170,7 +170,7 @@ impl NodeScalerSpec {
             } else {
                 self.node_group_selector(spec).map_err(|invalid| invalid.within(format!("spec.pools[{index}]")))?
             };
-            pools.push(Pool { name: spec.name.clone(), priority: spec.priority, selector });
+            pools.push(NodePool { name: spec.name.clone(), priority: spec.priority, selector });
         }
 
         let mode = self.mode.with_pause(annotation(annotations, marks::PAUSED).as_deref())?;
@@ -179,24 +179,24 @@ impl NodeScalerSpec {
         let scale_in = buys_servers.then(|| self.scale_in.clone().unwrap_or_default().resolve());
         let grace = interval.saturating_mul(2).max(SignedDuration::from_secs(5));
 
-        let policy = Policy { name, mode, pools, scale_in, move_back, grace };
+        let policy = NodePolicy { name, mode, pools, scale_in, move_back, grace };
         let placeholder_image = self.placeholder_image.clone().unwrap_or("registry.k8s.io/pause:3.10".into());
-        Ok(Pools { policy, provider, placeholder_image })
+        Ok(NodeScalerConfig { policy, provider, placeholder_image })
     }
 
-    fn provider(&self) -> Result<Provider, Invalid> {
+    fn provider(&self) -> Result<NodeProvider, Invalid> {
         match &self.provider {
             ProviderSpec { r#type: ProviderType::ClusterAutoscaler, cluster_autoscaler, hetzner: None } => {
                 self.cluster_autoscaler(cluster_autoscaler.clone().unwrap_or_default())
             }
             ProviderSpec { r#type: ProviderType::Hetzner, cluster_autoscaler: None, hetzner: Some(spec) } => {
-                Ok(Provider::Hetzner(spec.resolve(&self.pools)?.into()))
+                Ok(NodeProvider::Hetzner(spec.resolve(&self.pools)?.into()))
             }
             _ => Err(Invalid::new("spec.provider", "give the field that type names, and no other")),
         }
     }
 
-    fn cluster_autoscaler(&self, spec: ClusterAutoscalerSpec) -> Result<Provider, Invalid> {
+    fn cluster_autoscaler(&self, spec: ClusterAutoscalerSpec) -> Result<NodeProvider, Invalid> {
         if let Some(index) = self.pools.iter().position(PoolSpec::has_cloud_fields) {
             let fix = "Cluster Autoscaler has its own hetzner, minNodes, maxNodes, labels and taints; remove them here";
             return Err(Invalid::new(format!("spec.pools[{index}]"), fix));
@@ -205,7 +205,7 @@ impl NodeScalerSpec {
             return Err(Invalid::new("spec.scaleIn", "Cluster Autoscaler removes nodes by its own rules; remove this"));
         }
 
-        Ok(Provider::ClusterAutoscaler {
+        Ok(NodeProvider::ClusterAutoscaler {
             namespace: spec.namespace.unwrap_or("kube-system".into()),
             status_config_map: spec.status_config_map.unwrap_or("cluster-autoscaler-status".into()),
         })
@@ -250,13 +250,13 @@ impl PoolSpec {
 }
 
 impl ScaleInSpec {
-    fn resolve(&self) -> ScaleIn {
-        ScaleIn { below_percent: self.below_utilization.unwrap_or(50), after: or_minutes(self.after, 10) }
+    fn resolve(&self) -> NodeScaleInRules {
+        NodeScaleInRules { below_percent: self.below_utilization.unwrap_or(50), after: or_minutes(self.after, 10) }
     }
 }
 
 impl MoveBackSpec {
-    fn resolve(&self) -> Result<MoveBack, Invalid> {
+    fn resolve(&self) -> Result<MoveBackRules, Invalid> {
         let window = self.window.as_ref().map(WindowSpec::resolve).transpose();
         let window = window.map_err(|invalid| invalid.within("window"))?;
 
@@ -265,6 +265,6 @@ impl MoveBackSpec {
         check_at_least_a_second("interval", interval)?;
         check_at_least_a_second("timeout", timeout)?;
 
-        Ok(MoveBack { interval, min_node_age: or_minutes(self.min_node_age, 10), timeout, window })
+        Ok(MoveBackRules { interval, min_node_age: or_minutes(self.min_node_age, 10), timeout, window })
     }
 }

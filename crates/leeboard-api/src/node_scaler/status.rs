@@ -1,7 +1,7 @@
 //! A NodeScaler's status, rendered from its last decision.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use leeboard_core::nodes::Decision;
+use leeboard_core::nodes::NodeDecision;
 use leeboard_core::stored;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,11 +18,11 @@ pub struct NodeScalerStatus {
     pub pools: Vec<PoolStatus>,
     /// The columns of kubectl get.
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
-    pub summary: Option<Summary>,
+    pub summary: Option<NodeScalerSummary>,
     /// How the last plan came about, and the step that a move is at.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "open_object")]
-    pub decision: Option<Decision>,
+    pub decision: Option<NodeDecision>,
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -36,14 +36,14 @@ pub struct PoolStatus {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Summary {
+pub struct NodeScalerSummary {
     pub nodes: Option<String>,
     pub reason: Option<String>,
 }
 
 impl NodeScalerStatus {
     /// The status that follows this one.
-    pub fn after(&self, decision: Decision, generation: Option<i64>) -> Self {
+    pub fn after(&self, decision: NodeDecision, generation: Option<i64>) -> Self {
         let pools = decision.pools.iter().map(|pool| PoolStatus {
             name: pool.name.clone(),
             nodes: pool.nodes,
@@ -53,7 +53,10 @@ impl NodeScalerStatus {
         Self {
             observed_generation: generation,
             pools: pools.collect(),
-            summary: Some(Summary { nodes: Some(nodes.join("/")), reason: Some(decision.headline().to_string()) }),
+            summary: Some(NodeScalerSummary {
+                nodes: Some(nodes.join("/")),
+                reason: Some(decision.headline().to_string()),
+            }),
             conditions: Transitions::of(&self.conditions).stamp(decision.conditions(), generation, decision.time),
             decision: Some(decision),
         }

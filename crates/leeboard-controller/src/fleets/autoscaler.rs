@@ -3,7 +3,7 @@
 use leeboard_api::fleet_scaler::{KubeconfigRef, Members, Template};
 use leeboard_api::marks;
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::fleet::{Autoscaler, Bounds};
+use leeboard_core::fleet::{MemberAutoscaler, ReplicaBounds};
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -34,14 +34,17 @@ fn annotation<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
     object["metadata"]["annotations"][name].as_str()
 }
 
-pub(super) fn read(object: &Value) -> Autoscaler {
+pub(super) fn read(object: &Value) -> MemberAutoscaler {
     let spec = &object["spec"];
     let owns =
         |entry: &&Value| ["f:minReplicas", "f:maxReplicas"].iter().any(|f| entry["fieldsV1"]["f:spec"][f].is_object());
     let others = items(&object["metadata"]["managedFields"]).iter().filter(|entry| entry["manager"] != FIELD_MANAGER);
     let writer = others.filter(owns).max_by_key(|entry| entry["time"].as_str()).and_then(|one| one["manager"].as_str());
-    Autoscaler {
-        bounds: Bounds { min: count(&spec["minReplicas"]).unwrap_or(1), max: count(&spec["maxReplicas"]).unwrap_or(1) },
+    MemberAutoscaler {
+        bounds: ReplicaBounds {
+            min: count(&spec["minReplicas"]).unwrap_or(1),
+            max: count(&spec["maxReplicas"]).unwrap_or(1),
+        },
         epoch: annotation(object, marks::EPOCH).and_then(|text| text.parse::<u32>().ok()).map_or(0, u64::from),
         writer: writer.filter(|name| is_name(name)).map(str::to_owned),
     }
@@ -106,7 +109,13 @@ impl Membership {
     }
 
     /// A write that fails unless the autoscaler still is `seen`.
-    pub fn write(&self, collection: &Collection, seen: Option<&Value>, bounds: Bounds, epoch: u64) -> WriteRequest {
+    pub fn write(
+        &self,
+        collection: &Collection,
+        seen: Option<&Value>,
+        bounds: ReplicaBounds,
+        epoch: u64,
+    ) -> WriteRequest {
         let Members { kind, name, template } = &self.autoscaler;
         let mut annotations = json!({marks::FLEET: self.mark(), marks::EPOCH: epoch.to_string()});
         let mut spec = Value::Object(template.as_ref().map(|template| template.spec.clone()).unwrap_or_default());

@@ -8,7 +8,7 @@ use k8s_openapi::api::autoscaling::v1::Scale;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use leeboard_api::fleet_scaler::MemberKind;
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::fleet::{Bounds, MemberReading, MemberState, Write};
+use leeboard_core::fleet::{BoundsWrite, MemberReading, MemberState, ReplicaBounds};
 use leeboard_core::{Note, Reason};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
@@ -49,7 +49,7 @@ type TimedView = Option<(Instant, Result<MemberView, Note>)>;
 #[derive(Clone)]
 struct PendingWrite {
     view: MemberView,
-    bounds: Bounds,
+    bounds: ReplicaBounds,
     epoch: u64,
 }
 
@@ -132,7 +132,7 @@ impl MemberLink {
     }
 
     /// Sends the planner's write, or else the one that keeps the mark and the template up to date.
-    pub fn send(&self, view: Option<MemberView>, write: Option<&Write>) {
+    pub fn send(&self, view: Option<MemberView>, write: Option<&BoundsWrite>) {
         let mut writes = self.shared.writes.lock();
         writes.next = view.and_then(|view| {
             let object = view.object.as_deref();

@@ -1,7 +1,7 @@
 //! Tells of a FleetScaler's decisions through Events and series.
 
 use leeboard_core::Note;
-use leeboard_core::fleet::Decision;
+use leeboard_core::fleet::FleetDecision;
 
 use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
 
@@ -14,7 +14,7 @@ const REACHABLE: SeriesFamily =
     SeriesFamily { name: "member_reachable", help: "1 if the hub can use the member, else 0." };
 
 /// The transfer and the problems that `new` has and `old` had not.
-pub(super) fn news(new: &Decision, old: &Decision) -> Vec<Note> {
+pub(super) fn news(new: &FleetDecision, old: &FleetDecision) -> Vec<Note> {
     let is_fresh =
         |note: &&Note, old: Option<&Note>| note.reason.is_warning() && old.is_none_or(|old| old.reason != note.reason);
     let mut notes: Vec<Note> = new.transfer.iter().filter(|_| new.round_at != old.round_at).cloned().collect();
@@ -28,7 +28,7 @@ pub(super) fn news(new: &Decision, old: &Decision) -> Vec<Note> {
     notes
 }
 
-impl SeriesSource for Decision {
+impl SeriesSource for FleetDecision {
     fn series(&self, out: &mut SeriesWriter) {
         out.decided(self.time, || self.conditions());
         for account in &self.members {

@@ -8,7 +8,7 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use leeboard_api::Invalid;
 use leeboard_api::fleet_scaler::{Fleet, FleetScalerSpec, FleetScalerStatus};
-use leeboard_core::fleet::{Decision, decide};
+use leeboard_core::fleet::{FleetDecision, decide};
 use leeboard_core::{Mode, Reason};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -95,8 +95,8 @@ impl FleetScalerWorker {
                 self.links.clear();
                 // The ledger outlasts a mistake in the spec, but an observer's was never acted on.
                 let observed = last.blocked.as_ref().is_some_and(|note| note.reason == Reason::Observing);
-                let kept = if observed { Decision::default() } else { last };
-                let decision = Decision { time: Timestamp::now(), blocked: Some(invalid.clone().into()), ..kept };
+                let kept = if observed { FleetDecision::default() } else { last };
+                let decision = FleetDecision { time: Timestamp::now(), blocked: Some(invalid.clone().into()), ..kept };
                 self.store(&mut stored, decision).await?;
                 *known = Some(stored);
                 return Ok(false);
@@ -165,7 +165,7 @@ impl FleetScalerWorker {
         }
     }
 
-    async fn store(&mut self, stored: &mut StoredFleetScaler, decision: Decision) -> Result<(), CallError> {
+    async fn store(&mut self, stored: &mut StoredFleetScaler, decision: FleetDecision) -> Result<(), CallError> {
         let (api, last) = (&self.context.api, stored.status.decision.clone().unwrap_or_default());
         let is_news = decision.is_news(&last) || stored.status.observed_generation != stored.generation;
         if is_news || self.writer.needs_heartbeat() {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use kube::core::params::ListParams;
 use leeboard_api::marks;
-use leeboard_core::nodes::{Budget, NodePod, Placeholder};
+use leeboard_core::nodes::{DisruptionBudget, NodePod, Placeholder};
 use leeboard_core::placement::Term;
 use serde_json::Value;
 
@@ -17,7 +17,7 @@ use crate::volume::PersistentVolume;
 #[derive(Default)]
 pub(super) struct PodInventory {
     pub node_pods: Vec<NodePod>,
-    pub budgets: Vec<Budget>,
+    pub budgets: Vec<DisruptionBudget>,
     pub placeholders: Vec<Placeholder>,
     pub placeholder_pods: Vec<NodePod>,
     /// The required terms of each pod that has any, by its UID.
@@ -53,7 +53,7 @@ impl PodInventory {
             let allowed =
                 budget.status.as_ref().and_then(|status| status["disruptionsAllowed"].as_u64()).unwrap_or(0) as u32;
             let (namespace, name) = (budget.namespace().to_owned(), budget.name().to_owned());
-            inventory.budgets.extend(selector.map(|selector| Budget { namespace, name, selector, allowed }));
+            inventory.budgets.extend(selector.map(|selector| DisruptionBudget { namespace, name, selector, allowed }));
         };
         context.api.list(&Kind::DISRUPTION_BUDGET.all(), ListParams::default(), add).await?;
         inventory.placeholders = placeholders::read(context, owner, &placeholder_pods).await?;

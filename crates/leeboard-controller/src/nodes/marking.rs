@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kube::core::params::ListParams;
 use leeboard_api::marks::{NODE_MARKS, SCALE_DOWN_DISABLED};
 use leeboard_core::Note;
-use leeboard_core::nodes::{ClusterNode, Marks, STATUS_TAINT};
+use leeboard_core::nodes::{ClusterNode, NodeMarks, STATUS_TAINT};
 use serde_json::{Value, json};
 
 use super::cached_pods::RequestsByNode;
@@ -14,27 +14,27 @@ use crate::context::Context;
 use crate::kube_api::{CallError, Kind, LeaderClient, MetadataOnly};
 
 /// Reads `NODESCALER:cordon,taint,protect`.
-fn parse(record: &str) -> (&str, Marks) {
+fn parse(record: &str) -> (&str, NodeMarks) {
     let (owner, made) = record.split_once(':').unwrap_or((record, ""));
     let has = |mark: &str| made.split(',').any(|one| one == mark);
-    (owner, Marks { cordon: has("cordon"), taint: has("taint"), protect: has("protect") })
+    (owner, NodeMarks { cordon: has("cordon"), taint: has("taint"), protect: has("protect") })
 }
 
-fn render(owner: &str, Marks { cordon, taint, protect }: Marks) -> Option<String> {
+fn render(owner: &str, NodeMarks { cordon, taint, protect }: NodeMarks) -> Option<String> {
     let made = [(cordon, "cordon"), (taint, "taint"), (protect, "protect")];
     let made: Vec<&str> = made.into_iter().filter_map(|(made, mark)| made.then_some(mark)).collect();
     (!made.is_empty()).then(|| format!("{owner}:{}", made.join(",")))
 }
 
 /// The marks that `owner` has recorded.
-fn recorded(record: Option<&str>, owner: &str) -> Marks {
+fn recorded(record: Option<&str>, owner: &str) -> NodeMarks {
     record.map(parse).filter(|(by, _)| *by == owner).map(|(_, marks)| marks).unwrap_or_default()
 }
 
 /// Those of them that nobody has taken off.
-fn standing(cluster_node: &ClusterNode, made: Marks) -> Marks {
+fn standing(cluster_node: &ClusterNode, made: NodeMarks) -> NodeMarks {
     let tainted = cluster_node.node.taints.iter().any(|taint| taint.key == STATUS_TAINT);
-    Marks {
+    NodeMarks {
         cordon: made.cordon && cluster_node.node.cordoned,
         taint: made.taint && tainted,
         protect: made.protect && cluster_node.protected,
@@ -54,11 +54,11 @@ pub(super) fn cluster_nodes(context: &Context, owner: &str) -> Vec<ClusterNode> 
 
 /// Makes `wanted` the only marks of one NodeScaler. One node's failure does not stop the others.
 /// A node that is named with no marks is read afresh, since the cache may not show a mark that was just made.
-pub(super) async fn set(context: &Context, owner: &str, wanted: &BTreeMap<Arc<str>, Marks>) -> Result<(), Note> {
+pub(super) async fn set(context: &Context, owner: &str, wanted: &BTreeMap<Arc<str>, NodeMarks>) -> Result<(), Note> {
     let mut outcome = Ok(());
     for record in context.cache.nodes.records() {
         let (name, made) = (&record.cluster_node.node.name, recorded(record.marked.as_deref(), owner));
-        let is_doubted = wanted.get(name) == Some(&Marks::default());
+        let is_doubted = wanted.get(name) == Some(&NodeMarks::default());
         let wanted = wanted.get(name).copied().unwrap_or_default();
         if is_doubted || made != wanted || standing(&record.cluster_node, made) != wanted {
             outcome = outcome.and(
@@ -75,7 +75,7 @@ pub(super) async fn sweep(context: &Context, exists: impl Fn(&str) -> bool) {
         let Some((owner, _)) = record.marked.as_deref().map(parse).filter(|(owner, _)| !exists(owner)) else {
             continue;
         };
-        if let Err(error) = mark(&context.api, owner, &record.cluster_node.node.name, Marks::default()).await {
+        if let Err(error) = mark(&context.api, owner, &record.cluster_node.node.name, NodeMarks::default()).await {
             tracing::warn!(node = &*record.cluster_node.node.name, %error, "cannot lift the marks of a deleted NodeScaler");
         }
     }
@@ -89,12 +89,12 @@ pub async fn lift_all(api: &LeaderClient) -> Result<(), CallError> {
     };
     api.list(&Kind::NODE.all(), ListParams::default(), add).await?;
     for (owner, node) in marked {
-        mark(api, &owner, &node, Marks::default()).await?;
+        mark(api, &owner, &node, NodeMarks::default()).await?;
     }
     Ok(())
 }
 
-async fn mark(api: &LeaderClient, owner: &str, name: &str, wanted: Marks) -> Result<(), CallError> {
+async fn mark(api: &LeaderClient, owner: &str, name: &str, wanted: NodeMarks) -> Result<(), CallError> {
     let (path, mut tries) = (Kind::NODE.all().object(name), 0);
     loop {
         let node = api.find::<Value>(&path).await?;
@@ -107,7 +107,7 @@ async fn mark(api: &LeaderClient, owner: &str, name: &str, wanted: Marks) -> Res
 }
 
 /// `None` if another NodeScaler has marked the node. A mark that someone else made is neither recorded nor lifted.
-fn patch(node: &Value, owner: &str, wanted: Marks) -> Option<Value> {
+fn patch(node: &Value, owner: &str, wanted: NodeMarks) -> Option<Value> {
     let (annotations, spec) = (&node["metadata"]["annotations"], &node["spec"]);
     let record = annotations[NODE_MARKS].as_str();
     if record.is_some_and(|record| parse(record).0 != owner) {
@@ -115,7 +115,7 @@ fn patch(node: &Value, owner: &str, wanted: Marks) -> Option<Value> {
     }
     let made = recorded(record, owner);
     let (is_cordoned, is_protected) = (spec["unschedulable"] == true, annotations[SCALE_DOWN_DISABLED] == "true");
-    let ours = Marks {
+    let ours = NodeMarks {
         cordon: wanted.cordon && (made.cordon || !is_cordoned),
         taint: wanted.taint,
         protect: wanted.protect && (made.protect || !is_protected),

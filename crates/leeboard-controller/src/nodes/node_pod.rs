@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use leeboard_api::marks;
 use leeboard_core::Quantity;
 use leeboard_core::labels::{Requirement, Selector};
-use leeboard_core::nodes::{NodePod, Role};
+use leeboard_core::nodes::{NodePod, PodRole};
 use leeboard_core::placement::Constraints;
 use leeboard_core::pod::Amounts;
 use leeboard_core::zones::Template;
@@ -47,7 +47,7 @@ pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
     let Template { mut constraints, hard_spreads, .. } = template.unwrap_or_default();
     let role = role(pod);
     let pin = pod.annotation(marks::PIN).and_then(|pin| unpin(&mut constraints, pin.rsplit_once('/')?.0));
-    if matches!(role, Role::Daemon(_)) {
+    if matches!(role, PodRole::Daemon(_)) {
         constraints.terms.iter_mut().for_each(|term| term.match_fields.clear());
         constraints.terms.retain(|term| !term.is_empty());
     }
@@ -81,14 +81,14 @@ pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
     }
 }
 
-fn role(pod: &PartialObject<Value, Value>) -> Role {
+fn role(pod: &PartialObject<Value, Value>) -> PodRole {
     let owner = pod.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
     let is_daemon = pod.annotation("cluster-autoscaler.kubernetes.io/daemonset-pod") == Some("true");
     match owner {
-        _ if pod.annotation("kubernetes.io/config.mirror").is_some() => Role::Static,
-        Some(owner) if owner.kind == "DaemonSet" || is_daemon => Role::Daemon(owner.uid.clone()),
-        Some(owner) => Role::Replica(owner.uid.clone()),
-        None => Role::Bare,
+        _ if pod.annotation("kubernetes.io/config.mirror").is_some() => PodRole::Static,
+        Some(owner) if owner.kind == "DaemonSet" || is_daemon => PodRole::Daemon(owner.uid.clone()),
+        Some(owner) => PodRole::Replica(owner.uid.clone()),
+        None => PodRole::Bare,
     }
 }
 

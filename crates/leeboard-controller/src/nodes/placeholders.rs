@@ -4,9 +4,9 @@
 use jiff::Timestamp;
 use kube::core::params::{DeleteParams, ListParams};
 use leeboard_api::marks;
-use leeboard_api::node_scaler::Pools;
+use leeboard_api::node_scaler::NodeScalerConfig;
 use leeboard_core::Note;
-use leeboard_core::nodes::{NodePod, Placeholder, Reservation};
+use leeboard_core::nodes::{NodePod, Placeholder, PlannedPlaceholder};
 use serde_json::{Map, Value, json};
 
 use super::inventory::PodInventory;
@@ -58,9 +58,9 @@ pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Re
 pub(super) async fn create(
     context: &Context,
     entry: &NodeScalerVersion,
-    pools: &Pools,
+    pools: &NodeScalerConfig,
     inventory: &PodInventory,
-    wanted: &[Reservation],
+    wanted: &[PlannedPlaceholder],
 ) -> Result<(), Note> {
     let made = |outcome: Result<String, CallError>| {
         outcome.map(drop).or_else(|error| if error.is_conflict() { Ok(()) } else { Err(error) })
@@ -89,8 +89,8 @@ pub(super) async fn create(
 /// It copies what the scheduler reads of the pod, but not its labels: no Service or budget may take it for one.
 fn job(
     entry: &NodeScalerVersion,
-    pools: &Pools,
-    reservation: &Reservation,
+    pools: &NodeScalerConfig,
+    reservation: &PlannedPlaceholder,
     node_pod: &NodePod,
     anti_affinity: Option<&Value>,
 ) -> Value {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::core::params::{DeleteParams, Preconditions};
-use leeboard_api::node_scaler::{NodeScalerStatus, Pools, Provider};
+use leeboard_api::node_scaler::{NodeProvider, NodeScalerConfig, NodeScalerStatus};
 use leeboard_core::Note;
-use leeboard_core::nodes::{Decision, Eviction, Plan, Role, Snapshot, decide};
+use leeboard_core::nodes::{NodeDecision, NodePlan, NodeSnapshot, PlannedEviction, PodRole, decide};
 use serde_json::value::RawValue;
 
 use super::cloud::{self, CloudCache};
@@ -78,7 +78,7 @@ impl NodeScalerState {
         step.draining.then_some(&step.node)
     }
 
-    pub fn last(&self) -> Decision {
+    pub fn last(&self) -> NodeDecision {
         self.status.decision.clone().unwrap_or_default()
     }
 
@@ -106,7 +106,7 @@ impl NodeScalerState {
         };
         self.failure = outcome.err();
         if let Some(failure) = self.failure.clone().filter(|failure| !self.last().findings.contains(failure)) {
-            let mut decision = Decision { time: Timestamp::now(), ..self.last() };
+            let mut decision = NodeDecision { time: Timestamp::now(), ..self.last() };
             decision.findings.retain(|finding| finding.reason != failure.reason);
             decision.findings.insert(0, failure);
             drop(self.store(context, entry, decision, &[]).await);
@@ -132,7 +132,7 @@ impl NodeScalerState {
         &mut self,
         context: &Arc<Context>,
         entry: &NodeScalerVersion,
-        pools: &Pools,
+        pools: &NodeScalerConfig,
         round: &NodeRound,
         warning: &Option<Note>,
         slow_rankers: RankReads,
@@ -140,10 +140,10 @@ impl NodeScalerState {
         let policy = &pools.policy;
         let cluster_nodes = marking::cluster_nodes(context, &policy.name);
         let ProviderReport { stocks, outage, findings, refusal } = match &pools.provider {
-            Provider::ClusterAutoscaler { namespace, status_config_map } => {
+            NodeProvider::ClusterAutoscaler { namespace, status_config_map } => {
                 autoscaler::supply(context, policy, namespace, status_config_map, &round.all, &cluster_nodes).await
             }
-            Provider::Hetzner(config) => {
+            NodeProvider::Hetzner(config) => {
                 cloud::supply(&HetznerCloud::new(context, config), context, entry, policy, &cluster_nodes, self).await?
             }
         };
@@ -153,7 +153,7 @@ impl NodeScalerState {
         }
         let findings = self.failure.iter().cloned().chain(findings).chain(warning.clone()).collect();
         let waiting_pod = cached_pods::first_waiting(context);
-        let snapshot = Snapshot {
+        let snapshot = NodeSnapshot {
             cluster_nodes: &cluster_nodes,
             stocks: &stocks,
             outage,
@@ -179,7 +179,7 @@ impl NodeScalerState {
             let PodInventory { node_pods, budgets, placeholders, .. } = &inventory;
             plan = decide(
                 policy,
-                &Snapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot },
+                &NodeSnapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot },
                 &last,
                 Timestamp::now(),
             );
@@ -188,7 +188,7 @@ impl NodeScalerState {
             return Ok(());
         }
 
-        let Plan { decision, marks, reserve, eviction, news, .. } = plan;
+        let NodePlan { decision, marks, reserve, eviction, news, .. } = plan;
         if decision.moving.is_some() {
             self.slow_rankers.spend_answers();
         }
@@ -206,7 +206,7 @@ impl NodeScalerState {
         &mut self,
         context: &Context,
         entry: &NodeScalerVersion,
-        decision: Decision,
+        decision: NodeDecision,
         news: &[Note],
     ) -> Result<(), Note> {
         context.telemetry.evaluated(entry.uid, entry.handle.clone(), Arc::new(PoolSeries(decision.clone())));
@@ -230,7 +230,7 @@ impl NodeScalerState {
     }
 }
 
-async fn evict(context: &Context, inventory: &PodInventory, eviction: &Eviction) -> Result<(), Note> {
+async fn evict(context: &Context, inventory: &PodInventory, eviction: &PlannedEviction) -> Result<(), Note> {
     let Some(node_pod) = inventory.node_pods.iter().find(|node_pod| node_pod.uid == eviction.pod) else {
         return Ok(());
     };
@@ -241,7 +241,7 @@ async fn evict(context: &Context, inventory: &PodInventory, eviction: &Eviction)
     let evicted = async {
         context.api.write(pod.evict(&options).dry_run()).await?;
         placeholders::delete(context, &eviction.placeholder).await?;
-        if let Role::Replica(owner) = &node_pod.role {
+        if let PodRole::Replica(owner) = &node_pod.role {
             context.pinning_plans.set_destination(Uid::parse(owner), eviction.landing.clone());
         }
         context.api.write(pod.evict(&options)).await
@@ -253,7 +253,7 @@ async fn evict(context: &Context, inventory: &PodInventory, eviction: &Eviction)
     }
 }
 
-struct PoolSeries(Decision);
+struct PoolSeries(NodeDecision);
 
 impl SeriesSource for PoolSeries {
     fn series(&self, out: &mut SeriesWriter) {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use leeboard_api::Invalid;
-use leeboard_api::node_scaler::Pools;
+use leeboard_api::node_scaler::NodeScalerConfig;
 use leeboard_core::Mode;
 use serde_json::value::RawValue;
 
@@ -19,7 +19,7 @@ pub(super) struct NodeScalerVersion {
     pub created: Timestamp,
     pub generation: Option<i64>,
     pub annotations: BTreeMap<String, String>,
-    pub pools: Result<Pools, Invalid>,
+    pub pools: Result<NodeScalerConfig, Invalid>,
     /// As it was found, for a move to resume from.
     pub status: Option<Box<RawValue>>,
     pub is_superseded: AtomicBool,

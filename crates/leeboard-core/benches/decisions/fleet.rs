@@ -2,30 +2,35 @@
 
 use divan::{Bencher, black_box};
 use leeboard_core::Mode;
-use leeboard_core::fleet::{Autoscaler, Bounds, Decision, Member, MemberReading, MemberState, Policy, decide};
+use leeboard_core::fleet::{
+    FleetDecision, FleetMember, FleetPolicy, MemberAutoscaler, MemberReading, MemberState, ReplicaBounds, decide,
+};
 
 use crate::{LONG_AGO, NOW, mins};
 
 /// Every other cluster of a fleet at rest comes to want more than it may run, and the rest have room to give.
 #[divan::bench(args = [10, 100])]
 fn moving_bounds(bencher: Bencher, clusters: u32) {
-    let limits = Bounds { min: 1, max: 1_000 };
-    let policy = Policy {
+    let limits = ReplicaBounds { min: 1, max: 1_000 };
+    let policy = FleetPolicy {
         name: "shop/web".into(),
         mode: Mode::Active,
-        bounds: Bounds { min: 10 * clusters, max: 100 * clusters },
-        members: (0..clusters).map(|n| Member { name: format!("cluster-{n}"), weight: 1 + n % 3, limits }).collect(),
-        step: Bounds { min: 5, max: 20 },
+        bounds: ReplicaBounds { min: 10 * clusters, max: 100 * clusters },
+        members: (0..clusters)
+            .map(|n| FleetMember { name: format!("cluster-{n}"), weight: 1 + n % 3, limits })
+            .collect(),
+        step: ReplicaBounds { min: 5, max: 20 },
         cooldown: mins(1),
         reassign_after: None,
     };
     let mut seen = vec![MemberState { autoscaler: None, replicas: 30, wanted: Ok(30) }; clusters as usize];
     let member_readings = |seen: &[MemberState]| -> Vec<MemberReading> { seen.iter().cloned().map(Ok).collect() };
-    let mut last = Decision::default();
+    let mut last = FleetDecision::default();
     for minute in 0..10 {
         let plan = decide(&policy, &member_readings(&seen), &last, LONG_AGO + mins(minute));
         for write in plan.writes {
-            seen[write.member].autoscaler = Some(Autoscaler { bounds: write.bounds, epoch: write.epoch, writer: None });
+            seen[write.member].autoscaler =
+                Some(MemberAutoscaler { bounds: write.bounds, epoch: write.epoch, writer: None });
         }
         last = plan.decision;
     }

@@ -2,7 +2,9 @@
 
 use divan::{Bencher, black_box};
 use leeboard_core::labels::Selector;
-use leeboard_core::nodes::servers::{self, CloudSnapshot, Listing, Offer, Server, ServerPlan, ServerPolicy};
+use leeboard_core::nodes::servers::{
+    self, CloudServer, CloudSnapshot, PoolOffer, ServerListing, ServerPlan, ServerPolicy,
+};
 use leeboard_core::nodes::*;
 use leeboard_core::placement::{Constraints, Node};
 use leeboard_core::pod::Amounts;
@@ -23,7 +25,7 @@ const IDLE: i64 = 200;
 #[divan::bench(args = NODES, max_time = 2)]
 fn move_back(bencher: Bencher, nodes: usize) {
     let mut cluster = Cluster::new(nodes, BUSY);
-    let rules = MoveBack { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None };
+    let rules = MoveBackRules { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None };
     cluster.policy.move_back = Some(rules);
     let stocks = cluster.plan_servers().stocks;
     let plan = cluster.plan_nodes(&stocks);
@@ -50,7 +52,7 @@ fn scale_in_refused(bencher: Bencher, nodes: usize) {
         (pod.namespace, pod.labels) = ("shop".into(), [("app", "cache")].into_iter().collect());
         pod.avoids = vec![selector("app=cache")];
     }
-    let Decision { moving, kept, underused, .. } = cluster.hetzner_round().decision;
+    let NodeDecision { moving, kept, underused, .. } = cluster.hetzner_round().decision;
     assert!(moving.is_none() && kept[0].why.contains("no other node"), "{kept:?}");
     assert_eq!(underused.values().filter(|tried| **tried == NOW).count(), nodes);
     bencher.bench(|| cluster.hetzner_round());
@@ -70,19 +72,19 @@ fn buy(bencher: Bencher, nodes: usize) {
 }
 
 struct Cluster {
-    policy: Policy,
+    policy: NodePolicy,
     cluster_nodes: Vec<ClusterNode>,
     node_pods: Vec<NodePod>,
-    budgets: Vec<Budget>,
-    listing: Listing,
-    offers: [Result<Offer, Note>; 3],
-    last: Decision,
+    budgets: Vec<DisruptionBudget>,
+    listing: ServerListing,
+    offers: [Result<PoolOffer, Note>; 3],
+    last: NodeDecision,
 }
 
 impl Cluster {
     /// Two preferred pools and a fallback, of 15-core nodes whose pods each request `millicores`.
     fn new(nodes: usize, millicores: i64) -> Self {
-        let pool = |(name, priority): (&str, u32)| Pool {
+        let pool = |(name, priority): (&str, u32)| NodePool {
             name: name.into(),
             priority,
             selector: selector(&format!("pool={name}")),
@@ -101,34 +103,34 @@ impl Cluster {
         let apps = nodes * PODS_PER_NODE / REPLICAS;
         let node_pod = |index: usize| {
             let (pod, slot) = (replica(index % apps, index, millicores), index % PODS_PER_NODE);
-            let role = if slot < DAEMONS { Role::Daemon(format!("daemon-{slot}")) } else { pod.role };
+            let role = if slot < DAEMONS { PodRole::Daemon(format!("daemon-{slot}")) } else { pod.role };
             NodePod { role, ready: true, node: Some(cluster_nodes[index / PODS_PER_NODE].node.name.clone()), ..pod }
         };
         let node_pods: Vec<NodePod> = (0..nodes * PODS_PER_NODE).map(node_pod).collect();
         let budget = |pod: &NodePod| {
             let app = pod.labels.get("app").unwrap();
             let selector = selector(&format!("app={app}"));
-            Budget { namespace: pod.namespace.clone(), name: app.into(), selector, allowed: 1 }
+            DisruptionBudget { namespace: pod.namespace.clone(), name: app.into(), selector, allowed: 1 }
         };
-        let server = |index: usize| Server {
+        let server = |index: usize| CloudServer {
             name: cluster_nodes[index].node.name.to_string(),
             pool: ZONES[index % ZONES.len()].into(),
             joined: true,
-            ..Server::default()
+            ..CloudServer::default()
         };
         let offer = |pool: usize| {
             let labels = [("pool", ZONES[pool]), ("topology.kubernetes.io/region", ZONES[pool])].into_iter().collect();
             let shape =
                 NodeTemplate { node: Node { labels, ..Node::default() }, allocatable: Some(allocatable.clone()) };
-            Ok(Offer { shape, in_stock: true })
+            Ok(PoolOffer { shape, in_stock: true })
         };
         let (name, mode) = ("pools".into(), Mode::Active);
         Self {
-            policy: Policy { name, mode, pools, move_back: None, scale_in: None, grace: mins(1) },
+            policy: NodePolicy { name, mode, pools, move_back: None, scale_in: None, grace: mins(1) },
             budgets: node_pods[..apps].iter().map(budget).collect(),
-            listing: Listing { at: NOW, servers: (0..nodes).map(server).collect() },
+            listing: ServerListing { at: NOW, servers: (0..nodes).map(server).collect() },
             offers: [0, 1, 2].map(offer),
-            last: Decision::default(),
+            last: NodeDecision::default(),
             cluster_nodes,
             node_pods,
         }
@@ -136,18 +138,18 @@ impl Cluster {
 
     fn underused(nodes: usize) -> Self {
         let mut cluster = Self::new(nodes, IDLE);
-        cluster.policy.scale_in = Some(ScaleIn { below_percent: 50, after: mins(10) });
+        cluster.policy.scale_in = Some(NodeScaleInRules { below_percent: 50, after: mins(10) });
         cluster.last.underused =
             cluster.cluster_nodes.iter().map(|one| (one.node.name.to_string(), LONG_AGO)).collect();
         cluster
     }
 
-    fn hetzner_round(&self) -> Plan {
+    fn hetzner_round(&self) -> NodePlan {
         self.plan_nodes(&self.plan_servers().stocks)
     }
 
-    fn plan_nodes(&self, stocks: &[PoolStock]) -> Plan {
-        let snapshot = Snapshot {
+    fn plan_nodes(&self, stocks: &[PoolStock]) -> NodePlan {
+        let snapshot = NodeSnapshot {
             cluster_nodes: &self.cluster_nodes,
             stocks,
             outage: None,
@@ -185,7 +187,7 @@ fn replica(app: usize, index: usize, millicores: i64) -> NodePod {
         name: format!("{app}-{index}"),
         uid: format!("{index:036}"),
         labels: [("app", &*app), ("pod-template-hash", "7c9f8d6b54")].into_iter().collect(),
-        role: Role::Replica(app),
+        role: PodRole::Replica(app),
         requests: amounts(millicores, 1),
         constraints: Constraints { node_selector: selector("kubernetes.io/os=linux"), ..Constraints::default() },
         ..NodePod::default()

@@ -5,18 +5,18 @@ use serde::{Deserialize, Serialize};
 
 use super::goals::{first_split, goals};
 use super::grants::advance;
-use super::{Account, Bounds, Member, MemberReading, Policy};
+use super::{FleetMember, FleetPolicy, MemberAccount, MemberReading, ReplicaBounds};
 use crate::apportion::sum;
 use crate::{Condition, Mode, Note, Reason, after, some_of, stored};
 
 /// The ledger, and how it came about. It is stored in status, so fields are only ever added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Decision {
+pub struct FleetDecision {
     pub time: Timestamp,
     /// The fleet's own.
-    pub bounds: Bounds,
-    pub members: Vec<Account>,
+    pub bounds: ReplicaBounds,
+    pub members: Vec<MemberAccount>,
     /// When the last round that moved a bound began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub round_at: Option<Timestamp>,
@@ -36,27 +36,32 @@ pub struct Decision {
 
 /// The decision must be stored before any of the writes is sent, and is the next poll's `last` only once it is.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Plan {
-    pub decision: Decision,
-    pub writes: Vec<Write>,
+pub struct FleetPlan {
+    pub decision: FleetDecision,
+    pub writes: Vec<BoundsWrite>,
     /// A round is under way, so the next poll should come soon.
     pub in_progress: bool,
 }
 
 /// Sets both bounds and the epoch of one member's autoscaler, provided that it still is as it was seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Write {
+pub struct BoundsWrite {
     /// An index into the policy's members.
     pub member: usize,
-    pub bounds: Bounds,
+    pub bounds: ReplicaBounds,
     pub epoch: u64,
 }
 
 /// `member_readings` has one entry for each of the policy's members.
-pub fn decide(policy: &Policy, member_readings: &[MemberReading], last: &Decision, now: Timestamp) -> Plan {
+pub fn decide(
+    policy: &FleetPolicy,
+    member_readings: &[MemberReading],
+    last: &FleetDecision,
+    now: Timestamp,
+) -> FleetPlan {
     let members = observe_members(policy, member_readings, last, now);
     let mut decision =
-        Decision { time: now, bounds: policy.bounds, members, blocked: policy.mode.blocked(), ..last.clone() };
+        FleetDecision { time: now, bounds: policy.bounds, members, blocked: policy.mode.blocked(), ..last.clone() };
     let is_active = policy.mode == Mode::Active;
 
     decision.next_round = cooldown_end(policy, last, now);
@@ -79,18 +84,18 @@ pub fn decide(policy: &Policy, member_readings: &[MemberReading], last: &Decisio
         account.short = why_short(member, account, has_spare);
     }
 
-    let is_moving = |account: &Account| account.may_move() && account.grant.is_some() && !account.is_settled(now);
+    let is_moving = |account: &MemberAccount| account.may_move() && account.grant.is_some() && !account.is_settled(now);
     let in_progress = is_active && decision.members.iter().any(is_moving);
-    Plan { decision, writes, in_progress }
+    FleetPlan { decision, writes, in_progress }
 }
 
 /// Each member's account, brought up to date with its reading.
 fn observe_members(
-    policy: &Policy,
+    policy: &FleetPolicy,
     member_readings: &[MemberReading],
-    last: &Decision,
+    last: &FleetDecision,
     now: Timestamp,
-) -> Vec<Account> {
+) -> Vec<MemberAccount> {
     let was_observing = last.blocked.as_ref().is_some_and(|note| note.reason == Reason::Observing);
     let is_or_was_observing = policy.mode == Mode::Observe || was_observing;
 
@@ -110,21 +115,21 @@ fn observe_members(
 }
 
 /// `None` once the cooldown is over, or if the last round seems to lie in the future.
-fn cooldown_end(policy: &Policy, last: &Decision, now: Timestamp) -> Option<Timestamp> {
+fn cooldown_end(policy: &FleetPolicy, last: &FleetDecision, now: Timestamp) -> Option<Timestamp> {
     let start = last.round_at?;
     let end = after(start, policy.cooldown);
     (start <= now && now < end).then_some(end)
 }
 
 /// A round steps on from the grants. If one has yet to reach its member, the next write there would make two steps at once.
-fn awaits_last_step(policy: &Policy, accounts: &[Account]) -> bool {
-    let is_limited = policy.step != Bounds { min: u32::MAX, max: u32::MAX };
+fn awaits_last_step(policy: &FleetPolicy, accounts: &[MemberAccount]) -> bool {
+    let is_limited = policy.step != ReplicaBounds { min: u32::MAX, max: u32::MAX };
     let is_on_its_way =
-        |account: &Account| account.may_move() && account.grant.is_some() && account.confirmed_at.is_none();
+        |account: &MemberAccount| account.may_move() && account.grant.is_some() && account.confirmed_at.is_none();
     is_limited && accounts.iter().any(is_on_its_way)
 }
 
-fn start_round(policy: &Policy, decision: &mut Decision) {
+fn start_round(policy: &FleetPolicy, decision: &mut FleetDecision) {
     let goals = goals(policy, &decision.members);
     let of_maximums = describe_transfer("maxReplicas", |bounds| bounds.max, &decision.members, &goals);
     let of_minimums = describe_transfer("minReplicas", |bounds| bounds.min, &decision.members, &goals);
@@ -145,9 +150,9 @@ fn start_round(policy: &Policy, decision: &mut Decision) {
 /// Who gives and who gets how much of one of the two bounds, if it moves at all.
 fn describe_transfer(
     field: &str,
-    bound: fn(Bounds) -> u32,
-    accounts: &[Account],
-    goals: &[Option<Bounds>],
+    bound: fn(ReplicaBounds) -> u32,
+    accounts: &[MemberAccount],
+    goals: &[Option<ReplicaBounds>],
 ) -> Option<String> {
     let (mut donors, mut takers) = (Vec::new(), Vec::new());
     for (account, goal) in accounts.iter().zip(goals) {
@@ -167,22 +172,22 @@ fn describe_transfer(
     }
 }
 
-fn due_write(policy: &Policy, member: usize, account: &Account, now: Timestamp) -> Option<Write> {
+fn due_write(policy: &FleetPolicy, member: usize, account: &MemberAccount, now: Timestamp) -> Option<BoundsWrite> {
     // Writing back at once would have the two writers change the bounds as fast as they can.
     let resting = account.contest.as_ref().is_some_and(|contest| now < after(contest.at, policy.cooldown));
     let is_due = account.is_reachable() && account.confirmed_at.is_none() && !resting;
-    is_due.then_some(Write { member, bounds: account.grant?, epoch: account.epoch })
+    is_due.then_some(BoundsWrite { member, bounds: account.grant?, epoch: account.epoch })
 }
 
 /// The part of the fleet's maximum that no round would take from this member for another.
-fn floor_of_use(account: &Account) -> u32 {
+fn floor_of_use(account: &MemberAccount) -> u32 {
     match (&account.problem, account.wanted) {
         (None, Some(wanted)) => wanted.max(account.current.unwrap_or(0)).min(account.charged),
         _ => account.counted().max,
     }
 }
 
-fn why_short(member: &Member, account: &Account, has_spare: bool) -> Option<Note> {
+fn why_short(member: &FleetMember, account: &MemberAccount, has_spare: bool) -> Option<Note> {
     let (wanted, max) = (account.wanted?, account.grant?.max);
     let (reason, why) = match account.goal {
         _ if wanted <= max => return None,
@@ -194,9 +199,9 @@ fn why_short(member: &Member, account: &Account, has_spare: bool) -> Option<Note
     Some(reason.note(format!("wants {wanted} replicas and may run {max}: {why}")))
 }
 
-fn conflict(policy: &Policy, accounts: &[Account]) -> Option<Note> {
-    let Bounds { min, max } = policy.bounds;
-    let floors = sum(policy.members.iter().map(Member::lowest_max));
+fn conflict(policy: &FleetPolicy, accounts: &[MemberAccount]) -> Option<Note> {
+    let ReplicaBounds { min, max } = policy.bounds;
+    let floors = sum(policy.members.iter().map(FleetMember::lowest_max));
     let ceilings = sum(policy.members.iter().map(|member| member.limits.max));
     let reassigned = some_of(accounts.iter().filter(|account| account.reassigned).map(|account| &account.name));
 
@@ -219,9 +224,9 @@ fn conflict(policy: &Policy, accounts: &[Account]) -> Option<Note> {
     }
 }
 
-impl Decision {
+impl FleetDecision {
     /// The notes of the first three members that have one, under the reason of the first.
-    fn summarize(&self, note_of: fn(&Account) -> Option<&Note>) -> Option<Note> {
+    fn summarize(&self, note_of: fn(&MemberAccount) -> Option<&Note>) -> Option<Note> {
         let noted = self.members.iter().filter_map(|account| Some((&account.name, note_of(account)?)));
         let noted: Vec<(&String, &Note)> = noted.take(3).collect();
         let (_, first) = noted.first()?;

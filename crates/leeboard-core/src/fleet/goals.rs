@@ -1,15 +1,15 @@
 //! Sets where one round takes each member's bounds.
 
-use super::{Account, Bounds, Member, Policy};
+use super::{FleetMember, FleetPolicy, MemberAccount, ReplicaBounds};
 use crate::apportion::{Claim, apportion, sum, tie};
 
 /// A member whose bounds this round may move.
 struct MovableMember<'a> {
     index: usize,
-    member: &'a Member,
+    member: &'a FleetMember,
     tie: u64,
     /// `None` in its first round, which no step limits.
-    from: Option<Bounds>,
+    from: Option<ReplicaBounds>,
     /// The maximum that leaves it every pod that it has or wants.
     need: u32,
     /// The same, without the pods that only its minimum keeps.
@@ -45,8 +45,8 @@ fn total(counts: &[u32]) -> u32 {
 }
 
 /// The fleet's maximum by weight alone.
-pub(super) fn first_split(policy: &Policy) -> Vec<u32> {
-    let claim = |member: &Member| Claim {
+pub(super) fn first_split(policy: &FleetPolicy) -> Vec<u32> {
+    let claim = |member: &FleetMember| Claim {
         weight: member.weight.into(),
         floor: member.lowest_max(),
         ceiling: member.limits.max,
@@ -56,15 +56,15 @@ pub(super) fn first_split(policy: &Policy) -> Vec<u32> {
 }
 
 /// One goal for each member. An unreachable one keeps what it has.
-pub(super) fn goals(policy: &Policy, accounts: &[Account]) -> Vec<Option<Bounds>> {
-    let is_new = |account: &Account| account.goal.and(account.grant).is_none();
-    let is_measured = |account: &Account| account.may_move() && (account.wanted.is_some() || is_new(account));
+pub(super) fn goals(policy: &FleetPolicy, accounts: &[MemberAccount]) -> Vec<Option<ReplicaBounds>> {
+    let is_new = |account: &MemberAccount| account.goal.and(account.grant).is_none();
+    let is_measured = |account: &MemberAccount| account.may_move() && (account.wanted.is_some() || is_new(account));
     let lowest = |movables: &[MovableMember]| sum(movables.iter().map(|movable| movable.member.lowest_max()));
 
     let (mut movables, mut fixed) = divide(policy, accounts, is_measured);
     if lowest(&movables).saturating_add(fixed.max) > policy.bounds.max {
         // The fleet's maximum outranks the rule that a member with no metrics gives nothing.
-        (movables, fixed) = divide(policy, accounts, Account::may_move);
+        (movables, fixed) = divide(policy, accounts, MemberAccount::may_move);
     }
 
     // What is left of the fleet's bounds for the members that move.
@@ -73,13 +73,13 @@ pub(super) fn goals(policy: &Policy, accounts: &[Account]) -> Vec<Option<Bounds>
     let maximums = next_maximums(&movables, budget, owed, policy.step.max);
     let minimums = next_minimums(&movables, &maximums, owed, policy.step.min);
 
-    let keep = |(account, member): (&Account, &Member)| match account.is_reachable() {
+    let keep = |(account, member): (&MemberAccount, &FleetMember)| match account.is_reachable() {
         true => account.grant.or(account.goal).map(|bounds| member.clamp(bounds)),
         false => account.goal.and(account.grant),
     };
     let mut goals: Vec<_> = accounts.iter().zip(&policy.members).map(keep).collect();
     for (index, movable) in movables.iter().enumerate() {
-        goals[movable.index] = Some(Bounds { min: minimums[index], max: maximums[index] });
+        goals[movable.index] = Some(ReplicaBounds { min: minimums[index], max: maximums[index] });
     }
     goals
 }
@@ -105,15 +105,15 @@ fn next_minimums(movables: &[MovableMember], maximums: &[u32], owed: u32, step: 
 
 /// The members that move, and what the others count for together.
 fn divide<'a>(
-    policy: &'a Policy,
-    accounts: &[Account],
-    moves: impl Fn(&Account) -> bool,
-) -> (Vec<MovableMember<'a>>, Bounds) {
-    let (mut movables, mut fixed) = (Vec::new(), Bounds::default());
+    policy: &'a FleetPolicy,
+    accounts: &[MemberAccount],
+    moves: impl Fn(&MemberAccount) -> bool,
+) -> (Vec<MovableMember<'a>>, ReplicaBounds) {
+    let (mut movables, mut fixed) = (Vec::new(), ReplicaBounds::default());
     for (index, (member, account)) in policy.members.iter().zip(accounts).enumerate() {
         if !moves(account) {
-            let Bounds { min, max } = account.counted();
-            fixed = Bounds { min: fixed.min.saturating_add(min), max: fixed.max.saturating_add(max) };
+            let ReplicaBounds { min, max } = account.counted();
+            fixed = ReplicaBounds { min: fixed.min.saturating_add(min), max: fixed.max.saturating_add(max) };
             continue;
         }
 

@@ -4,14 +4,14 @@
 
 use jiff::Timestamp;
 
-use super::{Account, Bounds, Member, Policy};
+use super::{FleetMember, FleetPolicy, MemberAccount, ReplicaBounds};
 use crate::apportion::sum;
 
 /// A reachable member that has a goal.
 struct MemberWithGoal<'a> {
-    member: &'a Member,
-    account: &'a mut Account,
-    goal: Bounds,
+    member: &'a FleetMember,
+    account: &'a mut MemberAccount,
+    goal: ReplicaBounds,
 }
 
 /// How far the members are from the fleet's bounds.
@@ -22,7 +22,7 @@ struct FleetSlack {
     cover: u32,
 }
 
-pub(super) fn advance(policy: &Policy, accounts: &mut [Account], now: Timestamp) {
+pub(super) fn advance(policy: &FleetPolicy, accounts: &mut [MemberAccount], now: Timestamp) {
     // A member's hard minimum outranks the fleet's maximum.
     let least = accounts.iter().zip(&policy.members).map(|(account, member)| match account.may_move() {
         true => member.lowest_max(),
@@ -76,7 +76,7 @@ impl MemberWithGoal<'_> {
         let min = goal.min.max(lowest_min).min(max);
         slack.room = slack.room.saturating_sub(max.saturating_sub(account.charged));
         slack.cover = slack.cover.saturating_sub(account.assured.saturating_sub(min));
-        account.set_grant(Bounds { min, max });
+        account.set_grant(ReplicaBounds { min, max });
     }
 
     /// Whether waiting would change nothing: its grant has arrived, and it is not still shrinking to it.
@@ -102,13 +102,13 @@ fn unblock(members: &mut [MemberWithGoal], deficit: u32, may_dip: bool) {
         let Some(grant) = account.grant else { continue };
         let loan = grant.max.saturating_sub(grant.min).min(cover_needed - lent);
         lent += loan;
-        account.set_grant(Bounds { min: grant.min + loan, ..grant });
+        account.set_grant(ReplicaBounds { min: grant.min + loan, ..grant });
     }
 
     if may_dip && to_free > 0 && lent == 0 {
         for MemberWithGoal { account, goal, .. } in members {
             let Some(grant) = account.grant else { continue };
-            account.set_grant(Bounds { min: grant.min.min(goal.max), max: grant.max.min(goal.max) });
+            account.set_grant(ReplicaBounds { min: grant.min.min(goal.max), max: grant.max.min(goal.max) });
         }
     }
 }

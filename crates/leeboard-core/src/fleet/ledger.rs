@@ -6,7 +6,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Autoscaler, Bounds, MemberReading, MemberState, Policy};
+use super::{FleetPolicy, MemberAutoscaler, MemberReading, MemberState, ReplicaBounds};
 use crate::{Note, Reason, after, stored};
 
 /// An autoscaler may be in the middle of a sync that read its old bounds.
@@ -17,15 +17,15 @@ const CONTEST_REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
 /// One member's line in the ledger. It is stored in status, so fields are only ever added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Account {
+pub struct MemberAccount {
     pub name: String,
     pub weight: u32,
     /// The bounds that the member is to have now.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub grant: Option<Bounds>,
+    pub grant: Option<ReplicaBounds>,
     /// Where this round takes them. Absent until the member's first round.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub goal: Option<Bounds>,
+    pub goal: Option<ReplicaBounds>,
     pub epoch: u64,
     /// When the grant was first seen on the member.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,10 +58,10 @@ pub struct Account {
 pub struct BoundsRewrite {
     pub writer: String,
     pub at: Timestamp,
-    pub bounds: Bounds,
+    pub bounds: ReplicaBounds,
 }
 
-impl Account {
+impl MemberAccount {
     pub fn is_reachable(&self) -> bool {
         self.unreachable_since.is_none()
     }
@@ -71,15 +71,15 @@ impl Account {
     }
 
     /// What it takes from the fleet's maximum, and what it gives toward the minimum.
-    pub(super) fn counted(&self) -> Bounds {
-        if self.reassigned { Bounds::default() } else { Bounds { min: self.assured, max: self.charged } }
+    pub(super) fn counted(&self) -> ReplicaBounds {
+        if self.reassigned { ReplicaBounds::default() } else { ReplicaBounds { min: self.assured, max: self.charged } }
     }
 
     pub(super) fn is_settled(&self, now: Timestamp) -> bool {
         self.confirmed_at.is_some_and(|at| now >= after(at, SETTLING) || now < at)
     }
 
-    pub(super) fn set_grant(&mut self, bounds: Bounds) {
+    pub(super) fn set_grant(&mut self, bounds: ReplicaBounds) {
         if self.grant.replace(bounds) != Some(bounds) {
             (self.epoch, self.confirmed_at) = (self.epoch.saturating_add(1), None);
             self.allow_for(bounds);
@@ -87,7 +87,7 @@ impl Account {
     }
 
     /// Takes in one poll's reading. A member that has never been seen has `share` reserved for it.
-    pub(super) fn observe(&mut self, policy: &Policy, member_reading: &MemberReading, share: u32, now: Timestamp) {
+    pub(super) fn observe(&mut self, policy: &FleetPolicy, member_reading: &MemberReading, share: u32, now: Timestamp) {
         match member_reading {
             Ok(seen) => self.see(seen, now),
             Err(why) => {
@@ -134,7 +134,7 @@ impl Account {
 
         if let Some(BoundsRewrite { writer, bounds, .. }) = self.contest.clone() {
             self.allow_for(bounds);
-            let Bounds { min, max } = bounds;
+            let ReplicaBounds { min, max } = bounds;
             let message = format!(
                 "{writer} rewrote its bounds to {min} and {max}; make that tool ignore minReplicas and maxReplicas"
             );
@@ -143,7 +143,7 @@ impl Account {
     }
 
     /// Notes whether the grant has reached the member, is still on its way, or was overwritten.
-    fn confirm_grant(&mut self, found: &Autoscaler, now: Timestamp) {
+    fn confirm_grant(&mut self, found: &MemberAutoscaler, now: Timestamp) {
         let as_granted = self.grant == Some(found.bounds);
         if as_granted && found.epoch == self.epoch {
             self.confirmed_at.get_or_insert(now);
@@ -167,7 +167,7 @@ impl Account {
     }
 
     /// Counts the member as if it might have these bounds too.
-    fn allow_for(&mut self, bounds: Bounds) {
+    fn allow_for(&mut self, bounds: ReplicaBounds) {
         self.charged = self.charged.max(bounds.max);
         self.assured = self.assured.min(bounds.min);
     }

@@ -11,9 +11,9 @@ mod goals;
 mod grants;
 mod ledger;
 
-pub use decide::{Decision, Plan, Write, decide};
+pub use decide::{BoundsWrite, FleetDecision, FleetPlan, decide};
 pub use demand::demand;
-pub use ledger::{Account, BoundsRewrite};
+pub use ledger::{BoundsRewrite, MemberAccount};
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -22,43 +22,43 @@ use crate::{Mode, Note};
 
 /// An autoscaler's `minReplicas` and `maxReplicas`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Bounds {
+pub struct ReplicaBounds {
     pub min: u32,
     pub max: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Policy {
+pub struct FleetPolicy {
     /// Namespace and name. Seeds the tie-breaks.
     pub name: String,
     pub mode: Mode,
     /// For the whole fleet.
-    pub bounds: Bounds,
-    pub members: Vec<Member>,
+    pub bounds: ReplicaBounds,
+    pub members: Vec<FleetMember>,
     /// The most that one of a member's bounds moves in a round. `u32::MAX` for no limit.
-    pub step: Bounds,
+    pub step: ReplicaBounds,
     pub cooldown: SignedDuration,
     /// When an unreachable member's share goes to the others. `None` reserves it for ever.
     pub reassign_after: Option<SignedDuration>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Member {
+pub struct FleetMember {
     pub name: String,
     pub weight: u32,
     /// Hard limits. The maximum is at least 1, and at least the minimum.
-    pub limits: Bounds,
+    pub limits: ReplicaBounds,
 }
 
-impl Member {
+impl FleetMember {
     /// No autoscaler takes a maximum of zero.
     fn lowest_max(&self) -> u32 {
         self.limits.min.max(1)
     }
 
-    fn clamp(&self, bounds: Bounds) -> Bounds {
+    fn clamp(&self, bounds: ReplicaBounds) -> ReplicaBounds {
         let max = bounds.max.min(self.limits.max).max(self.lowest_max());
-        Bounds { min: bounds.min.max(self.limits.min).min(max), max }
+        ReplicaBounds { min: bounds.min.max(self.limits.min).min(max), max }
     }
 }
 
@@ -68,7 +68,7 @@ pub type MemberReading = Result<MemberState, Note>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct MemberState {
     /// `None` if the hub has yet to create it.
-    pub autoscaler: Option<Autoscaler>,
+    pub autoscaler: Option<MemberAutoscaler>,
     /// The workload's `spec.replicas`, read in this poll.
     pub replicas: u32,
     /// What its load asks for whatever its bounds, or why that is unknown.
@@ -76,8 +76,8 @@ pub struct MemberState {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Autoscaler {
-    pub bounds: Bounds,
+pub struct MemberAutoscaler {
+    pub bounds: ReplicaBounds,
     /// The number on the hub's last write to it, or zero.
     pub epoch: u64,
     /// The field manager of its bounds, if that is not the hub.

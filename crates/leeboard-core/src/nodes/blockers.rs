@@ -1,6 +1,6 @@
 //! What keeps a pod on its node. These are Cluster Autoscaler's rules, and the cases in which the planner cannot tell.
 
-use super::{Budget, ClusterNode, NodePod, Role, STATUS_TAINT};
+use super::{ClusterNode, DisruptionBudget, NodePod, PodRole, STATUS_TAINT};
 use crate::placement::Taint;
 
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -22,7 +22,7 @@ pub(super) fn of_node(cluster_node: &ClusterNode) -> Option<&'static str> {
 }
 
 /// Why the pod may not be evicted just now, given the budgets that select it.
-pub(super) fn for_now(node_pod: &NodePod, budgets: &[&Budget]) -> Option<String> {
+pub(super) fn for_now(node_pod: &NodePod, budgets: &[&DisruptionBudget]) -> Option<String> {
     if node_pod.held {
         return Some("it is above its PodScaler's holdAbove, or unreadable".into());
     }
@@ -31,7 +31,7 @@ pub(super) fn for_now(node_pod: &NodePod, budgets: &[&Budget]) -> Option<String>
 }
 
 /// Why the pod may not be evicted at all, as it is, given the budgets that select it.
-pub(super) fn for_good(node_pod: &NodePod, budgets: &[&Budget]) -> Option<String> {
+pub(super) fn for_good(node_pod: &NodePod, budgets: &[&DisruptionBudget]) -> Option<String> {
     let allowed = node_pod.safe_to_evict == Some(true);
     let allow = format!("annotate it {SAFE_TO_EVICT}=true to allow that");
     let tolerates = |key: &str| {
@@ -43,7 +43,7 @@ pub(super) fn for_good(node_pod: &NodePod, budgets: &[&Budget]) -> Option<String
         node_pod.hard_spreads.iter().find(|key| node_pod.pin.as_ref().is_none_or(|(pinned, _)| pinned != *key));
     Some(if node_pod.safe_to_evict == Some(false) {
         format!("it has the annotation {SAFE_TO_EVICT} and that is not true")
-    } else if node_pod.role == Role::Bare && !allowed {
+    } else if node_pod.role == PodRole::Bare && !allowed {
         format!("it has no controller, so nothing would replace it; {allow}")
     } else if let Some(volume) = node_pod.local_volume.as_ref().filter(|_| !allowed) {
         format!("its local storage {volume} would be lost; {allow}")

@@ -2,9 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::decide::NodeRound;
+use super::decide::NodePlanner;
 use super::fit::{FreeResources, NodeTemplate, misfit};
-use super::{ClusterNode, Decision, KeptNode, Move, MoveBack, NodePod, PodToMove, blockers};
+use super::{ClusterNode, KeptNode, MoveBackRules, NodeDecision, NodeMove, NodePod, PodToMove, blockers};
 use crate::apportion::tie;
 use crate::replicas::Wait;
 use crate::{Reason, after, some_of};
@@ -39,15 +39,15 @@ fn fits_none(node_pod: &NodePod, destination_pools: &[DestinationPool]) -> Optio
     others.iter().all(|other| other.misfit(node_pod).is_some()).then_some(why)
 }
 
-impl<'a> NodeRound<'a> {
+impl<'a> NodePlanner<'a> {
     /// Starts a move back if one is due and possible.
-    pub fn try_move_back(&mut self, rules: &MoveBack) {
+    pub fn try_move_back(&mut self, rules: &MoveBackRules) {
         let is_fallback_in_use = |(cluster_node, pool): &(&ClusterNode, usize)| {
             self.better_than(*pool).next().is_some() && !self.is_emptied(cluster_node)
         };
         let mut sources: Vec<(&ClusterNode, usize)> = self.pooled().filter(is_fallback_in_use).collect();
 
-        let Decision { kept, underused, .. } = &mut self.plan.decision;
+        let NodeDecision { kept, underused, .. } = &mut self.plan.decision;
         kept.retain(|kept| underused.contains_key(&kept.node) || is_among(&kept.node, &sources));
 
         if sources.is_empty() {
@@ -81,7 +81,7 @@ impl<'a> NodeRound<'a> {
         }
     }
 
-    fn try_source(&mut self, source: &ClusterNode, pool: usize, rules: &MoveBack, node_pods: &'a [NodePod]) {
+    fn try_source(&mut self, source: &ClusterNode, pool: usize, rules: &MoveBackRules, node_pods: &'a [NodePod]) {
         let better = self.better_than(pool).filter(|better| self.takes_pods(*better));
         let destination_pools = self.destination_pools(better, source, node_pods);
 
@@ -144,7 +144,7 @@ impl<'a> NodeRound<'a> {
     }
 
     /// What rules out every move just now.
-    fn wait_for_any_move(&self, rules: &MoveBack, sources: &[(&ClusterNode, usize)]) -> Option<Wait> {
+    fn wait_for_any_move(&self, rules: &MoveBackRules, sources: &[(&ClusterNode, usize)]) -> Option<Wait> {
         let wait = |why: &str, until: Option<Timestamp>| Some(Wait { note: Reason::WaitingToMove.note(why), until });
         let first_of_age = sources.iter().map(|(source, _)| after(source.created, rules.min_node_age)).min();
         let has_destination = |pool: usize| self.better_than(pool).any(|better| self.takes_pods(better));
@@ -209,19 +209,19 @@ impl<'a> NodeRound<'a> {
         to: impl Iterator<Item = usize>,
         pods_to_move: &[&NodePod],
         timeout: SignedDuration,
-    ) -> Move {
+    ) -> NodeMove {
         let with_placeholder = |node_pod: &&NodePod| PodToMove {
             pod: node_pod.path(),
             uid: node_pod.uid.clone(),
             placeholder: format!("leeboard-placeholder-{:016x}", tie(&node_pod.uid, &self.now.to_string())),
         };
-        Move {
+        NodeMove {
             node: source.node.name.to_string(),
             to: to.map(|pool| self.policy.pools[pool].name.clone()).collect(),
             started: self.now,
             deadline: after(self.now, timeout),
             pods_to_move: pods_to_move.iter().map(with_placeholder).collect(),
-            ..Move::default()
+            ..NodeMove::default()
         }
     }
 }

@@ -8,7 +8,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::choice::DestinationPool;
 use super::moving::MoveProgress;
-use super::{Budget, ClusterNode, Decision, EmptiedNode, Move, NodePod, Policy, PoolRecord, Snapshot};
+use super::{
+    ClusterNode, DisruptionBudget, EmptiedNode, NodeDecision, NodeMove, NodePod, NodePolicy, NodeSnapshot, PoolRecord,
+};
 use crate::placement::{Constraints, Node};
 use crate::replicas::Wait;
 use crate::{Mode, Note, Reason, after};
@@ -21,7 +23,7 @@ const REMOVAL_TAKES: SignedDuration = SignedDuration::from_mins(30);
 const MAX_DOUBLINGS: u32 = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Marks {
+pub struct NodeMarks {
     pub cordon: bool,
     /// [`STATUS_TAINT`], with the effect `NoSchedule`.
     pub taint: bool,
@@ -31,22 +33,22 @@ pub struct Marks {
 
 /// The decision is stored first, and is the next round's `last` only once it is. The rest follows in this order.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Plan {
-    pub decision: Decision,
+pub struct NodePlan {
+    pub decision: NodeDecision,
     /// The round is not complete without the snapshot's pods. Without them, carry nothing out.
     pub needs_pods: bool,
     /// All the marks that this NodeScaler should have on nodes. Any other of its own is taken off.
-    pub marks: BTreeMap<Arc<str>, Marks>,
+    pub marks: BTreeMap<Arc<str>, NodeMarks>,
     /// Placeholders to create. Any that the decision's move does not name is deleted.
-    pub reserve: Vec<Reservation>,
-    pub eviction: Option<Eviction>,
+    pub reserve: Vec<PlannedPlaceholder>,
+    pub eviction: Option<PlannedEviction>,
     /// For Events.
     pub news: Vec<Note>,
 }
 
-impl Plan {
+impl NodePlan {
     /// The nodes whose pods this round might evict, and so whose holds it must know.
-    pub fn nodes_at_stake<'a>(&self, policy: &Policy, cluster_nodes: &'a [ClusterNode]) -> BTreeSet<&'a str> {
+    pub fn nodes_at_stake<'a>(&self, policy: &NodePolicy, cluster_nodes: &'a [ClusterNode]) -> BTreeSet<&'a str> {
         let is_at_stake = |node: &Node| match &self.decision.moving {
             Some(moving) => *node.name == moving.node,
             None => {
@@ -60,13 +62,13 @@ impl Plan {
 
     /// Whether to drop this plan while a ranker has yet to answer. Its pods count as held meanwhile, which is safe for
     /// a move. But a try that found no node to empty would put off the next one, however soon the answer comes.
-    pub fn should_wait_for_ranks(&self, last: &Decision) -> bool {
+    pub fn should_wait_for_ranks(&self, last: &NodeDecision) -> bool {
         last.moving.is_none() && self.decision.moving.is_none()
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reservation {
+pub struct PlannedPlaceholder {
     pub name: String,
     /// The UID of the pod whose requests and anti-affinity it copies.
     pub pod: String,
@@ -77,7 +79,7 @@ pub struct Reservation {
 
 /// Try the eviction as a dry run, and only if that passes delete the placeholder and evict.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Eviction {
+pub struct PlannedEviction {
     /// A UID.
     pub pod: String,
     pub placeholder: String,
@@ -85,22 +87,22 @@ pub struct Eviction {
     pub landing: Arc<str>,
 }
 
-pub(super) struct NodeRound<'a> {
-    pub policy: &'a Policy,
-    pub snapshot: &'a Snapshot<'a>,
-    pub last: &'a Decision,
-    pub plan: Plan,
+pub(super) struct NodePlanner<'a> {
+    pub policy: &'a NodePolicy,
+    pub snapshot: &'a NodeSnapshot<'a>,
+    pub last: &'a NodeDecision,
+    pub plan: NodePlan,
     pub now: Timestamp,
     by_pool: Vec<Vec<&'a ClusterNode>>,
     /// Indexes into the snapshot's pods.
     by_node: HashMap<&'a str, Vec<usize>>,
-    by_namespace: HashMap<&'a str, Vec<&'a Budget>>,
+    by_namespace: HashMap<&'a str, Vec<&'a DisruptionBudget>>,
     /// What each pool's own nodes show of it. Finding that reads all of them, and every pod.
     pub learned: Vec<OnceCell<Option<DestinationPool>>>,
 }
 
-pub fn decide(policy: &Policy, snapshot: &Snapshot, last: &Decision, now: Timestamp) -> Plan {
-    let mut round = NodeRound::new(policy, snapshot, last, now);
+pub fn decide(policy: &NodePolicy, snapshot: &NodeSnapshot, last: &NodeDecision, now: Timestamp) -> NodePlan {
+    let mut round = NodePlanner::new(policy, snapshot, last, now);
     round.record_pools();
     round.forget_gone_nodes();
     round.report_unremoved_nodes();
@@ -134,8 +136,8 @@ pub fn decide(policy: &Policy, snapshot: &Snapshot, last: &Decision, now: Timest
     round.plan
 }
 
-impl<'a> NodeRound<'a> {
-    fn new(policy: &'a Policy, snapshot: &'a Snapshot<'a>, last: &'a Decision, now: Timestamp) -> Self {
+impl<'a> NodePlanner<'a> {
+    fn new(policy: &'a NodePolicy, snapshot: &'a NodeSnapshot<'a>, last: &'a NodeDecision, now: Timestamp) -> Self {
         let mut by_pool = vec![Vec::new(); policy.pools.len()];
         for cluster_node in snapshot.cluster_nodes {
             if let Some(pool) = policy.pool_of(&cluster_node.node) {
@@ -150,14 +152,14 @@ impl<'a> NodeRound<'a> {
             }
         }
 
-        let mut by_namespace: HashMap<&str, Vec<&Budget>> = HashMap::new();
+        let mut by_namespace: HashMap<&str, Vec<&DisruptionBudget>> = HashMap::new();
         for budget in snapshot.budgets {
             by_namespace.entry(&budget.namespace).or_default().push(budget);
         }
 
         let findings = snapshot.outage.iter().chain(&snapshot.findings).cloned().collect();
-        let decision = Decision { time: now, findings, waiting: None, ..last.clone() };
-        let plan = Plan { decision, ..Plan::default() };
+        let decision = NodeDecision { time: now, findings, waiting: None, ..last.clone() };
+        let plan = NodePlan { decision, ..NodePlan::default() };
         let learned = vec![OnceCell::new(); policy.pools.len()];
         Self { policy, snapshot, last, plan, now, by_pool, by_node, by_namespace, learned }
     }
@@ -221,7 +223,7 @@ impl<'a> NodeRound<'a> {
         self.by_node.get(node).into_iter().flatten().map(|index| &node_pods[*index])
     }
 
-    pub fn budgets_of(&self, node_pod: &NodePod) -> Vec<&'a Budget> {
+    pub fn budgets_of(&self, node_pod: &NodePod) -> Vec<&'a DisruptionBudget> {
         let in_namespace = self.by_namespace.get(&*node_pod.namespace).into_iter().flatten().copied();
         in_namespace.filter(|budget| budget.selector.matches(&node_pod.labels)).collect()
     }
@@ -231,12 +233,12 @@ impl<'a> NodeRound<'a> {
     }
 
     /// The pools that the pods of a move may go to.
-    pub fn allowed_pools(&self, moving: &Move) -> Vec<usize> {
+    pub fn allowed_pools(&self, moving: &NodeMove) -> Vec<usize> {
         (0..self.policy.pools.len()).filter(|pool| moving.to.contains(&self.policy.pools[*pool].name)).collect()
     }
 
     /// The uncordoned nodes that the pods of a move must not go to.
-    pub fn nodes_to_avoid<'s>(&'s self, moving: &'s Move) -> impl Iterator<Item = &'a ClusterNode> + use<'s, 'a> {
+    pub fn nodes_to_avoid<'s>(&'s self, moving: &'s NodeMove) -> impl Iterator<Item = &'a ClusterNode> + use<'s, 'a> {
         let in_other_pools = self.pooled().filter(|(_, pool)| !moving.to.contains(&self.policy.pools[*pool].name));
         in_other_pools
             .map(|(cluster_node, _)| cluster_node)
@@ -273,7 +275,7 @@ impl<'a> NodeRound<'a> {
     }
 
     /// Where Leeboard calls the cloud itself, a try that only met a stock-out cost one call and lengthened no backoff.
-    fn was_free_probe(&self, moving: &Move) -> bool {
+    fn was_free_probe(&self, moving: &NodeMove) -> bool {
         let bought_nothing = |pool: usize| {
             let stock = &self.snapshot.stocks[pool];
             let older = self.nodes_in_pool(pool).filter(|cluster_node| cluster_node.created < moving.started).count();
@@ -327,7 +329,7 @@ impl<'a> NodeRound<'a> {
     }
 
     fn plan_marks(&mut self) {
-        let mut marks = BTreeMap::<Arc<str>, Marks>::new();
+        let mut marks = BTreeMap::<Arc<str>, NodeMarks>::new();
 
         // While a worse node is left, Cluster Autoscaler could drain a half-used destination back onto it.
         let at_risk = self.nodes_above_lowest_priority();

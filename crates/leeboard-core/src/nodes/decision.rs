@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::servers::Ledger;
+use super::servers::ServerLedger;
 use crate::replicas::Wait;
 use crate::{Condition, Note, Reason, stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Decision {
+pub struct NodeDecision {
     pub time: Timestamp,
     #[serde(deserialize_with = "stored::record")]
     pub pools: Vec<PoolRecord>,
@@ -22,7 +22,7 @@ pub struct Decision {
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub blocked: Option<Note>,
     #[serde(rename = "move", skip_serializing_if = "Option::is_none")]
-    pub moving: Option<Move>,
+    pub moving: Option<NodeMove>,
     /// What the move back, or the next step of a move, waits for.
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub waiting: Option<Wait>,
@@ -43,8 +43,8 @@ pub struct Decision {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_try: Option<Timestamp>,
     /// The orders and pauses of a provider that Leeboard calls itself.
-    #[serde(skip_serializing_if = "Ledger::is_empty")]
-    pub ledger: Ledger,
+    #[serde(skip_serializing_if = "ServerLedger::is_empty")]
+    pub ledger: ServerLedger,
     /// How the last move ended.
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Note>,
@@ -76,7 +76,7 @@ pub struct EmptiedNode {
 /// The emptying of one node.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Move {
+pub struct NodeMove {
     pub node: String,
     /// The pools that its pods may go to.
     pub to: Vec<String>,
@@ -113,11 +113,11 @@ pub struct AwaitedReplacement {
     pub since: Timestamp,
 }
 
-impl Decision {
+impl NodeDecision {
     /// This decision with no move and no claim on any node, and the news if that ends a move.
     pub fn stood_down(self, blocked: Option<Note>, now: Timestamp) -> (Self, Option<Note>) {
         let why = "the NodeScaler was paused or changed, or its controller stopped";
-        let news = self.moving.map(|Move { node, .. }| {
+        let news = self.moving.map(|NodeMove { node, .. }| {
             Reason::MoveAbandoned.note(format!("the move from node {node} was given up: {why}"))
         });
 

@@ -2,18 +2,18 @@
 
 use jiff::SignedDuration;
 
-use super::decide::NodeRound;
+use super::decide::NodePlanner;
 use super::moving::{MoveProgress, PodWithPlaceholder};
-use super::{AwaitedReplacement, ClusterNode, EmptiedNode, Eviction, Move, NodePod, blockers};
+use super::{AwaitedReplacement, ClusterNode, EmptiedNode, NodeMove, NodePod, PlannedEviction, blockers};
 use crate::{Reason, after};
 
 /// A workload that has no unready pod this long after an eviction has shrunk, and makes no replacement.
 const REPLACEMENT_APPEARS: SignedDuration = SignedDuration::from_secs(30);
 
-impl NodeRound<'_> {
+impl NodePlanner<'_> {
     pub fn drain(
         &mut self,
-        moving: &mut Move,
+        moving: &mut NodeMove,
         source: &ClusterNode,
         pods: &[PodWithPlaceholder],
         node_pods: &[NodePod],
@@ -50,13 +50,13 @@ impl NodeRound<'_> {
         self.keep_draining(moving, format!("pod {} is being evicted from node {}", next.node_pod.path(), moving.node))
     }
 
-    fn keep_draining(&mut self, moving: &Move, waiting_for: String) -> MoveProgress {
+    fn keep_draining(&mut self, moving: &NodeMove, waiting_for: String) -> MoveProgress {
         self.wait(Reason::Draining, waiting_for, Some(moving.deadline));
         MoveProgress::UnderWay
     }
 
     /// Ends the wait for the last evicted pod's replacement, if that is ready or will never come.
-    fn follow_replacement(&self, moving: &mut Move, pods: &[PodWithPlaceholder], node_pods: &[NodePod]) {
+    fn follow_replacement(&self, moving: &mut NodeMove, pods: &[PodWithPlaceholder], node_pods: &[NodePod]) {
         let Some(awaited) = &mut moving.awaited else { return };
 
         // A StatefulSet makes the replacement only once the old pod has gone, so the wait for it starts then.
@@ -88,7 +88,7 @@ impl NodeRound<'_> {
         Some(format!("pod {} of the same workload is not ready", unready.name))
     }
 
-    fn evict(&mut self, moving: &mut Move, pod: &PodWithPlaceholder, node_pods: &[NodePod]) {
+    fn evict(&mut self, moving: &mut NodeMove, pod: &PodWithPlaceholder, node_pods: &[NodePod]) {
         let node_pod = pod.node_pod;
         moving.awaited = node_pod.owner().map(|owner| AwaitedReplacement {
             pod: node_pod.path(),
@@ -97,7 +97,7 @@ impl NodeRound<'_> {
             ready: ready_replicas(owner, node_pods),
             since: self.now,
         });
-        self.plan.eviction = Some(Eviction {
+        self.plan.eviction = Some(PlannedEviction {
             pod: node_pod.uid.clone(),
             placeholder: pod.placeholder_name.clone(),
             landing: pod.landing().cloned().unwrap_or_default(),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ClusterNode, NodePod, Pool, Role, STATUS_TAINT};
+use super::{ClusterNode, NodePod, NodePool, PodRole, STATUS_TAINT};
 use crate::Quantity;
 use crate::labels::Labels;
 use crate::placement::{Node, Taint, Term};
@@ -47,7 +47,7 @@ impl NodeTemplate {
     }
 
     /// A pool of which only the selector is known. A pod that asks for any other label is taken not to fit.
-    pub(super) fn guessed(pool: &Pool, like: &Labels) -> Self {
+    pub(super) fn guessed(pool: &NodePool, like: &Labels) -> Self {
         let mut labels: BTreeMap<&str, &str> = like.iter().filter(|(key, _)| USUAL_LABELS.contains(key)).collect();
         for requirement in &pool.selector.0 {
             if let Some(value) = requirement.values.first() {
@@ -62,7 +62,7 @@ impl NodeTemplate {
         let mut room = FreeResources::new(self.allocatable.as_ref()?);
         let mut counted = BTreeSet::new();
         for node_pod in node_pods {
-            if let Role::Daemon(set) = &node_pod.role
+            if let PodRole::Daemon(set) = &node_pod.role
                 && counted.insert(set)
                 && node_pod.constraints.admit(&self.node)
             {

@@ -18,10 +18,10 @@ pub mod servers;
 mod shrinking;
 mod snapshot;
 
-pub use decide::{Eviction, Marks, Plan, Reservation, STATUS_TAINT, decide};
-pub use decision::{AwaitedReplacement, Decision, EmptiedNode, KeptNode, Move, PodToMove, PoolRecord};
+pub use decide::{NodeMarks, NodePlan, PlannedEviction, PlannedPlaceholder, STATUS_TAINT, decide};
+pub use decision::{AwaitedReplacement, EmptiedNode, KeptNode, NodeDecision, NodeMove, PodToMove, PoolRecord};
 pub use fit::NodeTemplate;
-pub use snapshot::{Budget, ClusterNode, NodePod, Placeholder, PoolStock, Role, Snapshot};
+pub use snapshot::{ClusterNode, DisruptionBudget, NodePod, NodeSnapshot, Placeholder, PodRole, PoolStock};
 
 use jiff::SignedDuration;
 
@@ -31,19 +31,19 @@ use crate::placement::Node;
 use crate::schedule::Schedule;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Policy {
+pub struct NodePolicy {
     pub name: String,
     pub mode: Mode,
-    pub pools: Vec<Pool>,
-    pub move_back: Option<MoveBack>,
+    pub pools: Vec<NodePool>,
+    pub move_back: Option<MoveBackRules>,
     /// Only where Leeboard itself deletes the servers.
-    pub scale_in: Option<ScaleIn>,
+    pub scale_in: Option<NodeScaleInRules>,
     /// How long the scheduler may take to place a pod for which there is room.
     pub grace: SignedDuration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pool {
+pub struct NodePool {
     pub name: String,
     pub priority: u32,
     /// Labels that all its nodes have, as equalities.
@@ -51,7 +51,7 @@ pub struct Pool {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct MoveBack {
+pub struct MoveBackRules {
     pub interval: SignedDuration,
     pub min_node_age: SignedDuration,
     pub timeout: SignedDuration,
@@ -59,20 +59,20 @@ pub struct MoveBack {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ScaleIn {
+pub struct NodeScaleInRules {
     /// A node is underused while its pods request less than this of both its CPU and its memory.
     pub below_percent: u32,
     pub after: SignedDuration,
 }
 
-impl Policy {
+impl NodePolicy {
     /// The first pool that selects the node.
     pub fn pool_of(&self, node: &Node) -> Option<usize> {
         self.pools.iter().position(|pool| pool.selector.matches(&node.labels))
     }
 
     /// The pools that a better one exists for.
-    pub fn fallbacks(&self) -> impl Iterator<Item = &Pool> {
+    pub fn fallbacks(&self) -> impl Iterator<Item = &NodePool> {
         self.pools.iter().filter(|pool| self.pools.iter().any(|other| other.priority > pool.priority))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::decide::NodeRound;
+use super::decide::NodePlanner;
 use super::fit::{FreeResources, misfit};
-use super::{ClusterNode, Move, NodePod, Placeholder, blockers};
+use super::{ClusterNode, NodeMove, NodePod, Placeholder, blockers};
 use crate::placement::Node;
 use crate::{Note, Reason, after};
 
@@ -32,9 +32,9 @@ pub(super) fn give_up(why: impl Into<String>) -> Note {
     Reason::MoveAbandoned.note(why)
 }
 
-impl<'a> NodeRound<'a> {
+impl<'a> NodePlanner<'a> {
     /// The error is why the move is given up.
-    pub fn advance(&mut self, moving: &mut Move, node_pods: &'a [NodePod]) -> Result<MoveProgress, Note> {
+    pub fn advance(&mut self, moving: &mut NodeMove, node_pods: &'a [NodePod]) -> Result<MoveProgress, Note> {
         let source = self.snapshot.node_named(&moving.node).ok_or_else(|| give_up("the node is gone"))?;
         if let Some(why) = blockers::of_node(source) {
             return Err(give_up(why));
@@ -72,7 +72,7 @@ impl<'a> NodeRound<'a> {
     }
 
     /// Pairs a pod on the node with its placeholder, unless the pod is a cause to give the move up.
-    fn check_pod(&self, moving: &Move, node_pod: &'a NodePod) -> Result<PodWithPlaceholder<'a>, Note> {
+    fn check_pod(&self, moving: &NodeMove, node_pod: &'a NodePod) -> Result<PodWithPlaceholder<'a>, Note> {
         let Some(pod_to_move) = moving.pods_to_move.iter().find(|known| known.uid == node_pod.uid) else {
             return Err(give_up(format!("pod {} came to the node meanwhile", node_pod.path())));
         };
@@ -97,7 +97,7 @@ impl<'a> NodeRound<'a> {
     /// A pod that has waited too long for a node, and that the move must yield to.
     fn pod_that_comes_first(
         &self,
-        moving: &Move,
+        moving: &NodeMove,
         source: &ClusterNode,
         node_pods: &'a [NodePod],
     ) -> Option<&'a NodePod> {

@@ -69,9 +69,9 @@ struct PodNeeds<'a> {
 
 /// Where to start looking in one list of nodes. They only fill up, so one that refused a pod refuses all its like.
 #[derive(Default)]
-pub(super) struct FirstFit<'a>(HashMap<PodNeeds<'a>, usize>);
+pub(super) struct FirstFitCursor<'a>(HashMap<PodNeeds<'a>, usize>);
 
-impl<'a> FirstFit<'a> {
+impl<'a> FirstFitCursor<'a> {
     /// The indexes of the nodes, from the first that takes the pod.
     pub fn candidates(&mut self, node_pod: &'a NodePod, nodes: &[PackedNode]) -> Range<usize> {
         let NodePod { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports, .. } = node_pod;

@@ -3,18 +3,18 @@
 use jiff::SignedDuration;
 
 use super::choice::DestinationPool;
-use super::decide::NodeRound;
+use super::decide::NodePlanner;
 use super::moving::{PodWithPlaceholder, give_up};
-use super::{ClusterNode, Move, NodePod, Placeholder, Reservation};
+use super::{ClusterNode, NodeMove, NodePod, Placeholder, PlannedPlaceholder};
 use crate::labels::{Operator, Requirement};
 use crate::placement::{Constraints, Term};
 use crate::{Note, Reason, after};
 
-impl NodeRound<'_> {
+impl NodePlanner<'_> {
     /// Plans the placeholders that are missing. The error is why the move is given up.
     pub fn reserve_room(
         &mut self,
-        moving: &Move,
+        moving: &NodeMove,
         source: &ClusterNode,
         pods: &[PodWithPlaceholder],
         node_pods: &[NodePod],
@@ -28,7 +28,7 @@ impl NodeRound<'_> {
         let destination_pools = self.destination_pools(pools.into_iter(), source, node_pods);
         for pod in pods.iter().filter(|pod| pod.placeholder.is_none()) {
             let constraints = self.placeholder_constraints(moving, pod.node_pod, &destination_pools);
-            self.plan.reserve.push(Reservation {
+            self.plan.reserve.push(PlannedPlaceholder {
                 name: pod.placeholder_name.clone(),
                 pod: pod.node_pod.uid.clone(),
                 constraints,
@@ -43,7 +43,12 @@ impl NodeRound<'_> {
     }
 
     /// Fails if there is no point in waiting for a node for the placeholders that have none.
-    fn check_a_node_may_come(&self, moving: &Move, pools: &[usize], placeholders: &[&Placeholder]) -> Result<(), Note> {
+    fn check_a_node_may_come(
+        &self,
+        moving: &NodeMove,
+        pools: &[usize],
+        placeholders: &[&Placeholder],
+    ) -> Result<(), Note> {
         if moving.shrinking {
             return Err(give_up("the scheduler finds no room for its pods on the other nodes"));
         }
@@ -83,7 +88,7 @@ impl NodeRound<'_> {
     /// What the pod asks of a node, narrowed to where the move may take it.
     fn placeholder_constraints(
         &self,
-        moving: &Move,
+        moving: &NodeMove,
         node_pod: &NodePod,
         destination_pools: &[DestinationPool],
     ) -> Constraints {
@@ -113,7 +118,7 @@ impl NodeRound<'_> {
     }
 
     /// A scale-in may also use the nodes that are in no pool, so its term names the nodes to stay off.
-    fn scale_in_term(&self, moving: &Move, node_pod: &NodePod) -> Term {
+    fn scale_in_term(&self, moving: &NodeMove, node_pod: &NodePod) -> Term {
         let not_named = |name: &str| Requirement {
             key: "metadata.name".into(),
             operator: Operator::NotIn,

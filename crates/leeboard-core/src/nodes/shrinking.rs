@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 
-use super::decide::NodeRound;
-use super::packing::{FirstFit, PackedNode, largest_first};
-use super::{ClusterNode, KeptNode, Move, NodePod, ScaleIn};
+use super::decide::NodePlanner;
+use super::packing::{FirstFitCursor, PackedNode, largest_first};
+use super::{ClusterNode, KeptNode, NodeMove, NodePod, NodeScaleInRules};
 use crate::pod::amount;
 use crate::{Reason, after};
 
 /// Room for the longest grace periods in common use.
 const TIMEOUT: SignedDuration = SignedDuration::from_mins(15);
 
-impl<'a> NodeRound<'a> {
+impl<'a> NodePlanner<'a> {
     /// Starts to empty an underused node, if one is due and can go. The lowest priority goes first.
-    pub fn try_scale_in(&mut self, rules: &ScaleIn) {
+    pub fn try_scale_in(&mut self, rules: &NodeScaleInRules) {
         self.note_underused(rules);
         let mut due = self.due_for_scale_in(rules);
         if due.is_empty() || self.plan.decision.moving.is_some() || self.snapshot.outage.is_some() {
@@ -47,7 +47,7 @@ impl<'a> NodeRound<'a> {
     }
 
     /// Notes since when each node has been underused.
-    fn note_underused(&mut self, rules: &ScaleIn) {
+    fn note_underused(&mut self, rules: &NodeScaleInRules) {
         let mut underused = BTreeMap::new();
         for (cluster_node, _) in self.pooled() {
             if cluster_node.node.ready && !self.is_emptied(cluster_node) && is_underused(cluster_node, rules) {
@@ -60,7 +60,7 @@ impl<'a> NodeRound<'a> {
     }
 
     /// The nodes that have been underused for long enough, each with its pool.
-    fn due_for_scale_in(&self, rules: &ScaleIn) -> Vec<(&'a ClusterNode, usize)> {
+    fn due_for_scale_in(&self, rules: &NodeScaleInRules) -> Vec<(&'a ClusterNode, usize)> {
         let is_due = |cluster_node: &ClusterNode| {
             let since = self.plan.decision.underused.get(&*cluster_node.node.name);
             since.is_some_and(|since| self.now >= after(*since, rules.after))
@@ -71,7 +71,7 @@ impl<'a> NodeRound<'a> {
     fn start_scale_in(&mut self, source: &ClusterNode, pool: usize, pods_to_move: &[&NodePod]) {
         // Pods never go to a worse pool, from which they would only be moved back.
         let to = (0..self.policy.pools.len()).filter(|other| self.priority(*other) >= self.priority(pool));
-        let moving = Move { shrinking: true, ..self.new_move(source, to, pods_to_move, TIMEOUT) };
+        let moving = NodeMove { shrinking: true, ..self.new_move(source, to, pods_to_move, TIMEOUT) };
 
         let message =
             format!("node {} is underused, so its {} pods move to other nodes", moving.node, pods_to_move.len());
@@ -90,7 +90,7 @@ impl<'a> NodeRound<'a> {
     }
 }
 
-fn is_underused(cluster_node: &ClusterNode, rules: &ScaleIn) -> bool {
+fn is_underused(cluster_node: &ClusterNode, rules: &NodeScaleInRules) -> bool {
     ["cpu", "memory"].into_iter().all(|resource| {
         let requested = amount(&cluster_node.requested, resource).unwrap_or_default().nanos();
         let allocatable = amount(&cluster_node.allocatable, resource).unwrap_or_default().nanos();
@@ -104,7 +104,7 @@ struct DrainTargets<'a> {
     nodes: Vec<PackedNode<'a>>,
     /// Of each node's pool, if it is in one.
     priorities: Vec<Option<u32>>,
-    first_fit: FirstFit<'a>,
+    first_fit: FirstFitCursor<'a>,
 }
 
 impl<'a> DrainTargets<'a> {

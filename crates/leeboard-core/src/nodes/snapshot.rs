@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Marks;
+use super::NodeMarks;
 use crate::Note;
 use crate::labels::{Labels, Selector};
 use crate::placement::{Constraints, Node, Term};
 use crate::pod::Amounts;
 
 #[derive(Clone, Debug)]
-pub struct Snapshot<'a> {
+pub struct NodeSnapshot<'a> {
     /// Every node of the cluster.
     pub cluster_nodes: &'a [ClusterNode],
     /// One for each of the policy's pools.
@@ -22,15 +22,15 @@ pub struct Snapshot<'a> {
     pub findings: Vec<Note>,
     /// A pod, other than a placeholder, for which the scheduler has no node.
     pub waiting_pod: Option<String>,
-    /// Every unfinished pod but the placeholders, listed in this round, where [`super::Plan::needs_pods`] asked.
+    /// Every unfinished pod but the placeholders, listed in this round, where [`super::NodePlan::needs_pods`] asked.
     pub node_pods: Option<&'a [NodePod]>,
     /// Read along with the pods.
-    pub budgets: &'a [Budget],
+    pub budgets: &'a [DisruptionBudget],
     /// This NodeScaler's, read along with the pods.
     pub placeholders: &'a [Placeholder],
 }
 
-impl<'a> Snapshot<'a> {
+impl<'a> NodeSnapshot<'a> {
     pub(super) fn node_named(&self, name: &str) -> Option<&'a ClusterNode> {
         self.cluster_nodes.iter().find(|cluster_node| *cluster_node.node.name == *name)
     }
@@ -48,7 +48,7 @@ pub struct ClusterNode {
     /// It has the annotation `scale-down-disabled`, whoever set it.
     pub protected: bool,
     /// The marks on it that this NodeScaler made.
-    pub marks: Marks,
+    pub marks: NodeMarks,
 }
 
 impl ClusterNode {
@@ -82,7 +82,7 @@ pub struct NodePod {
     pub name: String,
     pub uid: String,
     pub labels: Labels,
-    pub role: Role,
+    pub role: PodRole,
     pub node: Option<Arc<str>>,
     pub ready: bool,
     pub terminating: bool,
@@ -111,7 +111,7 @@ pub struct NodePod {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Role {
+pub enum PodRole {
     /// Nothing would replace it.
     #[default]
     Bare,
@@ -126,7 +126,7 @@ pub enum Role {
 impl NodePod {
     /// Whether it is more than a part of its node, as a DaemonSet's pod or a static pod is.
     pub(super) fn is_workload(&self) -> bool {
-        matches!(self.role, Role::Bare | Role::Replica(_))
+        matches!(self.role, PodRole::Bare | PodRole::Replica(_))
     }
 
     /// Whether it has to run elsewhere before its node goes.
@@ -141,7 +141,7 @@ impl NodePod {
     /// The UID of the controller that would replace it.
     pub(super) fn owner(&self) -> Option<&str> {
         match &self.role {
-            Role::Replica(owner) => Some(owner),
+            PodRole::Replica(owner) => Some(owner),
             _ => None,
         }
     }
@@ -153,7 +153,7 @@ impl NodePod {
 
 /// A PodDisruptionBudget.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Budget {
+pub struct DisruptionBudget {
     pub namespace: String,
     pub name: String,
     pub selector: Selector,

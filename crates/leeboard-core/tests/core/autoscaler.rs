@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::labels::Selector;
-use leeboard_core::nodes::autoscaler::{Diagnosis, Flags, Ledger, PoolOwner, Status, claimed, diagnose, merge, render};
-use leeboard_core::nodes::{Policy, Pool};
+use leeboard_core::nodes::autoscaler::{
+    AutoscalerDiagnosis, AutoscalerFlags, AutoscalerStatus, PoolOwner, PrioritiesByScaler, claimed, diagnose, merge,
+    render,
+};
+use leeboard_core::nodes::{NodePolicy, NodePool};
 use leeboard_core::{Mode, Note, Reason};
 
 const TIME: &str = "2027-03-04 09:00:00.123456789 +0100 CET";
@@ -70,9 +73,10 @@ fn text() -> String {
     )
 }
 
-fn policy(name: &str, mode: Mode, pools: &[(&str, u32)]) -> Policy {
-    let pool = |&(name, priority): &(&str, u32)| Pool { name: name.into(), priority, selector: Selector::default() };
-    Policy {
+fn policy(name: &str, mode: Mode, pools: &[(&str, u32)]) -> NodePolicy {
+    let pool =
+        |&(name, priority): &(&str, u32)| NodePool { name: name.into(), priority, selector: Selector::default() };
+    NodePolicy {
         scale_in: None,
         name: name.into(),
         mode,
@@ -82,7 +86,7 @@ fn policy(name: &str, mode: Mode, pools: &[(&str, u32)]) -> Policy {
     }
 }
 
-fn diagnosis(text: Option<&str>, age: i64, selects_none: bool) -> Diagnosis {
+fn diagnosis(text: Option<&str>, age: i64, selects_none: bool) -> AutoscalerDiagnosis {
     let pools = policy("work", Mode::Active, &[("a", 2), ("b", 2), ("c", 1)]).pools;
     diagnose(&pools, "ns/status", text, |_| selects_none, written() + SignedDuration::from_secs(age))
 }
@@ -104,7 +108,7 @@ fn each_shape_of_the_yaml_status_gives_sizes_and_causes() {
         let groups =
             ["a", "b", "c"].into_iter().zip(shape).map(|(name, (ready, target, up))| group(name, ready, target, up));
         let text = yaml(&groups.collect::<Vec<_>>());
-        let (status, found) = (Status::read(&text).expect(&text), diagnosis(Some(&text), 5, false));
+        let (status, found) = (AutoscalerStatus::read(&text).expect(&text), diagnosis(Some(&text), 5, false));
         assert_eq!((status.time, &found.outage), (written(), &None));
         for (index, (ready, target, scale_up)) in shape.into_iter().enumerate() {
             let (stock, group) = (&found.stocks[index], &status.groups[index]);
@@ -173,7 +177,8 @@ fn an_unknown_pool_and_a_selector_that_misses_ready_nodes_are_found() {
 fn flags_are_read_in_any_spelling() {
     use Reason::{AutoscalerNotSeen, BalancingOn, PriorityExpanderOff};
     let env = [("ORDER".to_owned(), "priority".to_owned())];
-    let read = |image, line: &str| Flags::of(image, &line.split('|').map(Into::into).collect::<Vec<_>>(), &env);
+    let read =
+        |image, line: &str| AutoscalerFlags::of(image, &line.split('|').map(Into::into).collect::<Vec<_>>(), &env);
     for (line, expected) in [
         ("--expander=priority,least-waste", &[][..]),
         ("--expander|priority", &[]),
@@ -205,7 +210,7 @@ fn patterns_are_escaped_and_anchored() {
 
 #[test]
 fn only_those_that_act_change_their_entries() {
-    let ledger = |rows: &[(&str, &str, u32)]| -> Ledger {
+    let ledger = |rows: &[(&str, &str, u32)]| -> PrioritiesByScaler {
         rows.iter().map(|&(name, pool, priority)| (name.into(), [(pool.into(), priority)].into())).collect()
     };
     let policies = [

@@ -1,7 +1,7 @@
 //! Each rule of a fleet, as a timeline.
 
 use jiff::SignedDuration;
-use leeboard_core::fleet::Bounds;
+use leeboard_core::fleet::ReplicaBounds;
 use leeboard_core::{Mode, Reason};
 
 use crate::fleet_world::{Fleet, ROUND};
@@ -18,8 +18,8 @@ fn the_first_split_follows_the_weights() {
     assert_eq!(split(6, &[170, 110, 60]), [3, 2, 1]);
     assert_eq!(split(3, &[9, 1]), [2, 1]);
     let mut fleet = Fleet::new(1, 10, &[2, 3]);
-    fleet.policy.members[0].limits = Bounds { min: 2, max: 6 };
-    fleet.policy.members[1].limits = Bounds { min: 4, max: 8 };
+    fleet.policy.members[0].limits = ReplicaBounds { min: 2, max: 6 };
+    fleet.policy.members[1].limits = ReplicaBounds { min: 4, max: 8 };
     assert_eq!(fleet.run(1).maxes(), [4, 6]);
 }
 
@@ -69,7 +69,7 @@ fn a_surge_stops_at_the_hard_limit() {
 #[test]
 fn no_bound_moves_further_than_its_step_in_a_round() {
     let mut fleet = Fleet::settled(15, 40, &[2, 1, 1], &[5, 5, 5]);
-    fleet.policy.step = Bounds { min: 1, max: 2 };
+    fleet.policy.step = ReplicaBounds { min: 1, max: 2 };
     fleet.load(&[1, 30, 1]);
     for _ in 0..12 {
         let (mins, maxes) = (fleet.mins(), fleet.maxes());
@@ -84,7 +84,7 @@ fn no_bound_moves_further_than_its_step_in_a_round() {
 #[test]
 fn writes_that_are_lost_for_several_rounds_do_not_add_up_to_a_longer_step() {
     let mut fleet = Fleet::settled(15, 40, &[2, 1, 1], &[5, 5, 5]);
-    fleet.policy.step = Bounds { min: 1, max: 2 };
+    fleet.policy.step = ReplicaBounds { min: 1, max: 2 };
     let (mins, maxes) = (fleet.mins(), fleet.maxes());
     fleet.load(&[1, 30, 1]);
     for _ in 0..4 * ROUND {
@@ -100,7 +100,7 @@ fn writes_that_are_lost_for_several_rounds_do_not_add_up_to_a_longer_step() {
 #[test]
 fn a_raised_fleet_minimum_outranks_both_steps() {
     let mut fleet = idle();
-    (fleet.policy.bounds, fleet.policy.step) = (Bounds { min: 80, max: 100 }, Bounds { min: 1, max: 1 });
+    (fleet.policy.bounds, fleet.policy.step) = (ReplicaBounds { min: 80, max: 100 }, ReplicaBounds { min: 1, max: 1 });
     assert_eq!(fleet.run(5).mins().iter().sum::<u32>(), 80);
 }
 
@@ -225,7 +225,7 @@ fn nothing_is_written_while_paused_or_observing() {
 
 #[test]
 fn hard_limits_outrank_the_fleet_and_the_conflict_is_reported() {
-    for (limits, each) in [(Bounds { min: 15, max: 20 }, 15), (Bounds { min: 1, max: 1 }, 1)] {
+    for (limits, each) in [(ReplicaBounds { min: 15, max: 20 }, 15), (ReplicaBounds { min: 1, max: 1 }, 1)] {
         let mut fleet = idle();
         fleet.policy.members.iter_mut().for_each(|member| member.limits = limits);
         assert_eq!(fleet.run(2 * ROUND).replicas(), [each; 3]);

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use leeboard_core::apportion::tie;
-use leeboard_core::fleet::Bounds;
+use leeboard_core::fleet::ReplicaBounds;
 
 use crate::fleet_world::{Fleet, Sent};
 
@@ -20,11 +20,11 @@ fn any_fleet(roll: &mut impl FnMut(u32) -> u32) -> Fleet {
     let max = 20 + roll(40);
     let mut fleet = Fleet::new([roll(10), roll(max), max - roll(3)][roll(3) as usize], max, &weights);
     for member in &mut fleet.policy.members[1..] {
-        member.limits = Bounds { min: 1 + roll(3), max: 4 + roll(60) };
+        member.limits = ReplicaBounds { min: 1 + roll(3), max: 4 + roll(60) };
     }
     fleet.policy.cooldown = SignedDuration::from_secs(roll(6).into());
     if roll(2) == 0 {
-        fleet.policy.step = Bounds { min: 1 + roll(4), max: 1 + roll(4) };
+        fleet.policy.step = ReplicaBounds { min: 1 + roll(4), max: 1 + roll(4) };
     }
     fleet
 }
@@ -32,7 +32,7 @@ fn any_fleet(roll: &mut impl FnMut(u32) -> u32) -> Fleet {
 fn simulate(seed: u32) -> usize {
     let mut roll = dice(seed);
     let mut fleet = any_fleet(&mut roll);
-    let Bounds { min, max } = fleet.policy.bounds;
+    let ReplicaBounds { min, max } = fleet.policy.bounds;
     let (mut in_flight, mut down_until, mut rounds) = (Vec::<(u32, Sent)>::new(), 0, 0);
     fleet.run(10).watch();
     for second in 0..600 {

@@ -2,7 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::fleet::{
-    Account, Autoscaler, Bounds, Decision, Member, MemberReading, MemberState, Policy, Write, decide,
+    BoundsWrite, FleetDecision, FleetMember, FleetPolicy, MemberAccount, MemberAutoscaler, MemberReading, MemberState,
+    ReplicaBounds, decide,
 };
 use leeboard_core::{Mode, Reason};
 
@@ -11,7 +12,7 @@ pub const ROUND: usize = 30;
 
 #[derive(Clone, Debug, Default)]
 pub struct Cluster {
-    pub autoscaler: Option<Autoscaler>,
+    pub autoscaler: Option<MemberAutoscaler>,
     pub version: u64,
     pub replicas: u32,
     pub load: u32,
@@ -31,19 +32,19 @@ impl Cluster {
         Ok(MemberState { autoscaler: self.autoscaler.clone(), replicas: self.replicas, wanted })
     }
 
-    pub fn bounds(&self) -> Bounds {
+    pub fn bounds(&self) -> ReplicaBounds {
         self.autoscaler.as_ref().map(|autoscaler| autoscaler.bounds).unwrap_or_default()
     }
 }
 
 /// A write, and the version that it is conditional on.
-pub type Sent = (Write, u64);
+pub type Sent = (BoundsWrite, u64);
 
 #[derive(Debug)]
 pub struct Fleet {
-    pub policy: Policy,
+    pub policy: FleetPolicy,
     pub clusters: Vec<Cluster>,
-    pub stored: Decision,
+    pub stored: FleetDecision,
     pub now: Timestamp,
     pub writes: usize,
     /// The extremes of the sums, since `watch`.
@@ -53,16 +54,16 @@ pub struct Fleet {
 
 impl Fleet {
     pub fn new(min: u32, max: u32, weights: &[u32]) -> Self {
-        let policy = Policy {
+        let policy = FleetPolicy {
             name: "shop/web".into(),
             mode: Mode::Active,
-            bounds: Bounds { min, max },
+            bounds: ReplicaBounds { min, max },
             members: Vec::new(),
-            step: Bounds { min: u32::MAX, max: u32::MAX },
+            step: ReplicaBounds { min: u32::MAX, max: u32::MAX },
             cooldown: SignedDuration::from_secs(ROUND as i64),
             reassign_after: None,
         };
-        let (stored, now) = (Decision::default(), Timestamp::from_second(1_700_000_000).unwrap());
+        let (stored, now) = (FleetDecision::default(), Timestamp::from_second(1_700_000_000).unwrap());
         let mut fleet = Self { policy, clusters: Vec::new(), stored, now, writes: 0, lowest_min: 0, most_replicas: 0 };
         weights.iter().for_each(|weight| fleet.add(*weight));
         fleet
@@ -77,7 +78,7 @@ impl Fleet {
 
     pub fn add(&mut self, weight: u32) {
         let name = format!("c{}", self.clusters.len());
-        self.policy.members.push(Member { name, weight, limits: Bounds { min: 1, max: u32::MAX } });
+        self.policy.members.push(FleetMember { name, weight, limits: ReplicaBounds { min: 1, max: u32::MAX } });
         self.clusters.push(Cluster { load: 1, ..Cluster::default() });
     }
 
@@ -101,7 +102,7 @@ impl Fleet {
 
     pub fn land(&mut self, (write, version): Sent) {
         let cluster = &mut self.clusters[write.member];
-        let written = Some(Autoscaler { bounds: write.bounds, epoch: write.epoch, writer: None });
+        let written = Some(MemberAutoscaler { bounds: write.bounds, epoch: write.epoch, writer: None });
         // As on an API server, a write that changes nothing keeps the version.
         if cluster.version == version && cluster.autoscaler != written {
             (cluster.autoscaler, cluster.version) = (written, version + 1);
@@ -112,7 +113,8 @@ impl Fleet {
     pub fn rewrite(&mut self, member: usize, min: u32, max: u32) {
         let cluster = &mut self.clusters[member];
         let epoch = cluster.autoscaler.as_ref().map_or(0, |autoscaler| autoscaler.epoch);
-        cluster.autoscaler = Some(Autoscaler { bounds: Bounds { min, max }, epoch, writer: Some("argocd".into()) });
+        cluster.autoscaler =
+            Some(MemberAutoscaler { bounds: ReplicaBounds { min, max }, epoch, writer: Some("argocd".into()) });
         cluster.version += 1;
     }
 
@@ -145,13 +147,13 @@ impl Fleet {
         self.clusters.iter().map(|cluster| cluster.replicas).collect()
     }
 
-    pub fn account(&self, member: usize) -> &Account {
+    pub fn account(&self, member: usize) -> &MemberAccount {
         &self.stored.members[member]
     }
 
     #[track_caller]
     pub fn assert_within_budget(&self) {
-        let Bounds { min, max } = self.policy.bounds;
+        let ReplicaBounds { min, max } = self.policy.bounds;
         assert!(self.lowest_min >= min, "the minimums added up to {}", self.lowest_min);
         assert!(self.most_replicas <= max, "{} replicas ran", self.most_replicas);
     }

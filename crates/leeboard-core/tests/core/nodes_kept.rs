@@ -1,7 +1,7 @@
 //! What keeps a fallback node, and how zones with only such nodes are sized.
 
 use leeboard_core::Reason;
-use leeboard_core::nodes::{Budget, NodePod, Role, STATUS_TAINT};
+use leeboard_core::nodes::{DisruptionBudget, NodePod, PodRole, STATUS_TAINT};
 use leeboard_core::placement::{Constraints, Node, Term, Toleration};
 use leeboard_core::zones::survey;
 
@@ -24,7 +24,7 @@ fn tolerate(cluster: &mut Cluster, key: &str) {
 }
 
 fn budget(cluster: &mut Cluster, allowed: u32) {
-    cluster.model.budgets.push(Budget {
+    cluster.model.budgets.push(DisruptionBudget {
         namespace: "shop".into(),
         name: "web".into(),
         selector: selector("app=web"),
@@ -45,7 +45,7 @@ fn tainted(cluster: &mut Cluster) -> &mut Cluster {
 }
 
 fn daemon(cluster: &mut Cluster, cores: u32) -> &mut NodePod {
-    let (role, node) = (Role::Daemon("logs".into()), Some("hel1-1".into()));
+    let (role, node) = (PodRole::Daemon("logs".into()), Some("hel1-1".into()));
     cluster.model.create(NodePod { role, node, requests: cpu(cores), ..NodePod::default() })
 }
 
@@ -71,7 +71,7 @@ fn a_pod_that_may_not_be_evicted_keeps_its_node_and_is_named() {
             (|one| budget(one, 0), "allows no disruption"),
             (|one| (0..2).for_each(|_| budget(one, 1)), "several"),
             (|one| web(one).safe_to_evict = Some(false), "safe-to-evict"),
-            (|one| web(one).role = Role::Bare, "no controller"),
+            (|one| web(one).role = PodRole::Bare, "no controller"),
             (|one| web(one).local_volume = Some("cache".into()), "local storage cache"),
             (|one| web(one).namespace = "kube-system".into(), "no PodDisruptionBudget"),
             (|one| web(one).held = true, "holdAbove"),
@@ -130,7 +130,7 @@ fn a_node_that_may_not_go_is_kept() {
 fn what_only_looks_like_an_obstacle_keeps_no_node() {
     let cases: [Setup; 10] = [
         |one| budget(one, 1),
-        |one| (one.model.node_pods[0].role, one.model.node_pods[0].safe_to_evict) = (Role::Bare, Some(true)),
+        |one| (one.model.node_pods[0].role, one.model.node_pods[0].safe_to_evict) = (PodRole::Bare, Some(true)),
         |one| {
             (one.model.node_pods[0].local_volume, one.model.node_pods[0].safe_to_evict) =
                 (Some("cache".into()), Some(true))

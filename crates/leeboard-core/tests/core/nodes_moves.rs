@@ -1,6 +1,6 @@
 //! A move back from start to end: when it starts, what it touches, and how it is given up.
 
-use leeboard_core::nodes::{Marks, NodePod};
+use leeboard_core::nodes::{NodeMarks, NodePod};
 use leeboard_core::schedule::Schedule;
 use leeboard_core::{Mode, Reason};
 
@@ -33,8 +33,8 @@ fn two_nodes_are_emptied_with_no_pod_going_sideways_and_one_replica_down_at_most
     let mut cluster = Cluster::on_fallback(2);
     cluster.model.supplies[0].sold_out = true;
     cluster.run_until(|cluster| cluster.emptied() == 1);
-    assert_eq!(cluster.cluster_node("fsn1-1").marks, Marks { protect: true, ..Marks::default() });
-    assert_eq!(cluster.cluster_node("hel1-2").marks, Marks::default());
+    assert_eq!(cluster.cluster_node("fsn1-1").marks, NodeMarks { protect: true, ..NodeMarks::default() });
+    assert_eq!(cluster.cluster_node("hel1-2").marks, NodeMarks::default());
     cluster.run(mins(5));
     assert_eq!((cluster.emptied(), cluster.reason()), (2, Reason::NothingToMove));
     assert_eq!(cluster.seen.landed, ["fsn1-1"; 4]);
@@ -49,7 +49,7 @@ fn two_nodes_are_emptied_with_no_pod_going_sideways_and_one_replica_down_at_most
 }
 
 #[test]
-fn a_restart_at_every_tick_changes_nothing() {
+fn a_restart_in_every_round_changes_nothing() {
     let run = |restarts| {
         let mut cluster = Cluster { restarts, ..Cluster::on_fallback(2) };
         cluster.model.supplies.iter_mut().for_each(|supply| supply.sold_out = true);

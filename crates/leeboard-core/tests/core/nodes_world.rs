@@ -59,7 +59,7 @@ pub struct Model {
     pub supplies: Vec<Supply>,
     pub cluster_nodes: Vec<ClusterNode>,
     pub node_pods: Vec<NodePod>,
-    pub budgets: Vec<Budget>,
+    pub budgets: Vec<DisruptionBudget>,
     /// Each placeholder, with the pod that stands for it at the scheduler.
     pub placeholders: Vec<(Placeholder, NodePod)>,
     pub outage: Option<Note>,
@@ -75,9 +75,9 @@ pub struct Model {
 }
 
 pub struct Cluster {
-    pub policy: Policy,
+    pub policy: NodePolicy,
     pub model: Model,
-    pub decision: Decision,
+    pub decision: NodeDecision,
     /// The decision goes through JSON at every round.
     pub restarts: bool,
     pub seen: Seen,
@@ -86,20 +86,21 @@ pub struct Cluster {
 impl Cluster {
     /// Empty pools of four-core nodes: `nbg1` and `fsn1` at priority 50, and `hel1` at 30.
     pub fn new() -> Self {
-        let pool = |(name, priority): (&str, u32)| Pool {
+        let pool = |(name, priority): (&str, u32)| NodePool {
             name: name.into(),
             priority,
             selector: selector(&format!("pool={name}")),
         };
         let pools = [("nbg1", 50), ("fsn1", 50), ("hel1", 30)].map(pool).into();
-        let move_back = Some(MoveBack { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None });
+        let move_back =
+            Some(MoveBackRules { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None });
         let policy =
-            Policy { name: "pools".into(), mode: Mode::Active, pools, move_back, scale_in: None, grace: secs(30) };
+            NodePolicy { name: "pools".into(), mode: Mode::Active, pools, move_back, scale_in: None, grace: secs(30) };
         let supplies =
             vec![Supply { stock: PoolStock { max: 5, ..PoolStock::default() }, cores: 4, ..Supply::default() }; 3];
         let now = "2026-03-02T12:00:00Z".parse().unwrap();
         let model = Model { now, supplies, startup: secs(20), shutdown: secs(10), ..Model::default() };
-        Self { policy, model, decision: Decision::default(), restarts: false, seen: Seen::default() }
+        Self { policy, model, decision: NodeDecision::default(), restarts: false, seen: Seen::default() }
     }
 
     /// Fallback nodes `hel1-1` and so on, each with a one-core pod of `web` and one of `api`.
@@ -134,7 +135,7 @@ impl Cluster {
 
     pub fn add_pod(&mut self, app: &str, node: &str) -> &mut NodePod {
         *self.model.replicas.entry(app.into()).or_default() += 1;
-        let (labels, role) = ([("app", app)].into_iter().collect(), Role::Replica(app.into()));
+        let (labels, role) = ([("app", app)].into_iter().collect(), PodRole::Replica(app.into()));
         let pod = NodePod { namespace: "shop".into(), labels, role, requests: cpu(1), ..NodePod::default() };
         self.model.create(NodePod { node: Some(node.into()), ready: true, ..pod })
     }
@@ -151,18 +152,18 @@ impl Cluster {
         Arc::make_mut(&mut self.cluster_node(name).node)
     }
 
-    pub fn rules(&mut self) -> &mut MoveBack {
+    pub fn rules(&mut self) -> &mut MoveBackRules {
         self.policy.move_back.as_mut().unwrap()
     }
 
     pub fn round(&mut self) {
         let stocks: Vec<PoolStock> = (0..self.model.supplies.len()).map(|pool| self.stock(pool)).collect();
-        self.tick_with(&stocks);
+        self.round_with(&stocks);
         self.provide();
     }
 
     /// A round without Cluster Autoscaler.
-    pub fn tick_with(&mut self, stocks: &[PoolStock]) {
+    pub fn round_with(&mut self, stocks: &[PoolStock]) {
         let plan = self.decide(stocks);
         self.act(plan);
         self.model.now += secs(ROUND);
@@ -203,10 +204,10 @@ impl Cluster {
     }
 
     /// As the controller does, it lists pods only when the plan asks for them.
-    fn decide(&self, stocks: &[PoolStock]) -> Plan {
+    fn decide(&self, stocks: &[PoolStock]) -> NodePlan {
         let model = &self.model;
         let placeholders: Vec<Placeholder> = model.placeholders.iter().map(|(one, _)| one.clone()).collect();
-        let light = Snapshot {
+        let light = NodeSnapshot {
             cluster_nodes: &model.cluster_nodes,
             stocks,
             outage: model.outage.clone(),
@@ -217,7 +218,7 @@ impl Cluster {
             placeholders: &[],
         };
         let plan = decide(&self.policy, &light, &self.decision, model.now);
-        let full = Snapshot {
+        let full = NodeSnapshot {
             node_pods: Some(&model.node_pods),
             budgets: &model.budgets,
             placeholders: &placeholders,
@@ -234,7 +235,7 @@ impl Cluster {
         PoolStock { size, unavailable: backoff.or(supply.stock.unavailable.clone()), ..supply.stock.clone() }
     }
 
-    fn act(&mut self, plan: Plan) {
+    fn act(&mut self, plan: NodePlan) {
         let (model, seen) = (&mut self.model, &mut self.seen);
         seen.status_writes += u32::from(plan.decision.is_news(&self.decision));
         seen.news.extend(plan.news.into_iter().map(|note| (model.now, note)));
@@ -254,14 +255,14 @@ impl Cluster {
         }
         let pods_to_move = || self.decision.moving.iter().flat_map(|step| &step.pods_to_move);
         model.placeholders.retain(|(one, _)| pods_to_move().any(|pod_to_move| pod_to_move.placeholder == one.name));
-        for Reservation { name, pod, constraints, .. } in plan.reserve {
+        for PlannedPlaceholder { name, pod, constraints, .. } in plan.reserve {
             let requests = model.node_pods.iter().find(|one| one.uid == pod).unwrap().requests.clone();
             model.placeholders.push((
                 Placeholder { name: name.clone(), ..Placeholder::default() },
                 NodePod { uid: name, requests, constraints, ..NodePod::default() },
             ));
         }
-        if let Some(Eviction { pod, placeholder, landing }) = plan.eviction {
+        if let Some(PlannedEviction { pod, placeholder, landing }) = plan.eviction {
             model.placeholders.retain(|(one, _)| one.name != placeholder);
             let old = model.node_pods.iter_mut().find(|one| one.uid == pod).unwrap();
             old.terminating = true;
@@ -346,7 +347,7 @@ impl Model {
     }
 
     fn replace(&mut self, old: NodePod) {
-        if old.role != Role::Bare {
+        if old.role != PodRole::Bare {
             self.create(NodePod { node: None, ready: false, terminating: false, ..old });
         }
     }

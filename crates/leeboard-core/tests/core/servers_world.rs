@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::Reason;
 use leeboard_core::nodes::servers::*;
-use leeboard_core::nodes::{ClusterNode, NodePod, NodeTemplate, Role, ScaleIn};
+use leeboard_core::nodes::{ClusterNode, NodePod, NodeScaleInRules, NodeTemplate, PodRole};
 use leeboard_core::placement::{Node, Taint};
 use leeboard_core::pod::{Amounts, amount};
 
@@ -39,7 +39,7 @@ pub struct Kind {
 
 #[derive(Debug)]
 pub struct Rented {
-    pub server: Server,
+    pub server: CloudServer,
     pool: usize,
     fault: Option<Fault>,
     is_node: bool,
@@ -61,7 +61,7 @@ pub struct Project {
     pub bought: Vec<usize>,
     pub lists: u32,
     pub plan: ServerPlan,
-    listing: Option<Listing>,
+    listing: Option<ServerListing>,
 }
 
 fn size(cores: u32) -> Amounts {
@@ -72,7 +72,8 @@ impl Project {
     /// The pools of [`Cluster::new`], each with up to five four-core servers.
     pub fn new() -> Self {
         let mut cluster = Cluster::new();
-        (cluster.policy.scale_in, cluster.restarts) = (Some(ScaleIn { below_percent: 50, after: mins(10) }), true);
+        (cluster.policy.scale_in, cluster.restarts) =
+            (Some(NodeScaleInRules { below_percent: 50, after: mins(10) }), true);
         Self {
             cluster,
             rules: ServerPolicy { join_timeout: mins(10), retry_after: mins(2), sizes: vec![(0, 5); 3] },
@@ -90,7 +91,7 @@ impl Project {
     }
 
     pub fn pod(&mut self, app: &str, cores: u32) -> &mut NodePod {
-        let (labels, role) = ([("app", app)].into_iter().collect(), Role::Replica(app.into()));
+        let (labels, role) = ([("app", app)].into_iter().collect(), PodRole::Replica(app.into()));
         let pod = NodePod { namespace: "shop".into(), labels, role, requests: cpu(cores), ..NodePod::default() };
         self.cluster.model.create(pod)
     }
@@ -121,7 +122,7 @@ impl Project {
             let (sizes, limits) = (self.sizes(), &self.rules.sizes);
             assert!(sizes.iter().zip(limits).all(|(size, (_, max))| size <= max), "{sizes:?} passes {limits:?}");
             self.cluster.model.outage = self.plan.outage.clone();
-            self.cluster.tick_with(&self.plan.stocks);
+            self.cluster.round_with(&self.plan.stocks);
         }
     }
 
@@ -194,7 +195,7 @@ impl Project {
             let at = self.now();
             let shown =
                 self.servers.iter().filter(|one| one.fault != Some(Fault::Late) || at >= one.server.created + secs(60));
-            self.listing = Some(Listing { at, servers: shown.map(|one| one.server.clone()).collect() });
+            self.listing = Some(ServerListing { at, servers: shown.map(|one| one.server.clone()).collect() });
             self.lists += 1;
         }
     }
@@ -204,7 +205,10 @@ impl Project {
         let offer = |pool: usize| {
             let name = &*policy.pools[pool].name;
             let node = Node { labels: [("pool", name), (REGION, name)].into_iter().collect(), ..Node::default() };
-            Ok(Offer { shape: NodeTemplate { node, allocatable: Some(size(self.kinds[pool].cores)) }, in_stock: true })
+            Ok(PoolOffer {
+                shape: NodeTemplate { node, allocatable: Some(size(self.kinds[pool].cores)) },
+                in_stock: true,
+            })
         };
         let placeholders: Vec<NodePod> = model.placeholders.iter().map(|(_, pod)| pod.clone()).collect();
         let cloud = CloudSnapshot {
@@ -266,8 +270,13 @@ impl Project {
             _ => {
                 self.bought.push(pool);
                 let (id, name) = (CloudId::new(self.bought.len()), order.name.clone());
-                let server =
-                    Server { id: id.clone(), name, pool: order.pool.clone(), created: self.now(), ..Server::default() };
+                let server = CloudServer {
+                    id: id.clone(),
+                    name,
+                    pool: order.pool.clone(),
+                    created: self.now(),
+                    ..CloudServer::default()
+                };
                 self.servers.push(Rented { server, pool, fault, is_node: false });
                 OrderOutcome::Created(vec![id])
             }

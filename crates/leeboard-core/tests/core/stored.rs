@@ -55,7 +55,7 @@ fn a_fleet_scalers_decision_keeps_every_key() {
         "unreachableSince": AT, "reassigned": true, "contest": {"writer": "argocd", "at": AT, "bounds": bounds},
         "current": 1, "wanted": 1, "problem": note(), "short": note(),
     });
-    survives::<fleet::Decision>(json!({
+    survives::<fleet::FleetDecision>(json!({
         "time": AT, "bounds": bounds, "members": [member], "roundAt": AT, "transfer": note(), "nextRound": AT,
         "conflict": note(), "blocked": note(),
     }));
@@ -73,7 +73,7 @@ fn a_node_scalers_decision_keeps_every_key() {
     });
     let pool =
         json!({"resting": wait(), "failures": 1, "labels": {"a": "b"}, "allocatable": {"cpu": "4"}, "offer": "1"});
-    survives::<nodes::Decision>(json!({
+    survives::<nodes::NodeDecision>(json!({
         "time": AT, "pools": [{"name": "spot", "priority": 1, "nodes": 1, "unavailable": note()}],
         "findings": [note()], "blocked": note(), "move": step, "waiting": wait(), "kept": [{"node": "a", "why": "why"}],
         "emptied": [{"node": "a", "since": AT}], "destinations": ["a"], "underused": {"a": AT}, "failures": 1,

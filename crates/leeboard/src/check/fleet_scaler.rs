@@ -2,7 +2,7 @@
 
 use leeboard_api::Invalid;
 use leeboard_api::fleet_scaler::{Fleet, FleetScalerSpec};
-use leeboard_core::fleet::Bounds;
+use leeboard_core::fleet::ReplicaBounds;
 use serde_json::Value;
 
 fn fleet(object: &Value) -> Result<Fleet, Invalid> {
@@ -16,7 +16,8 @@ pub(super) fn resolve(object: &Value) -> Vec<Invalid> {
 
 pub(super) fn lint(object: &Value) -> Vec<Invalid> {
     let Ok(Fleet { policy, .. }) = fleet(object) else { return Vec::new() };
-    let sum = |of: fn(Bounds) -> u32| policy.members.iter().map(|member| u64::from(of(member.limits))).sum::<u64>();
+    let sum =
+        |of: fn(ReplicaBounds) -> u32| policy.members.iter().map(|member| u64::from(of(member.limits))).sum::<u64>();
     let (floors, ceilings) = (sum(|limits| limits.min.max(1)), sum(|limits| limits.max));
     if floors > policy.bounds.max.into() {
         vec![Invalid::new(

@@ -3,12 +3,12 @@
 use jiff::SignedDuration;
 use leeboard_api::Invalid;
 use leeboard_api::node_scaler::hetzner::HetznerConfig;
-use leeboard_api::node_scaler::{NodeScalerSpec, Pools, Provider};
+use leeboard_api::node_scaler::{NodeProvider, NodeScalerConfig, NodeScalerSpec};
 use serde_json::Value;
 
 use super::{items, label_problem, text};
 
-fn pools(object: &Value) -> Result<Pools, Invalid> {
+fn pools(object: &Value) -> Result<NodeScalerConfig, Invalid> {
     let annotations = serde_json::from_value(object["metadata"]["annotations"].clone()).unwrap_or_default();
     let spec = Invalid::parse::<NodeScalerSpec>("spec", &object["spec"].to_string())?;
     spec.resolve(text(&object["metadata"]["name"]).to_owned(), &annotations, SignedDuration::ZERO)
@@ -35,11 +35,11 @@ pub(super) fn lint(object: &Value) -> Vec<Invalid> {
             }
         }
     }
-    let Ok(Pools { policy, provider, .. }) = pools(object) else { return found };
+    let Ok(NodeScalerConfig { policy, provider, .. }) = pools(object) else { return found };
     if policy.move_back.is_some() && policy.fallbacks().count() == 0 {
         found.push(Invalid::new("spec.moveBack", "all pools have one priority, so nothing moves; lower a fallback's"));
     }
-    if let Provider::Hetzner(hetzner) = provider {
+    if let NodeProvider::Hetzner(hetzner) = provider {
         lint_hetzner(&hetzner, &mut found);
     }
     found

@@ -1,11 +1,11 @@
 //! A FleetScaler's decision: the budget, and each member's part of it.
 
 use leeboard_core::apportion::sum;
-use leeboard_core::fleet::{Account, Bounds, Decision};
+use leeboard_core::fleet::{FleetDecision, MemberAccount, ReplicaBounds};
 
 use super::page::{Page, Tone, counted};
 
-pub fn write(page: &mut Page, decision: &Decision) {
+pub fn write(page: &mut Page, decision: &FleetDecision) {
     let members = &decision.members;
     if members.is_empty() {
         page.heading("Stopped before reading any member");
@@ -36,11 +36,11 @@ pub fn write(page: &mut Page, decision: &Decision) {
     members.iter().for_each(|member| details(page, member));
 }
 
-fn range(Bounds { min, max }: Bounds) -> String {
+fn range(ReplicaBounds { min, max }: ReplicaBounds) -> String {
     format!("{min} to {max}")
 }
 
-fn row(member: &Account) -> [String; 8] {
+fn row(member: &MemberAccount) -> [String; 8] {
     let (min, max) = member.grant.map(|grant| (grant.min, grant.max)).unzip();
     let [weight, had, wants, min, max, charged] =
         [Some(member.weight), member.current, member.wanted, min, max, Some(member.charged)]
@@ -54,7 +54,7 @@ fn row(member: &Account) -> [String; 8] {
 }
 
 /// A section for a member of which the table does not say everything.
-fn details(page: &mut Page, member: &Account) {
+fn details(page: &mut Page, member: &MemberAccount) {
     let share = if member.reassigned { "has gone to the others" } else { "is reserved for it" };
     let goal = member.goal.filter(|goal| Some(*goal) != member.grant);
     let unconfirmed = member.grant.filter(|_| member.confirmed_at.is_none());

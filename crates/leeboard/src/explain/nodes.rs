@@ -1,13 +1,13 @@
 //! A NodeScaler's decision: its pools, the move under way, and what keeps each node.
 
 use leeboard_core::apportion::sum;
-use leeboard_core::nodes::{Decision, Move, PoolRecord};
+use leeboard_core::nodes::{NodeDecision, NodeMove, PoolRecord};
 use leeboard_core::replicas::Wait;
 use leeboard_core::{Reason, some_of};
 
 use super::page::{Page, Tone, counted, said};
 
-pub fn write(page: &mut Page, decision: &Decision) {
+pub fn write(page: &mut Page, decision: &NodeDecision) {
     let nodes = counted(sum(decision.pools.iter().map(|pool| pool.nodes)), "node");
     page.heading(match &decision.moving {
         _ if decision.pools.is_empty() => "Stopped before reading any pool".into(),
@@ -41,7 +41,7 @@ pub fn write(page: &mut Page, decision: &Decision) {
     each_node(page, decision);
 }
 
-fn row(page: &Page, decision: &Decision, pool: &PoolRecord) -> [String; 4] {
+fn row(page: &Page, decision: &NodeDecision, pool: &PoolRecord) -> [String; 4] {
     let mut state = pool.unavailable.as_ref().map_or("available".into(), |why| format!("none: {}", said(why)));
     if let Some(memory) = decision.ledger.pools.get(&pool.name) {
         let until = memory.resting.as_ref().and_then(|rest| rest.until).filter(|until| *until > decision.time);
@@ -53,7 +53,7 @@ fn row(page: &Page, decision: &Decision, pool: &PoolRecord) -> [String; 4] {
     [pool.name.clone(), pool.priority.to_string(), pool.nodes.to_string(), state]
 }
 
-fn moving(page: &mut Page, step: &Move) {
+fn moving(page: &mut Page, step: &NodeMove) {
     page.heading(format!("{} {}", if step.shrinking { "Scale-in of" } else { "Move back from" }, step.node));
     let stage = if step.draining { "evicting its pods, one at a time" } else { "proving that its pods have room" };
     page.fact("Step", Tone::Plain, stage);
@@ -69,7 +69,7 @@ fn moving(page: &mut Page, step: &Move) {
     }
 }
 
-fn each_node(page: &mut Page, decision: &Decision) {
+fn each_node(page: &mut Page, decision: &NodeDecision) {
     let mut facts = Vec::new();
     facts.extend(decision.kept.iter().map(|kept| ("Kept", format!("{}: {}", kept.node, kept.why))));
     facts.extend(

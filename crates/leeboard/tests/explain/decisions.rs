@@ -1,6 +1,6 @@
 //! Snapshots of whole pages. `UPDATE_SNAPSHOTS=1` rewrites them.
 
-use leeboard_core::nodes::Budget;
+use leeboard_core::nodes::DisruptionBudget;
 use leeboard_core::{Quantity, Reason};
 
 use crate::fleet_world::{Fleet, ROUND};
@@ -71,7 +71,7 @@ fn a_blocked_move_back_shows_what_keeps_each_node() {
     let mut cluster = Cluster::on_fallback(2);
     cluster.model.supplies[1].stock.unavailable = Some(Reason::SoldOut.note("ccx33 is sold out in fsn1"));
     let (namespace, name) = ("shop".into(), "web".into());
-    cluster.model.budgets.push(Budget { namespace, name, selector: selector("app=web"), allowed: 0 });
+    cluster.model.budgets.push(DisruptionBudget { namespace, name, selector: selector("app=web"), allowed: 0 });
     cluster.run_until(|cluster| !cluster.decision.kept.is_empty());
     snapshot("blocked-move-back", "nodescaler/workers", &cluster.decision);
 }

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use leeboard_api::marks;
 use leeboard_core::labels::Requirement;
-use leeboard_core::nodes::autoscaler::{Diagnosis, diagnose};
-use leeboard_core::nodes::{ClusterNode, Policy, Pool};
+use leeboard_core::nodes::autoscaler::{AutoscalerDiagnosis, diagnose};
+use leeboard_core::nodes::{ClusterNode, NodePolicy, NodePool};
 
 use super::provider::ProviderReport;
 use super::version::NodeScalerVersion;
@@ -20,7 +20,7 @@ use crate::kube_api::Kind;
 /// Reads Cluster Autoscaler's status, keeps its priorities, and finds what is wrong. `all` is oldest first.
 pub(super) async fn supply(
     context: &Context,
-    policy: &Policy,
+    policy: &NodePolicy,
     namespace: &str,
     status_config_map: &str,
     all: &[Arc<NodeScalerVersion>],
@@ -32,18 +32,18 @@ pub(super) async fn supply(
     };
     let of_flags = pod::findings(context, namespace, status_config_map).await;
 
-    let selects_none = |pool: &Pool| {
+    let selects_none = |pool: &NodePool| {
         let has_selector = pool.selector.0 != [Requirement::equal(marks::POOL, "")];
         has_selector && !cluster_nodes.iter().any(|cluster_node| pool.selector.matches(&cluster_node.node.labels))
     };
     let place = format!("{namespace}/{status_config_map}");
     let path = Kind::CONFIG_MAP.within(namespace).object(status_config_map);
-    let Diagnosis { stocks, outage, findings } = match context.api.find::<ConfigMap>(&path).await {
+    let AutoscalerDiagnosis { stocks, outage, findings } = match context.api.find::<ConfigMap>(&path).await {
         Ok(map) => {
             let text = map.map(|map| map.data.and_then(|mut data| data.remove("status")).unwrap_or_default());
             diagnose(&policy.pools, &place, text.as_deref(), selects_none, Timestamp::now())
         }
-        Err(error) => Diagnosis::blind(&policy.pools, error.note(format!("read ConfigMap {place}"))),
+        Err(error) => AutoscalerDiagnosis::blind(&policy.pools, error.note(format!("read ConfigMap {place}"))),
     };
     let mut findings: Vec<_> = of_priorities.into_iter().chain(of_flags).chain(findings).collect();
     findings.sort_by_key(|finding| !finding.reason.is_warning());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kube::core::params::ListParams;
-use leeboard_core::nodes::autoscaler::Flags;
+use leeboard_core::nodes::autoscaler::AutoscalerFlags;
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 use tokio::sync::Mutex;
@@ -84,7 +84,7 @@ async fn look(
     namespace: &str,
     status_config_map: &str,
     known: Option<&str>,
-) -> Result<Option<(String, Flags)>, CallError> {
+) -> Result<Option<(String, AutoscalerFlags)>, CallError> {
     let pods = Kind::POD.within(namespace);
     let read = |pod: &CandidatePod| {
         let is_live = pod.metadata.deletion_timestamp.is_none() && !matches!(phase(pod), Some("Succeeded" | "Failed"));
@@ -109,8 +109,8 @@ fn phase(pod: &CandidatePod) -> Option<&str> {
     pod.status.as_ref()?.phase.as_deref()
 }
 
-fn flags(container: &Container) -> Option<Flags> {
+fn flags(container: &Container) -> Option<AutoscalerFlags> {
     let line: Vec<String> = container.command.iter().chain(&container.args).cloned().collect();
     let env: Vec<_> = container.env.iter().filter_map(|one| Some((one.name.clone(), one.value.clone()?))).collect();
-    Flags::of(&container.image, &line, &env)
+    AutoscalerFlags::of(&container.image, &line, &env)
 }

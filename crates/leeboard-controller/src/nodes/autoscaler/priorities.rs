@@ -5,9 +5,9 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 use leeboard_api::marks;
-use leeboard_api::node_scaler::Provider;
-use leeboard_core::nodes::Policy;
-use leeboard_core::nodes::autoscaler::{Ledger, PoolOwner, claimed, merge, render};
+use leeboard_api::node_scaler::NodeProvider;
+use leeboard_core::nodes::NodePolicy;
+use leeboard_core::nodes::autoscaler::{PoolOwner, PrioritiesByScaler, claimed, merge, render};
 use leeboard_core::{Mode, Note, Reason};
 use serde_json::json;
 use tokio::sync::Mutex;
@@ -18,7 +18,7 @@ use crate::nodes::version::NodeScalerVersion;
 
 const NAME: &str = "cluster-autoscaler-priority-expander";
 const KEY: &str = "priorities";
-/// The annotation with the [`Ledger`]. It also tells that the ConfigMap is Leeboard's.
+/// The annotation with the [`PrioritiesByScaler`]. It also tells that the ConfigMap is Leeboard's.
 const LEDGER: &str = "leeboard.dev/priorities";
 
 /// NodeScalers run their rounds at once and want the same content, so the first writes and the rest find it done.
@@ -27,7 +27,7 @@ static CONFIG_MAP_LOCK: Mutex<()> = Mutex::const_new(());
 /// `Ok` holds what is wrong with the ConfigMap, and `Err` why this NodeScaler must not act.
 pub async fn keep(
     context: &Context,
-    policy: &Policy,
+    policy: &NodePolicy,
     namespace: &str,
     all: &[Arc<NodeScalerVersion>],
 ) -> Result<Option<Note>, Note> {
@@ -38,7 +38,7 @@ pub async fn keep(
     let found = context.api.find::<ConfigMap>(&path).await;
     let annotation = |name: &str| found.as_ref().ok()?.as_ref()?.annotations().get(name).map(String::as_str);
     // Taken as empty, it would lose the priorities of the NodeScalers that are paused or invalid.
-    let Ok(before) = annotation(LEDGER).map_or_else(|| Ok(Ledger::new()), serde_json::from_str) else {
+    let Ok(before) = annotation(LEDGER).map_or_else(|| Ok(PrioritiesByScaler::new()), serde_json::from_str) else {
         return Err(Reason::UnreadableStatus.note(format!(
             "nothing is changed until the annotation {LEDGER} of {place} can be read; \
              run the version that wrote it, or set it to {{}} to have the priorities written afresh"
@@ -78,7 +78,7 @@ pub async fn keep(
 fn claimant<'a>(entry: &'a NodeScalerVersion, namespace: &str) -> PoolOwner<'a> {
     let pools = entry.pools.as_ref().ok();
     let here = pools.is_some_and(
-        |pools| matches!(&pools.provider, Provider::ClusterAutoscaler { namespace: own, .. } if own == namespace),
+        |pools| matches!(&pools.provider, NodeProvider::ClusterAutoscaler { namespace: own, .. } if own == namespace),
     );
     PoolOwner { name: &entry.handle.name, policy: pools.map(|pools| &pools.policy), here }
 }

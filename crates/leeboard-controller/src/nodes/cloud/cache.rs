@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use leeboard_core::nodes::servers::{Listing, Server, ServerCatalog};
+use leeboard_core::nodes::servers::{CloudServer, ServerCatalog, ServerListing};
 use leeboard_core::{Note, Reason};
 use tokio::time::Instant;
 
@@ -22,7 +22,7 @@ pub struct CloudCache {
     pub(super) cluster: String,
     /// The pods that have had their Event, with its reason.
     pub(super) announced: HashSet<(String, Reason)>,
-    listing: Option<Listing>,
+    listing: Option<ServerListing>,
     /// With the time at which it was read.
     catalog: Option<(Instant, ServerCatalog)>,
     /// After a failed call, the cloud is not read until then.
@@ -55,7 +55,7 @@ impl CloudCache {
         if self.listing.is_none() {
             // Taken first, since the list may lack whatever happens while its pages are read.
             let at = Timestamp::now();
-            self.listing = Some(Listing { at, servers: cloud.servers(owner).await? });
+            self.listing = Some(ServerListing { at, servers: cloud.servers(owner).await? });
         }
         Ok(())
     }
@@ -79,11 +79,11 @@ impl CloudCache {
         self.catalog.as_ref().map(|(_, catalog)| catalog).ok_or_else(|| self.why_unread())
     }
 
-    pub(super) fn listing(&self) -> Result<&Listing, Note> {
+    pub(super) fn listing(&self) -> Result<&ServerListing, Note> {
         self.listing.as_ref().ok_or_else(|| self.why_unread())
     }
 
-    pub(super) fn servers_mut(&mut self) -> impl Iterator<Item = &mut Server> {
+    pub(super) fn servers_mut(&mut self) -> impl Iterator<Item = &mut CloudServer> {
         self.listing.iter_mut().flat_map(|listing| &mut listing.servers)
     }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use http::Method;
-use leeboard_api::node_scaler::KeyRef;
+use leeboard_api::node_scaler::SecretKeyRef;
 use leeboard_core::{Note, Reason};
 use leeboard_net::Tls;
 use leeboard_net::budget::Account;
@@ -60,7 +60,7 @@ pub struct CloudClient<'a> {
 
 impl CloudClient<'_> {
     /// One key of a Secret that may go to the endpoint.
-    pub async fn secret(&self, reference: &KeyRef, default_key: &str) -> Result<String, Note> {
+    pub async fn secret(&self, reference: &SecretKeyRef, default_key: &str) -> Result<String, Note> {
         let net = &self.context.net;
         let secret = net.secrets.read(&self.context.settings.namespace, &reference.name).await?;
         secret.may_go_to(&net.permissions.urls.check(self.endpoint)?)?;

@@ -16,7 +16,7 @@ pub(super) use round::supply;
 use futures::future::BoxFuture;
 use leeboard_api::node_scaler::CloudConfig;
 use leeboard_core::Note;
-use leeboard_core::nodes::servers::{CloudId, OrderOutcome, Server, ServerOrder, ServerType};
+use leeboard_core::nodes::servers::{CloudId, CloudServer, OrderOutcome, ServerOrder, ServerType};
 
 /// The result of a call to a cloud. The note is shown in status, and calls other than orders then pause.
 pub(super) type CloudCall<'a, T> = BoxFuture<'a, Result<T, Note>>;
@@ -37,7 +37,7 @@ pub(super) trait Cloud: Sync {
     fn server_types(&self) -> CloudCall<'_, Vec<ServerType>>;
 
     /// All of the owner's servers, in an order that is the same each time. A list that may lack one is an error.
-    fn servers<'a>(&'a self, owner: &'a ServerOwner) -> CloudCall<'a, Vec<Server>>;
+    fn servers<'a>(&'a self, owner: &'a ServerOwner) -> CloudCall<'a, Vec<CloudServer>>;
 
     /// Orders a server for the pool with this index. An order may be sent again, and must make at most one server.
     fn create<'a>(

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use leeboard_api::node_scaler::CloudPool;
-use leeboard_core::nodes::servers::{self, CloudSnapshot, Ledger, Offer, OrderOutcome, ServerOrder, ServerPlan};
-use leeboard_core::nodes::{ClusterNode, Decision, Policy};
+use leeboard_core::nodes::servers::{
+    self, CloudSnapshot, OrderOutcome, PoolOffer, ServerLedger, ServerOrder, ServerPlan,
+};
+use leeboard_core::nodes::{ClusterNode, NodeDecision, NodePolicy};
 use leeboard_core::{Mode, Note};
 
 use super::{Cloud, CloudCache, ServerOwner, cluster};
@@ -25,7 +27,7 @@ pub(in crate::nodes) async fn supply(
     cloud: &dyn Cloud,
     context: &Context,
     entry: &NodeScalerVersion,
-    policy: &Policy,
+    policy: &NodePolicy,
     cluster_nodes: &[ClusterNode],
     state: &mut NodeScalerState,
 ) -> Result<ProviderReport, Note> {
@@ -42,7 +44,7 @@ struct CloudRound<'a> {
     cloud: &'a dyn Cloud,
     context: &'a Context,
     entry: &'a NodeScalerVersion,
-    policy: &'a Policy,
+    policy: &'a NodePolicy,
     cluster_nodes: &'a [ClusterNode],
     state: &'a mut NodeScalerState,
     owner: ServerOwner,
@@ -113,7 +115,7 @@ impl CloudRound<'_> {
         }
 
         let config = self.cloud.config();
-        let offers: Vec<Result<Offer, Note>> = (0..config.pools.len()).map(|pool| self.offer(pool)).collect();
+        let offers: Vec<Result<PoolOffer, Note>> = (0..config.pools.len()).map(|pool| self.offer(pool)).collect();
         let last = self.state.last();
         let inventory = self.inventory.as_ref();
         let snapshot = CloudSnapshot {
@@ -130,7 +132,7 @@ impl CloudRound<'_> {
         servers::plan(self.policy, &config.rules, &snapshot, &last.ledger, Timestamp::now())
     }
 
-    fn offer(&self, pool: usize) -> Result<Offer, Note> {
+    fn offer(&self, pool: usize) -> Result<PoolOffer, Note> {
         let CloudPool { server_type, location, taints, .. } = &self.cloud.config().pools[pool];
         let catalog = self.state.cloud.catalog()?;
         let server_type = catalog.server_type(server_type)?;
@@ -203,12 +205,12 @@ impl CloudRound<'_> {
         self.store(ledger, &news).await
     }
 
-    async fn store(&mut self, ledger: Ledger, news: &[Note]) -> Result<(), Note> {
+    async fn store(&mut self, ledger: ServerLedger, news: &[Note]) -> Result<(), Note> {
         let last = self.state.last();
         if ledger == last.ledger && news.is_empty() {
             return Ok(());
         }
-        let decision = Decision { ledger, time: Timestamp::now(), ..last };
+        let decision = NodeDecision { ledger, time: Timestamp::now(), ..last };
         self.state.store(self.context, self.entry, decision, news).await
     }
 

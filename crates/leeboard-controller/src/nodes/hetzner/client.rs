@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::Method;
-use leeboard_api::node_scaler::KeyRef;
+use leeboard_api::node_scaler::SecretKeyRef;
 use leeboard_api::node_scaler::hetzner::HetznerConfig;
 use leeboard_net::http::Reply;
 use serde::de::DeserializeOwned;
@@ -23,7 +23,7 @@ const MAX_LIST: usize = 64 << 20;
 
 pub(super) struct HetznerClient<'a> {
     pub http: CloudClient<'a>,
-    token: &'a KeyRef,
+    token: &'a SecretKeyRef,
 }
 
 impl<'a> HetznerClient<'a> {

@@ -14,7 +14,7 @@ use http::Method;
 use leeboard_api::marks;
 use leeboard_api::node_scaler::CloudConfig;
 use leeboard_api::node_scaler::hetzner::HetznerConfig;
-use leeboard_core::nodes::servers::{CloudId, OrderOutcome, Server, ServerOrder, ServerType};
+use leeboard_core::nodes::servers::{CloudId, CloudServer, OrderOutcome, ServerOrder, ServerType};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
@@ -80,7 +80,7 @@ impl Cloud for HetznerCloud<'_> {
         })
     }
 
-    fn servers<'a>(&'a self, owner: &'a ServerOwner) -> CloudCall<'a, Vec<Server>> {
+    fn servers<'a>(&'a self, owner: &'a ServerOwner) -> CloudCall<'a, Vec<CloudServer>> {
         Box::pin(async move {
             let selector = owner.selector().map(|(key, value)| format!("{key}={value}")).join(",");
             let filters = [("label_selector", selector.as_str()), ("sort", "id:asc")];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use leeboard_api::marks;
-use leeboard_core::nodes::servers::{CloudId, LocationStock, Server, ServerType};
+use leeboard_core::nodes::servers::{CloudId, CloudServer, LocationStock, ServerType};
 use leeboard_core::{Note, Quantity};
 use leeboard_net::http::Reply;
 use serde::Deserialize;
@@ -74,8 +74,8 @@ impl HetznerServer {
         self.status == "deleting"
     }
 
-    pub fn into_server(mut self) -> Server {
-        Server {
+    pub fn into_server(mut self) -> CloudServer {
+        CloudServer {
             id: CloudId::new(self.id),
             pool: self.labels.remove(marks::POOL).unwrap_or_default(),
             created: self.created,

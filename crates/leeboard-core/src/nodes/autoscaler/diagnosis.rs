@@ -4,8 +4,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Group, Growth, Status};
-use crate::nodes::{Pool, PoolStock};
+use super::{AutoscalerStatus, NodeGroup, NodeGroupGrowth};
+use crate::nodes::{NodePool, PoolStock};
 use crate::{Note, Reason, after};
 
 /// It writes at each scan, but a scan can wait this long for a cloud to create servers.
@@ -13,38 +13,38 @@ const STALE_AFTER: SignedDuration = SignedDuration::from_mins(5);
 const NAMES_SHOWN: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Diagnosis {
+pub struct AutoscalerDiagnosis {
     /// One for each pool.
     pub stocks: Vec<PoolStock>,
     pub outage: Option<Note>,
     pub findings: Vec<Note>,
 }
 
-impl Diagnosis {
+impl AutoscalerDiagnosis {
     /// Nothing is known of the pools.
-    pub fn blind(pools: &[Pool], outage: Note) -> Self {
+    pub fn blind(pools: &[NodePool], outage: Note) -> Self {
         Self { stocks: vec![PoolStock::default(); pools.len()], outage: Some(outage), findings: Vec::new() }
     }
 }
 
 /// `text` is the status in the ConfigMap at `place`. `selects_none` is true of a pool whose selector matches no node.
 pub fn diagnose(
-    pools: &[Pool],
+    pools: &[NodePool],
     place: &str,
     text: Option<&str>,
-    selects_none: impl Fn(&Pool) -> bool,
+    selects_none: impl Fn(&NodePool) -> bool,
     now: Timestamp,
-) -> Diagnosis {
+) -> AutoscalerDiagnosis {
     let status = match fresh_status(place, text, now) {
         Ok(status) => status,
-        Err(outage) => return Diagnosis::blind(pools, outage),
+        Err(outage) => return AutoscalerDiagnosis::blind(pools, outage),
     };
     let outage = (!status.healthy).then(|| {
         Reason::AutoscalerUnhealthy
             .note("Cluster Autoscaler finds the cluster unhealthy and has stopped scaling; repair the unready nodes")
     });
 
-    let mut diagnosis = Diagnosis { outage, ..Diagnosis::default() };
+    let mut diagnosis = AutoscalerDiagnosis { outage, ..AutoscalerDiagnosis::default() };
     for pool in pools {
         let group = status.groups.iter().find(|group| group.name == pool.name);
         let stock = group.map_or_else(|| unknown(pool, &status), stock);
@@ -63,7 +63,7 @@ pub fn diagnose(
     diagnosis
 }
 
-fn fresh_status(place: &str, text: Option<&str>, now: Timestamp) -> Result<Status, Note> {
+fn fresh_status(place: &str, text: Option<&str>, now: Timestamp) -> Result<AutoscalerStatus, Note> {
     let stale = |problem: &str| Reason::StaleStatus.note(format!("ConfigMap {place} {problem}"));
     let Some(text) = text else {
         return Err(stale(
@@ -71,7 +71,7 @@ fn fresh_status(place: &str, text: Option<&str>, now: Timestamp) -> Result<Statu
              and spec.provider.clusterAutoscaler",
         ));
     };
-    let Some(status) = Status::read(text) else {
+    let Some(status) = AutoscalerStatus::read(text) else {
         return Err(stale(
             "holds no status that Leeboard can read; check spec.provider.clusterAutoscaler.statusConfigMap",
         ));
@@ -86,22 +86,22 @@ fn fresh_status(place: &str, text: Option<&str>, now: Timestamp) -> Result<Statu
     Ok(status)
 }
 
-fn stock(group: &Group) -> PoolStock {
+fn stock(group: &NodeGroup) -> PoolStock {
     let name = &group.name;
     let unavailable = match &group.growth {
-        Growth::Open => None,
-        Growth::Backoff(cause) => {
+        NodeGroupGrowth::Open => None,
+        NodeGroupGrowth::Backoff(cause) => {
             let cause = cause.as_deref().unwrap_or("Cluster Autoscaler's log has the cause");
             Some(Reason::PoolInBackoff.note(format!("pool {name} is in backoff: {cause}")))
         }
-        Growth::Unhealthy => Some(Reason::AutoscalerUnhealthy.note(format!(
+        NodeGroupGrowth::Unhealthy => Some(Reason::AutoscalerUnhealthy.note(format!(
             "Cluster Autoscaler finds pool {name} unhealthy and adds no node to it; repair its unready nodes"
         ))),
     };
     PoolStock { min: group.min, max: group.max, size: group.target, unavailable }
 }
 
-fn unknown(pool: &Pool, status: &Status) -> PoolStock {
+fn unknown(pool: &NodePool, status: &AutoscalerStatus) -> PoolStock {
     let mut names: Vec<&str> = status.groups.iter().map(|group| group.name.as_str()).collect();
     // Some providers list their groups in a new order each time.
     names.sort_unstable();

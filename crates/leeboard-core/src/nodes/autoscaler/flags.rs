@@ -4,9 +4,9 @@ use crate::{Note, Reason};
 
 /// The words of its command line.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Flags(Vec<String>);
+pub struct AutoscalerFlags(Vec<String>);
 
-impl Flags {
+impl AutoscalerFlags {
     /// `None` unless the container runs Cluster Autoscaler. `line` is its command and then its args, and `env` the
     /// variables whose values its spec gives.
     pub fn of(image: &str, line: &[String], env: &[(String, String)]) -> Option<Self> {

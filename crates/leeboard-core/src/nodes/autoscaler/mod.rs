@@ -5,7 +5,7 @@ mod flags;
 mod priorities;
 mod status;
 
-pub use diagnosis::{Diagnosis, diagnose};
-pub use flags::Flags;
-pub use priorities::{Ledger, PoolOwner, claimed, merge, render};
-pub use status::{Group, Growth, Status, go_time};
+pub use diagnosis::{AutoscalerDiagnosis, diagnose};
+pub use flags::AutoscalerFlags;
+pub use priorities::{PoolOwner, PrioritiesByScaler, claimed, merge, render};
+pub use status::{AutoscalerStatus, NodeGroup, NodeGroupGrowth, go_time};

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use crate::nodes::Policy;
+use crate::nodes::NodePolicy;
 use crate::{Mode, Note, Reason};
 
 /// Whose entries a ConfigMap holds: priorities by NodeScaler, and then by pool.
-pub type Ledger = BTreeMap<String, BTreeMap<String, u32>>;
+pub type PrioritiesByScaler = BTreeMap<String, BTreeMap<String, u32>>;
 
 /// A NodeScaler, as one ConfigMap sees it. Lists of these are oldest first.
 #[derive(Clone, Copy, Debug)]
 pub struct PoolOwner<'a> {
     pub name: &'a str,
     /// `None` while its spec is invalid.
-    pub policy: Option<&'a Policy>,
+    pub policy: Option<&'a NodePolicy>,
     /// Its spec names this ConfigMap's namespace.
     pub here: bool,
 }
 
 impl PoolOwner<'_> {
-    fn has(&self, pool: &str, ledger: &Ledger) -> bool {
+    fn has(&self, pool: &str, ledger: &PrioritiesByScaler) -> bool {
         match self.policy {
             Some(policy) => policy.pools.iter().any(|own| own.name == pool),
             None => ledger.get(self.name).is_some_and(|own| own.contains_key(pool)),
@@ -28,7 +28,7 @@ impl PoolOwner<'_> {
 }
 
 /// Why a NodeScaler must not act, if an older one has one of its pools.
-pub fn claimed(policy: &Policy, all: &[PoolOwner], ledger: &Ledger) -> Option<Note> {
+pub fn claimed(policy: &NodePolicy, all: &[PoolOwner], ledger: &PrioritiesByScaler) -> Option<Note> {
     let older = || all.iter().take_while(|other| other.name != policy.name);
     policy.pools.iter().find_map(|pool| {
         let owner = older().find(|other| other.has(&pool.name, ledger))?.name;
@@ -39,8 +39,8 @@ pub fn claimed(policy: &Policy, all: &[PoolOwner], ledger: &Ledger) -> Option<No
 }
 
 /// The entries of each NodeScaler that acts, and those that the others had. No pool is in it twice.
-pub fn merge(all: &[PoolOwner], before: &Ledger) -> Ledger {
-    let (mut after, mut idle) = (Ledger::new(), Vec::new());
+pub fn merge(all: &[PoolOwner], before: &PrioritiesByScaler) -> PrioritiesByScaler {
+    let (mut after, mut idle) = (PrioritiesByScaler::new(), Vec::new());
     for scaler in all {
         let acting =
             scaler.policy.filter(|policy| policy.mode == Mode::Active && claimed(policy, all, before).is_none());
@@ -65,7 +65,7 @@ pub fn merge(all: &[PoolOwner], before: &Ledger) -> Ledger {
 }
 
 /// The value of the key `priorities`, highest first.
-pub fn render(ledger: &Ledger) -> String {
+pub fn render(ledger: &PrioritiesByScaler) -> String {
     let mut levels = BTreeMap::<u32, Vec<String>>::new();
     for (pool, priority) in ledger.values().flatten() {
         levels.entry(*priority).or_default().push(format!("  - '{}'\n", pattern(pool)));

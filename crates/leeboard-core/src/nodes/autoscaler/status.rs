@@ -6,27 +6,27 @@ use serde::Deserialize;
 const TEXT_HEADING: &str = "Cluster-autoscaler status at ";
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Status {
+pub struct AutoscalerStatus {
     pub time: Timestamp,
     pub initializing: bool,
     /// Of the cluster as a whole.
     pub healthy: bool,
-    pub groups: Vec<Group>,
+    pub groups: Vec<NodeGroup>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Group {
+pub struct NodeGroup {
     pub name: String,
     pub min: u32,
     pub max: u32,
     /// Its nodes, with those that are ordered.
     pub target: u32,
     pub ready: u32,
-    pub growth: Growth,
+    pub growth: NodeGroupGrowth,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Growth {
+pub enum NodeGroupGrowth {
     /// Nothing is known against it, which does not prove that there is stock.
     #[default]
     Open,
@@ -35,7 +35,7 @@ pub enum Growth {
     Unhealthy,
 }
 
-impl Status {
+impl AutoscalerStatus {
     /// `None` if the text is in neither format.
     pub fn read(text: &str) -> Option<Self> {
         match text.trim_start().strip_prefix(TEXT_HEADING) {
@@ -51,18 +51,18 @@ pub fn go_time(text: &str) -> Option<Timestamp> {
     Timestamp::strptime("%Y-%m-%d %H:%M:%S%.f %z", words.join(" ")).or_else(|_| text.parse()).ok()
 }
 
-fn growth(health: &str, scale_up: &str, cause: Option<String>) -> Growth {
+fn growth(health: &str, scale_up: &str, cause: Option<String>) -> NodeGroupGrowth {
     match (health, scale_up) {
-        (_, "Backoff") => Growth::Backoff(cause),
-        ("Unhealthy", _) | (_, "Unhealthy") => Growth::Unhealthy,
-        _ => Growth::Open,
+        (_, "Backoff") => NodeGroupGrowth::Backoff(cause),
+        ("Unhealthy", _) | (_, "Unhealthy") => NodeGroupGrowth::Unhealthy,
+        _ => NodeGroupGrowth::Open,
     }
 }
 
-fn from_text(text: &str) -> Option<Status> {
+fn from_text(text: &str) -> Option<AutoscalerStatus> {
     let (heading, body) = text.split_once('\n')?;
     let initializing = body.trim_start().starts_with("Initializing");
-    let (mut healthy, mut groups) = (None, Vec::<Group>::new());
+    let (mut healthy, mut groups) = (None, Vec::<NodeGroup>::new());
     for (key, value) in body.lines().filter_map(|line| line.split_once(':')) {
         let word = value.split_whitespace().next().unwrap_or_default();
         let count = |name: &str| {
@@ -70,7 +70,7 @@ fn from_text(text: &str) -> Option<Status> {
             pairs.find(|(own, _)| *own == name)?.1.parse().ok()
         };
         match (key.trim(), groups.last_mut()) {
-            ("Name", _) => groups.push(Group { name: value.trim().into(), ..Group::default() }),
+            ("Name", _) => groups.push(NodeGroup { name: value.trim().into(), ..NodeGroup::default() }),
             ("Health", None) => healthy = Some(word == "Healthy"),
             ("Health", Some(group)) => {
                 (group.min, group.max) = (count("minSize")?, count("maxSize")?);
@@ -84,32 +84,32 @@ fn from_text(text: &str) -> Option<Status> {
         }
     }
     let healthy = healthy.or(initializing.then_some(false))?;
-    Some(Status { time: go_time(heading)?, initializing, healthy, groups })
+    Some(AutoscalerStatus { time: go_time(heading)?, initializing, healthy, groups })
 }
 
 /// The YAML's shape. Cluster Autoscaler leaves out whatever is empty.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Document {
+struct StatusYaml {
     time: String,
     autoscaler_status: String,
-    cluster_wide: Section,
-    node_groups: Option<Vec<Section>>,
+    cluster_wide: NodeGroupYaml,
+    node_groups: Option<Vec<NodeGroupYaml>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Section {
+struct NodeGroupYaml {
     name: String,
-    health: Health,
-    scale_up: ScaleUp,
+    health: HealthYaml,
+    scale_up: ScaleUpYaml,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Health {
+struct HealthYaml {
     status: String,
-    node_counts: NodeCounts,
+    node_counts: NodeCountsYaml,
     cloud_provider_target: u32,
     min_size: u32,
     max_size: u32,
@@ -117,36 +117,36 @@ struct Health {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct NodeCounts {
-    registered: Registered,
+struct NodeCountsYaml {
+    registered: RegisteredNodesYaml,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Registered {
+struct RegisteredNodesYaml {
     ready: u32,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct ScaleUp {
+struct ScaleUpYaml {
     status: String,
-    backoff_info: BackoffInfo,
+    backoff_info: BackoffYaml,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct BackoffInfo {
+struct BackoffYaml {
     error_code: String,
     error_message: String,
 }
 
-fn from_yaml(text: &str) -> Option<Status> {
-    let document: Document = serde_saphyr::from_str(text).ok()?;
-    let group = |Section { name, health, scale_up }| {
-        let BackoffInfo { error_code, error_message } = scale_up.backoff_info;
+fn from_yaml(text: &str) -> Option<AutoscalerStatus> {
+    let document: StatusYaml = serde_saphyr::from_str(text).ok()?;
+    let group = |NodeGroupYaml { name, health, scale_up }| {
+        let BackoffYaml { error_code, error_message } = scale_up.backoff_info;
         let cause = [error_message, error_code].into_iter().find(|cause| !cause.is_empty());
-        Group {
+        NodeGroup {
             name,
             min: health.min_size,
             max: health.max_size,
@@ -155,7 +155,7 @@ fn from_yaml(text: &str) -> Option<Status> {
             growth: growth(&health.status, &scale_up.status, cause),
         }
     };
-    Some(Status {
+    Some(AutoscalerStatus {
         time: go_time(&document.time)?,
         initializing: document.autoscaler_status == "Initializing",
         healthy: document.cluster_wide.health.status == "Healthy",

@@ -34,7 +34,7 @@ pub struct LocationStock {
 
 /// What the cloud sells for one pool.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
+pub struct PoolOffer {
     /// An estimate from the server type, with the labels and taints that Leeboard gives the pool's Nodes.
     pub shape: NodeTemplate,
     /// Only a hint, which orders pools of one priority.
@@ -54,7 +54,7 @@ impl ServerCatalog {
         location: &str,
         labels: &BTreeMap<String, String>,
         taints: &[Taint],
-    ) -> Result<Offer, Note> {
+    ) -> Result<PoolOffer, Note> {
         let Some(stock) = server_type.locations.iter().find(|stock| stock.name == location) else {
             let message = format!("{} does not sell {} in {location}", self.cloud, server_type.name);
             return Err(Reason::PoolInvalid.note(message));
@@ -62,6 +62,6 @@ impl ServerCatalog {
 
         let node = Node { labels: labels.iter().collect(), taints: taints.to_vec(), ..Node::default() };
         let shape = NodeTemplate { node, allocatable: Some(server_type.allocatable.clone()) };
-        Ok(Offer { shape, in_stock: stock.in_stock })
+        Ok(PoolOffer { shape, in_stock: stock.in_stock })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::ServerPlanner;
-use crate::nodes::packing::{FirstFit, PackedNode};
+use crate::nodes::packing::{FirstFitCursor, PackedNode};
 use crate::nodes::{ClusterNode, NodePod};
 use crate::placement::Node;
 use crate::{Reason, after};
@@ -33,7 +33,7 @@ impl<'a> ServerPlanner<'a> {
         let open: Vec<OpenNode> =
             open.map(|cluster_node| OpenNode { cluster_node, once_started: self.once_started(cluster_node) }).collect();
         let mut packed = pack(&open, node_pods.iter().chain(self.cloud.placeholders));
-        let mut first_fit = FirstFit::default();
+        let mut first_fit = FirstFitCursor::default();
         let mut without_room = Vec::new();
 
         for node_pod in waiting {

@@ -11,7 +11,7 @@ use crate::{Note, Quantity, Reason, after};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Ledger {
+pub struct ServerLedger {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub orders: Vec<ServerOrder>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -84,7 +84,7 @@ pub enum OrderOutcome {
     Unknown(String),
 }
 
-impl Ledger {
+impl ServerLedger {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

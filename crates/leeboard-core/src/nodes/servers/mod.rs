@@ -12,15 +12,15 @@ mod purchase;
 mod templates;
 mod upkeep;
 
-pub use catalog::{LocationStock, Offer, ServerCatalog, ServerType};
+pub use catalog::{LocationStock, PoolOffer, ServerCatalog, ServerType};
 pub use id::CloudId;
-pub use ledger::{Ledger, OrderOutcome, PoolMemory, ServerOrder};
+pub use ledger::{OrderOutcome, PoolMemory, ServerLedger, ServerOrder};
 
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ClusterNode, NodePod, Policy, PoolStock};
+use super::{ClusterNode, NodePod, NodePolicy, PoolStock};
 use crate::{Mode, Note};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,9 +38,9 @@ pub struct CloudSnapshot<'a> {
     pub cluster: &'a str,
     pub cluster_nodes: &'a [ClusterNode],
     /// The last complete list of the servers with this cluster's and this NodeScaler's labels, or why there is none.
-    pub listing: Result<&'a Listing, Note>,
+    pub listing: Result<&'a ServerListing, Note>,
     /// What the cloud sells for each of the policy's pools, or why that pool cannot be bought.
-    pub offers: &'a [Result<Offer, Note>],
+    pub offers: &'a [Result<PoolOffer, Note>],
     /// Why nothing may be bought or deleted, such as another node autoscaler.
     pub barred: Option<Note>,
     /// Whether any pod, placeholders included, has no node.
@@ -50,18 +50,18 @@ pub struct CloudSnapshot<'a> {
     /// The placeholders' pods, read along with the others.
     pub placeholders: &'a [NodePod],
     /// The NodeScaler's last decision, for the nodes that it has emptied.
-    pub nodes: &'a super::Decision,
+    pub nodes: &'a super::NodeDecision,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Listing {
+pub struct ServerListing {
     /// When its first page was asked for.
     pub at: Timestamp,
-    pub servers: Vec<Server>,
+    pub servers: Vec<CloudServer>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Server {
+pub struct CloudServer {
     pub id: CloudId,
     pub name: String,
     /// From its label.
@@ -77,12 +77,12 @@ pub struct Server {
 /// The ledger is stored first, and is the next plan's `last` only once it is.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerPlan {
-    pub ledger: Ledger,
+    pub ledger: ServerLedger,
     /// The plan is not complete without the pods. Without them, carry nothing out.
     pub needs_pods: bool,
     /// The listing is too old for what is due. List, and plan again.
     pub needs_listing: bool,
-    /// Send this, give its outcome to [`Ledger::record`], and plan again at once: the fallback is bought in the same round.
+    /// Send this, give its outcome to [`ServerLedger::record`], and plan again at once: the fallback is bought in the same round.
     pub order: Option<ServerOrder>,
     /// Servers to label as joined.
     pub joined: Vec<CloudId>,
@@ -96,7 +96,7 @@ pub struct ServerPlan {
     pub awaited: Vec<(String, Timestamp)>,
     /// Pods, by UID, for which nothing is bought, each with the note for an Event on it.
     pub unserved: Vec<(String, Note)>,
-    /// These three go into [`super::Snapshot`].
+    /// These three go into [`super::NodeSnapshot`].
     pub stocks: Vec<PoolStock>,
     pub outage: Option<Note>,
     pub findings: Vec<Note>,
@@ -104,7 +104,7 @@ pub struct ServerPlan {
 
 /// One plan in the making.
 struct ServerPlanner<'a> {
-    policy: &'a Policy,
+    policy: &'a NodePolicy,
     rules: &'a ServerPolicy,
     cloud: &'a CloudSnapshot<'a>,
     /// Otherwise it only reports.
@@ -113,7 +113,13 @@ struct ServerPlanner<'a> {
     now: Timestamp,
 }
 
-pub fn plan(policy: &Policy, rules: &ServerPolicy, cloud: &CloudSnapshot, last: &Ledger, now: Timestamp) -> ServerPlan {
+pub fn plan(
+    policy: &NodePolicy,
+    rules: &ServerPolicy,
+    cloud: &CloudSnapshot,
+    last: &ServerLedger,
+    now: Timestamp,
+) -> ServerPlan {
     let may_act = policy.mode == Mode::Active && cloud.barred.is_none();
     let plan = ServerPlan { ledger: last.clone(), ..ServerPlan::default() };
     let mut planner = ServerPlanner { policy, rules, cloud, may_act, plan, now };
@@ -129,7 +135,7 @@ pub fn plan(policy: &Policy, rules: &ServerPolicy, cloud: &CloudSnapshot, last: 
         planner.count_pools(listing);
         planner.purchase(listing, &upcoming);
     } else {
-        planner.count_pools(&Listing::default());
+        planner.count_pools(&ServerListing::default());
     }
     planner.plan
 }

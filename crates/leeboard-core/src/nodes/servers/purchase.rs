@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use jiff::{SignedDuration, Timestamp};
 
 use super::upkeep::UpcomingServer;
-use super::{Listing, ServerOrder, ServerPlanner};
+use super::{ServerListing, ServerOrder, ServerPlanner};
 use crate::apportion::tie;
 use crate::nodes::packing::{PackedNode, largest_first};
 use crate::nodes::{NodePod, NodeTemplate};
@@ -35,7 +35,7 @@ struct PoolRank {
 }
 
 impl<'a> ServerPlanner<'a> {
-    pub(super) fn purchase(&mut self, listing: &Listing, upcoming: &[UpcomingServer]) {
+    pub(super) fn purchase(&mut self, listing: &ServerListing, upcoming: &[UpcomingServer]) {
         self.plan.needs_listing |= self.now >= after(listing.at, LISTING_LASTS);
         self.plan.needs_pods |= self.cloud.any_waiting;
         if !self.cloud.any_waiting {
@@ -61,7 +61,7 @@ impl<'a> ServerPlanner<'a> {
         }
     }
 
-    fn order(&mut self, purchase: NextPurchase, listing: &Listing) {
+    fn order(&mut self, purchase: NextPurchase, listing: &ServerListing) {
         let pool = self.policy.pools[purchase.pool].name.clone();
         let seed =
             format!("{} {} {} {}", self.policy.name, self.now, listing.servers.len(), self.plan.ledger.orders.len());
@@ -73,7 +73,7 @@ impl<'a> ServerPlanner<'a> {
     }
 
     /// Sends an order that got no answer again, under its name, once a later list lacks its server.
-    fn resend(&mut self, index: usize, listing: &Listing) {
+    fn resend(&mut self, index: usize, listing: &ServerListing) {
         let order = &mut self.plan.ledger.orders[index];
         let doublings = order.attempts.saturating_sub(1).min(5);
         let due = after(order.at, RESEND.saturating_mul(1 << doublings));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Offer, ServerPlanner};
+use super::{PoolOffer, ServerPlanner};
 use crate::apportion::tie;
 use crate::nodes::{ClusterNode, NodeTemplate};
 use crate::placement::Node;
@@ -66,12 +66,12 @@ impl<'a> ServerPlanner<'a> {
 }
 
 /// A hash of the offer's labels. It is stored in status, so a change here makes every pool forget what it learned.
-fn fingerprint(offer: &Offer) -> String {
+fn fingerprint(offer: &PoolOffer) -> String {
     let labels: String = offer.shape.node.labels.iter().flat_map(|(key, value)| [key, value]).collect();
     format!("{:016x}", tie(&labels, ""))
 }
 
 /// Whether none of the node's labels contradicts the offer.
-fn agrees_with(node: &Node, offer: &Offer) -> bool {
+fn agrees_with(node: &Node, offer: &PoolOffer) -> bool {
     offer.shape.node.labels.iter().all(|(key, value)| node.labels.get(key).is_none_or(|own| own == value))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Listing, Server, ServerOrder, ServerPlanner};
+use super::{CloudServer, ServerListing, ServerOrder, ServerPlanner};
 use crate::nodes::{ClusterNode, NodePod, PoolStock};
 use crate::replicas::Wait;
 use crate::{Reason, after, some_of};
@@ -45,7 +45,7 @@ impl ServerPlanner<'_> {
     }
 
     /// Plans what is due for each server and order. Returns those that are yet to become usable nodes.
-    pub(super) fn follow_servers(&mut self, listing: &Listing) -> Vec<UpcomingServer> {
+    pub(super) fn follow_servers(&mut self, listing: &ServerListing) -> Vec<UpcomingServer> {
         let by_name: HashMap<&str, &ClusterNode> =
             self.cloud.cluster_nodes.iter().map(|cluster_node| (&*cluster_node.node.name, cluster_node)).collect();
         let (mut upcoming, mut dead, mut without_pool) = (Vec::new(), Vec::new(), Vec::new());
@@ -102,7 +102,7 @@ impl ServerPlanner<'_> {
     }
 
     /// Whether the server has yet to become a Ready Node with its pool's labels.
-    fn is_starting(&self, server: &Server, cluster_node: Option<&ClusterNode>, pool: usize) -> bool {
+    fn is_starting(&self, server: &CloudServer, cluster_node: Option<&ClusterNode>, pool: usize) -> bool {
         match cluster_node {
             Some(cluster_node) => !cluster_node.node.ready || !self.is_labelled(cluster_node, pool),
             None => !server.joined,
@@ -115,14 +115,14 @@ impl ServerPlanner<'_> {
 
     /// Whether the listing is from `since` or later. If not, it asks for a new one: nothing is deleted or forgotten
     /// because of a list that is older than the cause.
-    fn require_listing_since(&mut self, listing: &Listing, since: Timestamp) -> bool {
+    fn require_listing_since(&mut self, listing: &ServerListing, since: Timestamp) -> bool {
         let is_recent = listing.at >= since;
         self.plan.needs_listing |= !is_recent;
         is_recent
     }
 
     /// Labels a server that has a Node, and that Node.
-    fn finish_joining(&mut self, server: &Server, cluster_node: &ClusterNode, pool: Option<usize>) {
+    fn finish_joining(&mut self, server: &CloudServer, cluster_node: &ClusterNode, pool: Option<usize>) {
         if !server.joined {
             self.plan.joined.push(server.id.clone());
             self.plan.ledger.pools.entry(server.pool.clone()).or_default().failures = 0;
@@ -139,7 +139,7 @@ impl ServerPlanner<'_> {
         }
     }
 
-    fn delete_if_emptied(&mut self, server: &Server, cluster_node: &ClusterNode, listing: &Listing) {
+    fn delete_if_emptied(&mut self, server: &CloudServer, cluster_node: &ClusterNode, listing: &ServerListing) {
         let name = &cluster_node.node.name;
         let Some(emptied) = self.cloud.nodes.emptied.iter().find(|emptied| emptied.node == **name) else { return };
         self.plan.needs_pods = true;
@@ -155,7 +155,7 @@ impl ServerPlanner<'_> {
     }
 
     /// Deletes a server that never became a Node.
-    fn delete_unjoined(&mut self, server: &Server, listing: &Listing) {
+    fn delete_unjoined(&mut self, server: &CloudServer, listing: &ServerListing) {
         let recorded = self.order_named(&server.name).and_then(|order| Some((order.failure.clone()?, order.at)));
         let is_recorded = recorded.is_some();
         let (failure, failed_at) = recorded.unwrap_or_else(|| {
@@ -186,7 +186,7 @@ impl ServerPlanner<'_> {
     }
 
     /// Drops the orders that the listing has settled. The others may yet become nodes.
-    fn settle_orders(&mut self, listing: &Listing, upcoming: &mut Vec<UpcomingServer>) {
+    fn settle_orders(&mut self, listing: &ServerListing, upcoming: &mut Vec<UpcomingServer>) {
         for mut order in std::mem::take(&mut self.plan.ledger.orders) {
             let has_actions = !order.actions.is_empty();
 
@@ -221,7 +221,7 @@ impl ServerPlanner<'_> {
     }
 
     /// Deletes the Node of each server that Leeboard has deleted, and forgets it once it has gone.
-    fn delete_retired_nodes(&mut self, listing: &Listing, by_name: &HashMap<&str, &ClusterNode>) {
+    fn delete_retired_nodes(&mut self, listing: &ServerListing, by_name: &HashMap<&str, &ClusterNode>) {
         self.plan.ledger.retiring.retain(|_, node| by_name.contains_key(node.as_str()));
 
         for (server, node) in &self.plan.ledger.retiring {
@@ -233,11 +233,11 @@ impl ServerPlanner<'_> {
     }
 
     /// Counts every server that exists or may exist, so that no pool passes its maximum.
-    pub(super) fn count_pools(&mut self, listing: &Listing) {
+    pub(super) fn count_pools(&mut self, listing: &ServerListing) {
         self.plan.stocks = (0..self.policy.pools.len()).map(|pool| self.stock_of(pool, listing)).collect();
     }
 
-    fn stock_of(&self, pool: usize, listing: &Listing) -> PoolStock {
+    fn stock_of(&self, pool: usize, listing: &ServerListing) -> PoolStock {
         let ledger = &self.plan.ledger;
         let name = &self.policy.pools[pool].name;
         let (min, max) = self.rules.sizes[pool];
@@ -252,7 +252,7 @@ impl ServerPlanner<'_> {
     }
 }
 
-impl Listing {
+impl ServerListing {
     fn has(&self, server_name: &str) -> bool {
         self.servers.iter().any(|server| server.name == server_name)
     }
