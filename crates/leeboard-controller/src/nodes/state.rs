@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use kube::core::params::{DeleteParams, Preconditions};
 use leeboard_api::node_scaler::{NodeProvider, NodeScalerConfig, NodeScalerStatus};
@@ -9,7 +10,7 @@ use leeboard_core::Note;
 use leeboard_core::nodes::{NodeDecision, NodePlan, NodeSnapshot, PlannedEviction, PodRole, decide};
 use serde_json::value::RawValue;
 
-use super::cloud::{self, CloudCache};
+use super::cloud::{self, CloudCache, CloudState};
 use super::hetzner::HetznerCloud;
 use super::holds::HeldPods;
 use super::inventory::PodInventory;
@@ -33,7 +34,7 @@ pub(super) struct NodeScalerState {
     status: NodeScalerStatus,
     writer: StatusWriter,
     problems: KnownProblems,
-    pub cloud: CloudCache,
+    cloud: CloudCache,
     /// Why the last round's plan could not be carried out.
     failure: Option<Note>,
     /// The nodes that the last plan marked.
@@ -227,6 +228,30 @@ impl NodeScalerState {
             entry.handle.tell(&context.api, note, entry.observes());
         }
         Ok(())
+    }
+}
+
+impl CloudState for NodeScalerState {
+    fn cache(&self) -> &CloudCache {
+        &self.cloud
+    }
+
+    fn cache_mut(&mut self) -> &mut CloudCache {
+        &mut self.cloud
+    }
+
+    fn last_decision(&self) -> NodeDecision {
+        self.last()
+    }
+
+    fn store_decision<'a>(
+        &'a mut self,
+        context: &'a Context,
+        entry: &'a NodeScalerVersion,
+        decision: NodeDecision,
+        news: &'a [Note],
+    ) -> BoxFuture<'a, Result<(), Note>> {
+        Box::pin(self.store(context, entry, decision, news))
     }
 }
 

@@ -11,7 +11,7 @@ mod round;
 pub(super) use cache::CloudCache;
 pub(super) use client::{CallRate, CloudClient, NoReply};
 pub(super) use owner::ServerOwner;
-pub(super) use round::supply;
+pub(super) use round::{CloudState, supply};
 
 use futures::future::BoxFuture;
 use leeboard_api::node_scaler::CloudConfig;

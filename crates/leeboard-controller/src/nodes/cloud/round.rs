@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use leeboard_api::node_scaler::CloudPool;
 use leeboard_core::nodes::servers::{
@@ -16,11 +17,29 @@ use crate::handle::ObjectHandle;
 use crate::nodes::cached_pods;
 use crate::nodes::inventory::PodInventory;
 use crate::nodes::provider::ProviderReport;
-use crate::nodes::state::NodeScalerState;
 use crate::nodes::version::NodeScalerVersion;
 
 /// Bounds one round, so that the other work of a NodeScaler goes on while it buys many nodes.
 const MAX_PLANS: usize = 60;
+
+/// What a NodeScaler keeps between rounds, as far as its cloud needs it.
+pub(in crate::nodes) trait CloudState: Send + Sync {
+    fn cache(&self) -> &CloudCache;
+
+    fn cache_mut(&mut self) -> &mut CloudCache;
+
+    /// The decision in status, which holds the ledger.
+    fn last_decision(&self) -> NodeDecision;
+
+    /// Writes the decision to status, and then the news as Events.
+    fn store_decision<'a>(
+        &'a mut self,
+        context: &'a Context,
+        entry: &'a NodeScalerVersion,
+        decision: NodeDecision,
+        news: &'a [Note],
+    ) -> BoxFuture<'a, Result<(), Note>>;
+}
 
 /// Buys and deletes the servers that are due, and says what state the pools are in.
 pub(in crate::nodes) async fn supply(
@@ -29,12 +48,13 @@ pub(in crate::nodes) async fn supply(
     entry: &NodeScalerVersion,
     policy: &NodePolicy,
     cluster_nodes: &[ClusterNode],
-    state: &mut NodeScalerState,
+    state: &mut dyn CloudState,
 ) -> Result<ProviderReport, Note> {
-    if state.cloud.generation != entry.generation {
-        state.cloud = CloudCache::new(entry.generation, cluster::identity(context).await?);
+    if state.cache().generation != entry.generation {
+        let identity = cluster::identity(context).await?;
+        *state.cache_mut() = CloudCache::new(entry.generation, identity);
     }
-    let owner = ServerOwner { cluster: state.cloud.cluster.clone(), scaler: policy.name.clone() };
+    let owner = ServerOwner { cluster: state.cache().cluster.clone(), scaler: policy.name.clone() };
     let barred = cluster::rival(context).await?;
 
     CloudRound { cloud, context, entry, policy, cluster_nodes, state, owner, barred, inventory: None }.run().await
@@ -46,7 +66,7 @@ struct CloudRound<'a> {
     entry: &'a NodeScalerVersion,
     policy: &'a NodePolicy,
     cluster_nodes: &'a [ClusterNode],
-    state: &'a mut NodeScalerState,
+    state: &'a mut dyn CloudState,
     owner: ServerOwner,
     /// Why nothing may be bought or deleted.
     barred: Option<Note>,
@@ -61,7 +81,7 @@ impl CloudRound<'_> {
 
         let mut plans = 0;
         loop {
-            self.state.cloud.refresh(self.cloud, &self.owner).await;
+            self.state.cache_mut().refresh(self.cloud, &self.owner).await;
             let plan = self.plan();
             plans += 1;
 
@@ -74,7 +94,7 @@ impl CloudRound<'_> {
                 return Ok(self.report(plan));
             }
             if plan.needs_listing {
-                self.state.cloud.forget_listing();
+                self.state.cache_mut().forget_listing();
                 continue;
             }
 
@@ -82,7 +102,7 @@ impl CloudRound<'_> {
             self.store(plan.ledger.clone(), &[]).await?;
             self.update_nodes(&plan).await?;
             if let Err(failure) = self.update_servers(&plan).await {
-                self.state.cloud.pause_calls(self.cloud, failure);
+                self.state.cache_mut().pause_calls(self.cloud, failure);
             }
             match &plan.order {
                 Some(order) => self.place_order(order).await?,
@@ -93,16 +113,16 @@ impl CloudRound<'_> {
 
     /// Asks after the actions that still run.
     async fn follow_orders(&mut self) -> Result<(), Note> {
-        let mut open = self.state.last().ledger.orders;
+        let mut open = self.state.last_decision().ledger.orders;
         open.retain(|order| !order.actions.is_empty());
-        if open.is_empty() || !self.state.cloud.may_follow_actions() {
+        if open.is_empty() || !self.state.cache_mut().may_follow_actions() {
             return Ok(());
         }
 
         match self.cloud.follow(&open).await {
             Ok(outcomes) => self.record(&open, outcomes).await,
             Err(failure) => {
-                self.state.cloud.pause_calls(self.cloud, failure);
+                self.state.cache_mut().pause_calls(self.cloud, failure);
                 Ok(())
             }
         }
@@ -110,18 +130,18 @@ impl CloudRound<'_> {
 
     fn plan(&mut self) -> ServerPlan {
         let nodes = cluster::nodes_by_server(self.context, self.cloud);
-        for server in self.state.cloud.servers_mut() {
+        for server in self.state.cache_mut().servers_mut() {
             server.node = nodes.get(&server.id).cloned();
         }
 
         let config = self.cloud.config();
         let offers: Vec<Result<PoolOffer, Note>> = (0..config.pools.len()).map(|pool| self.offer(pool)).collect();
-        let last = self.state.last();
+        let last = self.state.last_decision();
         let inventory = self.inventory.as_ref();
         let snapshot = CloudSnapshot {
             cluster: &self.owner.cluster,
             cluster_nodes: self.cluster_nodes,
-            listing: self.state.cloud.listing(),
+            listing: self.state.cache().listing(),
             offers: &offers,
             barred: self.barred.clone(),
             any_waiting: cached_pods::any_waiting(self.context),
@@ -134,7 +154,7 @@ impl CloudRound<'_> {
 
     fn offer(&self, pool: usize) -> Result<PoolOffer, Note> {
         let CloudPool { server_type, location, taints, .. } = &self.cloud.config().pools[pool];
-        let catalog = self.state.cloud.catalog()?;
+        let catalog = self.state.cache().catalog()?;
         let server_type = catalog.server_type(server_type)?;
 
         let mut labels = self.pool_labels(pool);
@@ -167,13 +187,13 @@ impl CloudRound<'_> {
     async fn update_servers(&mut self, plan: &ServerPlan) -> Result<(), Note> {
         for id in &plan.joined {
             self.cloud.mark_joined(&self.owner, id).await?;
-            for server in self.state.cloud.servers_mut() {
+            for server in self.state.cache_mut().servers_mut() {
                 server.joined |= server.id == *id;
             }
         }
 
         for (id, note) in &plan.delete_servers {
-            self.state.cloud.forget_listing();
+            self.state.cache_mut().forget_listing();
             if self.cloud.delete(&self.owner, id).await? {
                 self.entry.handle.announce(&self.context.api, note);
             }
@@ -184,7 +204,7 @@ impl CloudRound<'_> {
     async fn place_order(&mut self, order: &ServerOrder) -> Result<(), Note> {
         let pool = self.policy.pools.iter().position(|pool| pool.name == order.pool);
         let server_type = pool.and_then(|pool| {
-            let catalog = self.state.cloud.catalog().ok()?;
+            let catalog = self.state.cache().catalog().ok()?;
             catalog.server_type(&self.cloud.config().pools[pool].server_type).ok()
         });
 
@@ -197,7 +217,7 @@ impl CloudRound<'_> {
 
     /// Stores one outcome for each order.
     async fn record(&mut self, orders: &[ServerOrder], outcomes: Vec<OrderOutcome>) -> Result<(), Note> {
-        let mut ledger = self.state.last().ledger;
+        let mut ledger = self.state.last_decision().ledger;
         let mut news = Vec::new();
         for (order, outcome) in orders.iter().zip(outcomes) {
             news.extend(ledger.record(&self.cloud.config().rules, &order.name, outcome, Timestamp::now()));
@@ -206,12 +226,12 @@ impl CloudRound<'_> {
     }
 
     async fn store(&mut self, ledger: ServerLedger, news: &[Note]) -> Result<(), Note> {
-        let last = self.state.last();
+        let last = self.state.last_decision();
         if ledger == last.ledger && news.is_empty() {
             return Ok(());
         }
         let decision = NodeDecision { ledger, time: Timestamp::now(), ..last };
-        self.state.store(self.context, self.entry, decision, news).await
+        self.state.store_decision(self.context, self.entry, decision, news).await
     }
 
     fn report(&mut self, plan: ServerPlan) -> ProviderReport {
@@ -223,7 +243,7 @@ impl CloudRound<'_> {
 
     /// Gives each pod for which nothing is bought one Event, and another only when the reason changes.
     fn announce_unserved(&mut self, unserved: Vec<(String, Note)>) {
-        let announced_before = std::mem::take(&mut self.state.cloud.announced);
+        let announced_before = std::mem::take(&mut self.state.cache_mut().announced);
         if self.policy.mode != Mode::Active {
             return;
         }
@@ -236,7 +256,7 @@ impl CloudRound<'_> {
             {
                 ObjectHandle::pod(node_pod).announce(&self.context.api, &note);
             }
-            self.state.cloud.announced.insert(key);
+            self.state.cache_mut().announced.insert(key);
         }
     }
 }

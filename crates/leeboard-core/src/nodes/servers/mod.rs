@@ -82,7 +82,8 @@ pub struct ServerPlan {
     pub needs_pods: bool,
     /// The listing is too old for what is due. List, and plan again.
     pub needs_listing: bool,
-    /// Send this, give its outcome to [`ServerLedger::record`], and plan again at once: the fallback is bought in the same round.
+    /// Send this, give its outcome to [`ServerLedger::record`], and plan again at once, so that a fallback is bought
+    /// in the same round.
     pub order: Option<ServerOrder>,
     /// Servers to label as joined.
     pub joined: Vec<CloudId>,
