@@ -75,12 +75,12 @@ impl Behavior {
 
 /// Recent proposals for one count. It keeps only those that can still become the highest or the lowest.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Window {
+pub(super) struct StabilizationWindow {
     highs: VecDeque<(Timestamp, u32)>,
     lows: VecDeque<(Timestamp, u32)>,
 }
 
-impl Window {
+impl StabilizationWindow {
     /// A window that holds `current` for its full length.
     pub fn starting_at(current: u32, now: Timestamp) -> Self {
         Self { highs: [(now, current)].into(), lows: [(now, current)].into() }
@@ -107,9 +107,9 @@ impl Window {
 
 /// Recent changes of the total, which rate limits count against.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Changes(Vec<(Timestamp, i64)>);
+pub(super) struct RecentChanges(Vec<(Timestamp, i64)>);
 
-impl Changes {
+impl RecentChanges {
     pub fn record(&mut self, behavior: &Behavior, from: u32, to: u32, now: Timestamp) {
         let periods = behavior.up.rates.iter().chain(&behavior.down.rates).map(|rate| rate.period);
         let longest = periods.max().unwrap_or_default();
@@ -126,23 +126,27 @@ impl Changes {
             return (current.saturating_mul(2).max(4) - current, current);
         }
         let toward = |rules: &Rules, direction: i64| {
-            let rooms = rules.rates.iter().map(|rate| {
-                let recent = self.0.iter().filter(|(at, _)| after(*at, rate.period) > now).map(|(_, change)| *change);
-                let at_start = (i64::from(current) - recent.clone().sum::<i64>()).max(0) as u128;
-                let spent: i64 = recent.map(|change| change * direction).filter(|step| !zoned || *step > 0).sum();
-                let allowed = match rate.unit {
-                    RateUnit::Pods => rate.value.into(),
-                    RateUnit::Percent => (at_start * u128::from(rate.value)).div_ceil(100),
-                };
-                (allowed as i128 - i128::from(spent)).clamp(0, u32::MAX.into()) as u32
-            });
-            match rules.select {
+            let rooms = rules.rates.iter().map(|rate| self.room_under(rate, direction, current, zoned, now));
+            let selected = match rules.select {
                 Select::Max => rooms.max(),
                 Select::Min => rooms.min(),
                 Select::Disabled => None,
-            }
-            .unwrap_or(0)
+            };
+            selected.unwrap_or(0)
         };
         (toward(&behavior.up, 1), toward(&behavior.down, -1))
+    }
+
+    /// What one policy still allows in its period. `direction` is 1 for adding and -1 for removing.
+    fn room_under(&self, rate: &Rate, direction: i64, current: u32, zoned: bool, now: Timestamp) -> u32 {
+        let recent = self.0.iter().filter(|(at, _)| after(*at, rate.period) > now).map(|(_, change)| *change);
+        let at_start = (i64::from(current) - recent.clone().sum::<i64>()).max(0) as u128;
+        let spent: i64 = recent.map(|change| change * direction).filter(|step| !zoned || *step > 0).sum();
+
+        let allowed = match rate.unit {
+            RateUnit::Pods => rate.value.into(),
+            RateUnit::Percent => (at_start * u128::from(rate.value)).div_ceil(100),
+        };
+        (allowed as i128 - i128::from(spent)).clamp(0, u32::MAX.into()) as u32
     }
 }

@@ -8,16 +8,16 @@ use crate::{Quantity, Reason, after};
 
 /// Without news, status is written this often, so that its age shows that the controller is alive.
 const HEARTBEAT: SignedDuration = SignedDuration::from_mins(1);
-/// One pod's reading often moves by over 10% from round to round. With a short interval, such moves alone earn a write
-/// only this often, which is the default interval.
+/// One pod's reading often moves by over 10% from round to round. With a short interval, such moves alone cause a write
+/// only this often on average, which is the default interval.
 const MOVE_EVERY: SignedDuration = SignedDuration::from_secs(15);
-/// Writes that were earned and not used are saved up to this many, so that a reading that is seldom news shows at once.
-const MOVES_SAVED: i32 = 3;
+/// This many may be written in a burst, so that a reading that seldom moves shows at once.
+const MOVE_BURST: i32 = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct StatusCadence {
-    /// When the moves that were written will all have been earned.
-    repaid: Timestamp,
+    /// When a whole burst is allowed again.
+    refilled_at: Timestamp,
 }
 
 impl StatusCadence {
@@ -30,9 +30,9 @@ impl StatusCadence {
         if !(shown.time..after(shown.time, HEARTBEAT)).contains(&now) || new.action.is_some() || differs(new, shown) {
             return true;
         }
-        let is_due = self.repaid <= after(now, MOVE_EVERY * (MOVES_SAVED - 1)) && has_moved(new, shown);
+        let is_due = self.refilled_at <= after(now, MOVE_EVERY * (MOVE_BURST - 1)) && has_moved(new, shown);
         if is_due {
-            self.repaid = after(self.repaid.max(now), MOVE_EVERY);
+            self.refilled_at = after(self.refilled_at.max(now), MOVE_EVERY);
         }
         is_due
     }
@@ -51,12 +51,12 @@ fn differs(new: &Decision, old: &Decision) -> bool {
     fn zones(decision: &Decision) -> impl Iterator<Item = (&str, ZoneState, u32, u32, u32)> {
         decision.zones.iter().map(|zone| (zone.name.as_str(), zone.state, zone.current, zone.ready, zone.planned))
     }
-    fn held(decision: &Decision) -> Option<&Wait> {
+    fn held_pods(decision: &Decision) -> Option<&Wait> {
         decision.waiting.as_ref().filter(|wait| wait.note.reason == Reason::PodsHeld)
     }
     (new.current, new.wanted, new.desired) != (old.current, old.wanted, old.desired)
         || (&new.blocked, &new.pinning) != (&old.blocked, &old.pinning)
-        || held(new) != held(old)
+        || held_pods(new) != held_pods(old)
         || !reasons(new).eq(reasons(old))
         || !zones(new).eq(zones(old))
 }

@@ -2,15 +2,19 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Memory, Pause, Policy, Rival, Snapshot};
+use super::snapshot::RoundInputs;
+use super::{Pause, Policy, Rival};
 use crate::{Mode, Note, Reason, after};
 
 const RESETS_REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
 const RESETS_BEFORE_BACKOFF: usize = 3;
 const BACKOFF: SignedDuration = SignedDuration::from_mins(5);
 
-pub(super) enum Control {
+/// What Leeboard may do with the target's count in this round.
+pub(super) enum CountControl {
     InCharge,
+    /// In charge, starting from a count that someone else chose. That count gets a full scale-down window.
+    TakeOver,
     /// Someone lowered the count; put it back.
     Restore(u32, Note),
     /// Decide and report, but write nothing.
@@ -19,9 +23,17 @@ pub(super) enum Control {
     StandBy(Note),
 }
 
+#[derive(Clone, Debug, Default)]
+pub(super) struct ControlMemory {
+    /// The count that Leeboard last wrote or accepted, while it is in charge.
+    expected: Option<u32>,
+    resets: ReplicaResets,
+    owns_zero: bool,
+}
+
 /// The recent times at which another writer lowered the count.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Resets {
+struct ReplicaResets {
     times: Vec<Timestamp>,
     /// The count of a reset that is not undone yet, so that a failed restore counts it only once.
     pending: Option<u32>,
@@ -29,83 +41,118 @@ pub(super) struct Resets {
     backoff_until: Option<Timestamp>,
 }
 
+impl ControlMemory {
+    pub fn resumed(owns_zero: bool) -> Self {
+        Self { owns_zero, ..Self::default() }
+    }
+
+    pub fn owns_zero(&self) -> bool {
+        self.owns_zero
+    }
+
+    /// Records that the policy wants the zero that the target is at. Whoever wrote it, it is no emergency stop.
+    pub fn agree_with_zero(&mut self) {
+        self.owns_zero = true;
+    }
+
+    pub fn is_surprised_by(&self, replicas: u32) -> bool {
+        self.expected.is_some_and(|expected| expected != replicas)
+    }
+
+    pub fn was_reset(&self, replicas: u32) -> bool {
+        replicas > 0 && self.expected.is_some_and(|expected| replicas < expected)
+    }
+
+    pub fn expect_any_count(&mut self) {
+        self.expected = None;
+    }
+
+    /// Records a count that Leeboard wrote. Returns the one that it expected until then.
+    pub fn scaled_to(&mut self, replicas: u32) -> Option<u32> {
+        self.owns_zero = replicas == 0;
+        self.resets.pending = None;
+        self.expected.replace(replicas)
+    }
+
+    pub fn check(&mut self, round: RoundInputs) -> CountControl {
+        let replicas = round.snapshot.replicas;
+        self.owns_zero &= replicas == 0;
+
+        let control = self.why_not_in_charge(round).unwrap_or_else(|| self.check_for_reset(round));
+        match control {
+            CountControl::InCharge | CountControl::TakeOver => self.expected = Some(replicas),
+            CountControl::Restore(..) => {}
+            CountControl::Observe(_) | CountControl::StandBy(_) => self.expected = None,
+        }
+        control
+    }
+
+    fn why_not_in_charge(&self, RoundInputs { policy, snapshot, .. }: RoundInputs) -> Option<CountControl> {
+        let rival = snapshot.rivals.iter().find(|rival| rival.contends_with(policy));
+        let is_fixed = matches!(policy.pause, Some(Pause::At(_)));
+        let is_stopped = snapshot.replicas == 0 && policy.min > 0 && !self.owns_zero && !is_fixed;
+
+        let note = match (policy.mode, rival) {
+            (Mode::Observe, _) => return policy.mode.blocked().map(CountControl::Observe),
+            (Mode::Paused, _) => policy.mode.blocked()?,
+            (_, Some(Rival { name, only_bounds: Some((min, max)) })) => Reason::RivalAutoscaler.note(format!(
+                "{name} still holds the target between {min} and {max}; widen its bounds to contain this PodScaler's"
+            )),
+            (_, Some(Rival { name, .. })) => Reason::RivalAutoscaler
+                .note(format!("{name} scales the same target; delete it to hand over, or set mode: Observe here")),
+            _ if is_stopped => Reason::ScalingDisabled
+                .note("the target was scaled to zero by someone else; scale it to 1 or more to resume"),
+            _ => return None,
+        };
+        Some(CountControl::StandBy(note))
+    }
+
+    fn check_for_reset(&mut self, round: RoundInputs) -> CountControl {
+        let (policy, replicas) = (round.policy, round.snapshot.replicas);
+        let may_restore = policy.pause != Some(Pause::ScaleOut);
+        let lowered_from = self.expected.filter(|_| may_restore && self.was_reset(replicas));
+        match lowered_from {
+            Some(_) => self.resets.record(round),
+            None => self.resets.pending = None,
+        }
+
+        let writer = &self.resets.writer;
+        if let Some(until) = self.resets.backoff_until.filter(|until| round.now < *until) {
+            return CountControl::StandBy(Reason::ReplicasReset.note(format!(
+                "{writer} keeps resetting replicas, so scaling rests until {until:.0}; remove replicas from the manifest"
+            )));
+        }
+
+        let (min, max) = policy.bounds();
+        match lowered_from.map(|expected| expected.clamp(min, max)) {
+            Some(to) if to > replicas => {
+                let message = format!(
+                    "{writer} reset replicas to {replicas}; restored {to}. Remove replicas from the target's manifest"
+                );
+                CountControl::Restore(to, Reason::Restored.note(message))
+            }
+            None if self.expected != Some(replicas) => CountControl::TakeOver,
+            _ => CountControl::InCharge,
+        }
+    }
+}
+
+impl ReplicaResets {
+    fn record(&mut self, RoundInputs { snapshot, now, .. }: RoundInputs) {
+        if self.pending.replace(snapshot.replicas) == Some(snapshot.replicas) {
+            return;
+        }
+        self.times.retain(|at| after(*at, RESETS_REMEMBERED) > now);
+        self.times.push(now);
+        self.writer = snapshot.reset_by.map_or("another writer".into(), |name| format!("field manager {name:?}"));
+        if self.times.len() >= RESETS_BEFORE_BACKOFF {
+            self.backoff_until = Some(after(now, BACKOFF));
+        }
+    }
+}
+
 impl Rival {
     fn contends_with(&self, policy: &Policy) -> bool {
         self.only_bounds.is_none_or(|(min, max)| min > policy.min.max(1) || max < policy.max)
-    }
-}
-
-pub(super) fn control(policy: &Policy, snapshot: &Snapshot, memory: &mut Memory, now: Timestamp) -> Control {
-    let control = yielded(policy, snapshot, memory).unwrap_or_else(|| contested(policy, snapshot, memory, now));
-    match control {
-        Control::InCharge => memory.held = Some(snapshot.replicas),
-        Control::Restore(..) => {}
-        Control::Observe(_) => (memory.held, memory.base) = (None, snapshot.replicas),
-        Control::StandBy(_) => {
-            memory.held = None;
-            memory.start_from(snapshot.replicas);
-        }
-    }
-    control
-}
-
-fn yielded(policy: &Policy, snapshot: &Snapshot, memory: &Memory) -> Option<Control> {
-    let rival = snapshot.rivals.iter().find(|rival| rival.contends_with(policy));
-    let fixed = matches!(policy.pause, Some(Pause::At(_)));
-    let note = match (policy.mode, rival) {
-        (Mode::Observe, _) => return policy.mode.blocked().map(Control::Observe),
-        (Mode::Paused, _) => policy.mode.blocked()?,
-        (_, Some(Rival { name, only_bounds: Some((min, max)) })) => Reason::RivalAutoscaler.note(format!(
-            "{name} still holds the target between {min} and {max}; widen its bounds to contain this PodScaler's"
-        )),
-        (_, Some(Rival { name, .. })) => Reason::RivalAutoscaler
-            .note(format!("{name} scales the same target; delete it to hand over, or set mode: Observe here")),
-        _ if snapshot.replicas == 0 && policy.min > 0 && !memory.owns_zero() && !fixed => Reason::ScalingDisabled
-            .note("the target was scaled to zero by someone else; scale it to 1 or more to resume"),
-        _ => return None,
-    };
-    Some(Control::StandBy(note))
-}
-
-fn contested(policy: &Policy, snapshot: &Snapshot, memory: &mut Memory, now: Timestamp) -> Control {
-    let replicas = snapshot.replicas;
-    let may_restore = policy.pause != Some(Pause::ScaleOut);
-    let lowered_from = memory.held.filter(|_| may_restore && memory.was_reset(replicas));
-    if lowered_from.is_none() && memory.held != Some(replicas) {
-        // A takeover, or someone else's count that is allowed to stand: either gets a full scale-down window.
-        memory.start_from(replicas);
-    }
-    let resets = &mut memory.resets;
-    if lowered_from.is_none() {
-        resets.pending = None;
-    } else if resets.pending.replace(replicas) != Some(replicas) {
-        resets.times.retain(|at| after(*at, RESETS_REMEMBERED) > now);
-        resets.times.push(now);
-        resets.writer = snapshot.reset_by.map_or("another writer".into(), |name| format!("field manager {name:?}"));
-        if resets.times.len() >= RESETS_BEFORE_BACKOFF {
-            resets.backoff_until = Some(after(now, BACKOFF));
-        }
-    }
-    let writer = &resets.writer;
-    if let Some(until) = resets.backoff_until.filter(|until| now < *until) {
-        return Control::StandBy(Reason::ReplicasReset.note(format!(
-            "{writer} keeps resetting replicas, so scaling rests until {until:.0}; remove replicas from the manifest"
-        )));
-    }
-    let bounds = policy.bounds();
-    match lowered_from.map(|held| held.clamp(bounds.0, bounds.1)) {
-        Some(to) if to > replicas => Control::Restore(
-            to,
-            Reason::Restored.note(format!(
-                "{writer} reset replicas to {replicas}; restored {to}. Remove replicas from the target's manifest"
-            )),
-        ),
-        _ => Control::InCharge,
-    }
-}
-
-impl Resets {
-    pub fn undone(&mut self) {
-        self.pending = None;
     }
 }

@@ -21,6 +21,9 @@ pub struct Decision {
     /// The name of the metric that asked for most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub leading: Option<String>,
+    /// The floors that were in force, whether or not the metrics asked for more anyway.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub floors: Vec<Floor>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub zones: Vec<ZoneRecord>,
     /// Present if the spec asks for zones: whether pods are pinned, or why not.
@@ -110,7 +113,7 @@ pub struct Proposal {
     pub replicas: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Note>,
-    /// The problem is only that no ready pod is there to be read. That holds the count, but starts no fallback.
+    /// The problem is only that no ready pod is there to be read. That blocks scale-in, but starts no fallback.
     #[serde(skip)]
     pub(super) awaits_pods: bool,
     /// Load over target in millionths of a pod, before tolerance and rounding.
@@ -133,13 +136,51 @@ pub enum Rule {
     Cautious,
     /// Pods beyond the count, as in a rollout, would have raised it.
     Surge,
-    /// There is no usable reading.
-    Held,
+    /// There is no usable reading, so the count may not fall.
+    #[serde(rename = "Held")]
+    Unread,
     NoPods,
     /// The metric is a count by itself.
     Given,
     /// It asks for no count, since it has no target.
     Input,
+}
+
+/// A count that one zone, or the total, gets at least. Stabilization, the bounds and the rate limits still apply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Floor {
+    pub cause: FloorCause,
+    /// The metric behind the cause, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<String>,
+    /// `None` for a floor under the total.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    pub replicas: u32,
+    /// The load that a zone's floor stands for, as in a [`Proposal`]. It is the zone's claim when `maxReplicas` binds.
+    #[serde(skip)]
+    pub(super) load: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FloorCause {
+    /// A schedule is open.
+    Schedule,
+    /// A metric has one value for all zones.
+    MetricWithoutZone,
+    /// A metric has failed for longer than `fallback.after`.
+    Fallback,
+    /// The zone's load does not follow its pods.
+    Drift,
+    /// A zone that is dead or excluded still has pods.
+    ZoneEmptying,
+    /// A zone that takes no new pod has no reading.
+    ZoneUnread,
+    /// Written by another version of Leeboard.
+    #[default]
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -194,13 +235,14 @@ impl Decision {
             Some(note) if note.reason == Reason::ScalingDisabled => (Some(note.clone()), None),
             other => (None, other.clone()),
         };
-        let able = blocked.clone().map_or_else(
-            || {
-                let latest = self.action.clone().or(self.waiting.clone().map(|wait| wait.note));
+        let able = match &blocked {
+            Some(note) => Err(note.clone()),
+            None => {
+                let latest = self.action.as_ref().or(self.waiting.as_ref().map(|wait| &wait.note)).cloned();
                 Ok(latest.unwrap_or_else(|| Reason::ReadyForNewScale.note("nothing stands in the way of scaling")))
-            },
-            Err,
-        );
+            }
+        };
+
         let active = match (stopped.or_else(|| self.metric_problem()), &self.leading, blocked) {
             (Some(problem), ..) | (None, None, Some(problem)) => Err(problem),
             (None, leading, _) => {
@@ -208,6 +250,7 @@ impl Decision {
                 Ok(Reason::ValidMetricFound.note(format!("the count follows the metric {leading}")))
             }
         };
+
         let fault = [&able, &active].into_iter().filter_map(|part| part.as_ref().err()).find(|n| n.reason.is_warning());
         let ready = fault.cloned().map_or_else(|| Ok(Reason::Ready.note("the target and its metrics were read")), Err);
         let limited =

@@ -1,32 +1,36 @@
 //! Decides what a PodScaler does next.
 //!
-//! A workload is a list of shares: its zones, or one share for all of it. [`decide`] takes them through these stages:
-//! `shares` counts what each has, `proposal` what each needs, `sizing` what each gets, and `step` picks the next write.
+//! A workload is a list of shares: its zones, or one share for all of it. [`decide`] takes them through four stages.
+//! Each is a module that takes the last one's result, and changes only its own part of the [`Memory`].
+//!
+//! | Stage | Says for each share |
+//! |---|---|
+//! | `counted` | Which pods it has |
+//! | `proposed` | What the metrics and the floors ask for |
+//! | `needed` | What is left of that after stabilization and the bounds |
+//! | `planned` | How far the rate limits let it go in this round |
+//!
+//! `control` comes first, and says whether Leeboard may write at all. `action` comes last, and picks the next write.
 
-mod activity;
+mod action;
 mod behavior;
 mod cadence;
 mod control;
+mod counted;
 mod decide;
 mod decision;
-mod drift;
-mod formula;
 mod memory;
+mod needed;
+mod planned;
 mod policy;
-mod proposal;
-mod shares;
-mod shrink;
-mod sizing;
+mod proposed;
 mod snapshot;
-mod spill;
-mod step;
-mod totals;
 
+pub use action::{Action, PodToRemove};
 pub use behavior::{Behavior, Rate, RateUnit, Rules, Select};
 pub use cadence::StatusCadence;
 pub use decide::{Plan, decide, preview};
-pub use decision::{Decision, Meaning, MetricRecord, Proposal, Rule, Wait, ZoneRecord};
+pub use decision::{Decision, Floor, FloorCause, Meaning, MetricRecord, Proposal, Rule, Wait, ZoneRecord};
 pub use memory::Memory;
 pub use policy::{Fallback, Metric, Pause, Policy, Request, Target};
 pub use snapshot::{PodInZone, Reading, Rival, Sample, Snapshot};
-pub use step::{Action, PodToRemove};

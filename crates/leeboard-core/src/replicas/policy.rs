@@ -33,7 +33,6 @@ impl Policy {
     pub fn bounds(&self) -> (u32, u32) {
         match self.pause {
             Some(Pause::At(count)) => (count, count),
-            Some(Pause::Asleep) => (0, 0),
             _ => (self.min.min(self.max), self.max),
         }
     }
@@ -46,8 +45,6 @@ pub enum Pause {
     /// The count never rises: not from zero, not to `minReplicas`, and not to undo a reset.
     ScaleOut,
     At(u32),
-    /// At zero for want of work. Only a round itself sets this.
-    Asleep,
 }
 
 /// The lowest total once a metric has failed for some time.

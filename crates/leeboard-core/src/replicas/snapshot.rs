@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::Policy;
 use crate::pod::Pod;
 use crate::scale_in::RemovalOrder;
 use crate::zones::Zone;
@@ -34,6 +35,21 @@ pub struct Snapshot<'a> {
     pub rivals: &'a [Rival],
     /// The field manager that lowered `replicas`, where [`super::Memory::was_reset`] says that one did.
     pub reset_by: Option<&'a str>,
+}
+
+impl Snapshot<'_> {
+    /// Whether more pods are live than `replicas` asks for, as in a rollout or an unfinished scale-in.
+    pub(super) fn has_extra_pods(&self) -> bool {
+        self.pods.iter().filter(|placed| placed.pod.is_live()).count() > self.replicas as usize
+    }
+}
+
+/// What every stage of a round reads.
+#[derive(Clone, Copy)]
+pub(super) struct RoundInputs<'a> {
+    pub policy: &'a Policy,
+    pub snapshot: &'a Snapshot<'a>,
+    pub now: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug)]

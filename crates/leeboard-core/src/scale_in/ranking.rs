@@ -34,7 +34,7 @@ pub enum RemovalOrder {
     Unknown,
 }
 
-/// One ranker's word on one pod. Lower goes first.
+/// What one ranker read for one pod. Lower goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
     Read(Quantity),
@@ -64,14 +64,21 @@ impl RankPolicy {
     pub(crate) fn note(&self, order: RemovalOrder) -> Option<Note> {
         let holds = self.hold_above.is_some();
         self.rankers.first()?;
+
+        let no_choice = "the target's pods are not in a ReplicaSet, so Leeboard cannot choose among them";
         Some(match order {
-            RemovalOrder::ByCost => Reason::Ranking.note(format!("the lowest pods by {} go first", self.rankers.join(", then "))),
+            RemovalOrder::ByCost => {
+                Reason::Ranking.note(format!("the lowest pods by {} go first", self.rankers.join(", then ")))
+            }
             RemovalOrder::ByOrdinal { .. } if holds => {
                 Reason::Ranking.note("a StatefulSet loses its highest ordinal, so scale-in stops at the first held pod")
             }
-            RemovalOrder::ByOrdinal { .. } => Reason::CostsIgnored.note("a StatefulSet loses its highest ordinal whatever its rank; only holdAbove has an effect"),
-            RemovalOrder::Unknown if holds => Reason::CostsIgnored.note("the target's pods are not in a ReplicaSet, so Leeboard cannot choose among them; it scales in only while none is held"),
-            RemovalOrder::Unknown => Reason::CostsIgnored.note("the target's pods are not in a ReplicaSet, so Leeboard cannot choose among them; only holdAbove has an effect"),
+            RemovalOrder::ByOrdinal { .. } => Reason::CostsIgnored
+                .note("a StatefulSet loses its highest ordinal whatever its rank; only holdAbove has an effect"),
+            RemovalOrder::Unknown if holds => {
+                Reason::CostsIgnored.note(format!("{no_choice}; it scales in only while none is held"))
+            }
+            RemovalOrder::Unknown => Reason::CostsIgnored.note(format!("{no_choice}; only holdAbove has an effect")),
         })
     }
 

@@ -29,20 +29,23 @@ pub(crate) fn refresh(mut zones: Vec<(u64, Vec<&Pod>)>) -> Vec<CostWrite> {
         pods.retain(|pod| pod.cost.of_application().is_none());
         pods.sort_unstable_by_key(|pod| (Reverse(pod.cost.effective()), &pod.name));
     }
+
     let mut all: Vec<i32> = zones.iter().flatten().map(|pod| pod.cost.effective()).collect();
     all.sort_unstable_by_key(|cost| Reverse(*cost));
     if !zones.iter().enumerate().any(|(ahead, pods)| falls_short(pods, &all) || empties_early(pods, &all, ahead)) {
         return Vec::new();
     }
-    let renew = |(ahead, pods): (usize, &Vec<&Pod>)| -> Vec<CostWrite> {
-        let costs = (1..).map(|nth| Cost::Standing(standing_cost(nth, pods.len() as u32, ahead)));
-        pods.iter()
-            .zip(costs)
-            .filter(|(pod, cost)| pod.cost != *cost)
-            .map(|(pod, new)| CostWrite::new(pod, new))
-            .collect()
-    };
-    zones.iter().enumerate().flat_map(renew).collect()
+
+    let mut writes = Vec::new();
+    for (ahead, pods) in zones.iter().enumerate() {
+        for (nth, pod) in (1..).zip(pods) {
+            let cost = Cost::Standing(standing_cost(nth, pods.len() as u32, ahead));
+            if pod.cost != cost {
+                writes.push(CostWrite::new(pod, cost));
+            }
+        }
+    }
+    writes
 }
 
 /// Whether the zone could be empty before `ahead` pods have gone. Ties count against it.

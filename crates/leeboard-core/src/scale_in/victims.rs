@@ -19,7 +19,7 @@ pub struct Candidate<'a> {
     pub lost: bool,
     /// One for each ranker.
     pub ranks: Vec<Rank>,
-    /// It must not go.
+    /// `holdAbove` keeps it from going.
     pub held: bool,
 }
 
@@ -76,10 +76,13 @@ pub fn choose(candidates: &[Candidate], surplus: &[u32], count: u32, forced: boo
     };
     let mut order: Vec<(&Candidate, bool)> =
         by_preference(candidates).into_iter().map(|one| (one, pick(one))).collect();
+    let picked = (count - left) as usize;
+
     if forced {
-        let count = (count - left) as usize;
         order.sort_by_key(|(candidate, chosen)| (candidate.tier(), candidate.held, !chosen));
-        order.iter_mut().enumerate().for_each(|(index, (one, chosen))| *chosen = index < count && !one.held);
+        for (index, (candidate, chosen)) in order.iter_mut().enumerate() {
+            *chosen = index < picked && !candidate.held;
+        }
     }
 
     let spared = || order.iter().filter(|(_, chosen)| !chosen).map(|(candidate, _)| *candidate);
@@ -87,19 +90,21 @@ pub fn choose(candidates: &[Candidate], surplus: &[u32], count: u32, forced: boo
     let first_protected = spared().filter(|one| one.held || !forced).min_by_key(|candidate| candidate.position());
     let precedes =
         |position: (Tier, i32), other: Option<&Candidate>| other.is_none_or(|other| position < other.position());
-    let mut departure = VictimChoice::default();
+
+    let mut choice = VictimChoice::default();
     for (victim, _) in order.iter().filter(|(_, chosen)| *chosen) {
         if precedes((victim.tier(), Cost::MARK), first_protected) {
-            departure.victims.push(victim.pod.name.clone());
+            choice.victims.push(victim.pod.name.clone());
             if !precedes(victim.position(), first_spared) && victim.pod.cost.effective() != Cost::MARK {
-                departure.marks.push(CostWrite::new(victim.pod, Cost::Marked(victim.pod.cost.of_application())));
+                choice.marks.push(CostWrite::new(victim.pod, Cost::Marked(victim.pod.cost.of_application())));
             }
         }
     }
-    if departure.victims.len() < (count - left) as usize {
-        departure.obstacle = first_protected.map(describe);
+
+    if choice.victims.len() < picked {
+        choice.obstacle = first_protected.map(describe);
     }
-    departure
+    choice
 }
 
 /// The pod to evict, from a group that has too many.
@@ -113,6 +118,7 @@ fn by_preference<'c, 'a>(candidates: &'c [Candidate<'a>]) -> Vec<&'c Candidate<'
     for candidate in candidates {
         *on_node.entry(candidate.pod.node.as_deref()).or_default() += 1;
     }
+
     let mut order: Vec<_> = candidates.iter().collect();
     order.sort_by_cached_key(|&candidate| {
         let pod = candidate.pod;

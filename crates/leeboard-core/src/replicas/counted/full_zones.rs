@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Policy, Snapshot};
 use crate::after;
+use crate::replicas::{Policy, Snapshot};
 use crate::zones::{ZonePolicy, ZoneState};
 
 /// The full zones, each with the time at which it is tried again.
@@ -21,21 +21,24 @@ impl FullZones {
     pub fn update(&mut self, policy: &Policy, snapshot: &Snapshot, now: Timestamp) -> Vec<usize> {
         let waiting = || snapshot.pods.iter().enumerate().filter(|(_, placed)| placed.pod.is_waiting());
         if waiting().next().is_none() {
-            // Only then, or a pod that fits in no zone would be sent round them for ever.
+            // Full zones reopen only while no pod waits, or one that fits nowhere would try them in turn for ever.
             self.0.retain(|_, retry_at| now < *retry_at);
             return Vec::new();
         }
-        // A pin outlives the `zones` that it was made for.
+
+        // Pods stay pinned after `zones` is removed from the spec.
         let default = ZonePolicy::default();
         let zones = policy.zones.as_ref().unwrap_or(&default);
         let pinned =
             || waiting().filter_map(|(index, placed)| Some((index, placed.pod, &*placed.pod.pin.as_ref()?.zone)));
         for (_, pod, zone) in pinned() {
             let has_node_coming = snapshot.ordered.iter().any(|(name, until)| **name == *pod.name && now < *until);
-            if !has_node_coming && pod.unschedulable_since.is_some_and(|since| now >= after(since, zones.spill_after)) {
+            let is_overdue = pod.unschedulable_since.is_some_and(|since| now >= after(since, zones.spill_after));
+            if is_overdue && !has_node_coming {
                 self.0.insert(zone.to_owned(), after(now, zones.retry_after));
             }
         }
+
         let is_open = |name: &str| {
             let surveyed = snapshot.zones.iter().find(|zone| zone.name == name);
             surveyed.is_none_or(|zone| zone.state == ZoneState::Open) && zones.bounds(name).max > 0

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::proposal::{awaiting_pods, given, held};
-use super::shares::Share;
-use super::{Meaning, MetricRecord, Proposal};
+use super::metric::{awaiting_pods, given, unread};
 use crate::expression::Expression;
+use crate::replicas::counted::CountedShare;
+use crate::replicas::{Meaning, MetricRecord, Proposal};
 use crate::{Note, Quantity, Reason};
 
 /// For one expression over all zones.
@@ -15,33 +15,41 @@ const MAX_STEPS: u64 = 200_000;
 pub(super) fn propose(
     expression: &Expression,
     records: &[MetricRecord],
-    shares: &[Share],
+    shares: &[CountedShare],
     replicas: u32,
 ) -> Vec<Proposal> {
     let named: Vec<&MetricRecord> = records.iter().filter(|record| expression.metrics.contains(&record.name)).collect();
-    let propose = |zone: Option<&str>, current: u32| {
-        let read =
-            |record: &&MetricRecord| match record.value(zone) {
-                Ok(value) => Ok((record.name.clone(), value.to_f64())),
-                Err(_) => Err(Reason::ExpressionFailed
-                    .note(format!("the expression names {}, which has no reading", record.name))),
-            };
-        let values = named.iter().map(read).collect::<Result<HashMap<_, _>, Note>>();
-        let proposal = match values {
-            Ok(values) => expression.count(values, current).map_or_else(|problem| held(current, problem), given),
-            Err(problem) if named.iter().any(|record| record.has_failed()) => held(current, problem),
-            Err(problem) => awaiting_pods(current, problem),
-        };
-        Proposal { zone: zone.map(str::to_owned), ..proposal }
-    };
     if named.is_empty() || !named.iter().all(|record| record.is_zonal()) {
-        return vec![propose(None, replicas)];
+        return vec![evaluate(expression, &named, None, replicas)];
     }
     if expression.steps.saturating_mul(shares.len() as u64) > MAX_STEPS {
         let why = format!("the expression may take over {MAX_STEPS} steps for {} zones; simplify it", shares.len());
-        return vec![held(replicas, Reason::ExpressionFailed.note(why))];
+        return vec![unread(replicas, Reason::ExpressionFailed.note(why))];
     }
-    shares.iter().filter(|share| share.max > 0).map(|share| propose(share.zone, share.own)).collect()
+
+    let allowed = shares.iter().filter(|share| share.max > 0);
+    allowed.map(|share| evaluate(expression, &named, share.zone, share.own)).collect()
+}
+
+fn evaluate(expression: &Expression, named: &[&MetricRecord], zone: Option<&str>, current: u32) -> Proposal {
+    let proposal = match values_by_name(named, zone) {
+        Ok(values) => expression.count(values, current).map_or_else(|problem| unread(current, problem), given),
+        Err(problem) if named.iter().any(|record| record.has_failed()) => unread(current, problem),
+        Err(problem) => awaiting_pods(current, problem),
+    };
+    Proposal { zone: zone.map(str::to_owned), ..proposal }
+}
+
+fn values_by_name(records: &[&MetricRecord], zone: Option<&str>) -> Result<HashMap<String, f64>, Note> {
+    let mut values = HashMap::new();
+    for record in records {
+        let Ok(value) = record.value(zone) else {
+            let why = format!("the expression names {}, which has no reading", record.name);
+            return Err(Reason::ExpressionFailed.note(why));
+        };
+        values.insert(record.name.clone(), value.to_f64());
+    }
+    Ok(values)
 }
 
 impl MetricRecord {
@@ -52,7 +60,10 @@ impl MetricRecord {
     /// The value in one zone, or in all: the sum of totals, the mean over pods, or the highest level. No pods give zero.
     pub fn value(&self, zone: Option<&str>) -> Result<Quantity, &Note> {
         let parts = || self.proposals.iter().filter(|proposal| zone.is_none() || proposal.zone.as_deref() == zone);
-        parts().find_map(|proposal| proposal.problem.as_ref()).map_or(Ok(()), Err)?;
+        if let Some(problem) = parts().find_map(|proposal| proposal.problem.as_ref()) {
+            return Err(problem);
+        }
+
         let values = || parts().filter_map(|proposal| Some((proposal.value?, i128::from(proposal.pods))));
         Ok(match self.meaning {
             Meaning::Total | Meaning::Count => values().map(|(value, _)| value).sum(),

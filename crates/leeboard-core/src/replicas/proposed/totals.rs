@@ -2,33 +2,36 @@
 
 use std::collections::BTreeMap;
 
-use super::proposal::{POD, Proposer, Tally, awaiting_pods, given, held, no_requests};
-use super::shares::Share;
-use super::{Proposal, Rule, Sample, Target};
+use super::metric::{MetricProposer, awaiting_pods, given, no_requests, unread};
+use super::usage::{POD, PodUsage};
 use crate::apportion::sum;
 use crate::pod::Pod;
+use crate::replicas::counted::CountedShare;
+use crate::replicas::{Proposal, Rule, Sample, Target};
 use crate::{Note, Quantity, Reason};
 
 /// For each metric and zone, the last sample against a `Value` target, and the ready pods that it was measured with.
-pub(super) type RatioBases = BTreeMap<(String, String), (Sample, u32)>;
+pub(super) type ValueTargetPods = BTreeMap<(String, String), (Sample, u32)>;
 
-pub(super) type ByZone = BTreeMap<String, Result<Sample, Note>>;
+pub(super) type ZoneSamples = BTreeMap<String, Result<Sample, Note>>;
 
-impl Proposer<'_> {
-    pub fn of_whole(&mut self, sample: Result<Sample, Note>, shares: &[Share]) -> Proposal {
+impl MetricProposer<'_> {
+    pub fn of_whole(&mut self, sample: Result<Sample, Note>, shares: &[CountedShare]) -> Proposal {
         let ready = sum(shares.iter().map(|share| share.ready));
-        self.of_value(sample, "", self.replicas, ready).unwrap_or_else(|problem| held(self.replicas, problem))
+        self.of_value(sample, "", self.replicas, ready).unwrap_or_else(|problem| unread(self.replicas, problem))
     }
 
-    pub fn of_zones(&mut self, samples: &ByZone, shares: &[Share]) -> Vec<Proposal> {
+    pub fn of_zones(&mut self, samples: &ZoneSamples, shares: &[CountedShare]) -> Vec<Proposal> {
         if shares.iter().all(|share| share.zone.is_none()) {
             return vec![self.of_joined(samples, shares)];
         }
+
         // A label with other names for the zones must not pass for idleness under `onNoData: Zero`.
         if !samples.is_empty() && !shares.iter().any(|share| samples.contains_key(share.name())) {
             let fix = "no series names a zone of the workload; check that zoneLabel has the nodes' zone names";
-            return vec![held(self.replicas, Reason::BadReply.note(fix))];
+            return vec![unread(self.replicas, Reason::BadReply.note(fix))];
         }
+
         let any_read = samples.values().any(Result::is_ok);
         let proposals = shares.iter().filter(|share| share.max > 0).map(|share| {
             let proposal = match samples.get(share.name()).cloned().unwrap_or_else(|| Err(no_value(share.name()))) {
@@ -42,19 +45,20 @@ impl Proposer<'_> {
                 }
                 sample => self.of_value(sample, share.name(), share.own, share.ready),
             };
-            Proposal { zone: share.zone.map(str::to_owned), ..proposal.unwrap_or_else(|note| held(share.own, note)) }
+            Proposal { zone: share.zone.map(str::to_owned), ..proposal.unwrap_or_else(|note| unread(share.own, note)) }
         });
         proposals.collect()
     }
 
     /// The zones' samples as one, for a workload that is not sized by zone. Every zone that has a pod needs one.
-    fn of_joined(&mut self, samples: &ByZone, shares: &[Share]) -> Proposal {
+    fn of_joined(&mut self, samples: &ZoneSamples, shares: &[CountedShare]) -> Proposal {
         let has_none = |zone: &&str| samples.get(*zone).is_none_or(|one| one.as_ref().is_err_and(is_no_data));
         let no_value_beside = |counts: fn(&Pod) -> bool| {
             let mut occupied = self.pods.iter().filter(|placed| counts(placed.pod)).filter_map(|placed| placed.zone);
             occupied.find(has_none).filter(|_| !self.metric.no_data_is_zero).map(no_value)
         };
         let (mut gap, unready_zone) = (no_value_beside(Pod::is_ready), no_value_beside(Pod::is_live));
+
         let mut read = Vec::new();
         for sample in samples.values() {
             match sample {
@@ -64,21 +68,23 @@ impl Proposer<'_> {
                 Err(note) => gap = Some(note.clone()),
             }
         }
+
         let values = read.iter().map(|sample| sample.value);
         let is_level = matches!(self.metric.target, Target::Value(_));
         let value = if is_level { values.max().unwrap_or_default() } else { values.sum() };
         let joined = read.iter().min_by_key(|sample| sample.at).map(|oldest| Sample { value, ..*oldest });
         let proposal = self.of_whole(joined.ok_or_else(|| no_value("any zone")), shares);
+
         // The zones that were read are a lower bound, which is enough to scale out or to wake.
         match (gap, unready_zone) {
             _ if proposal.replicas > self.replicas => proposal,
-            (Some(gap), _) => held(self.replicas, gap),
+            (Some(gap), _) => unread(self.replicas, gap),
             (None, Some(gap)) if proposal.problem.is_none() => awaiting_pods(self.replicas, gap),
             _ => proposal,
         }
     }
 
-    /// How much of a total one pod should carry, in a [`Tally`]'s unit. `None` if that takes a pod and there is none.
+    /// How much of a total one pod should carry, in a [`PodUsage`]'s unit. `None` if that takes a pod and there is none.
     pub fn capacity_of_each(&self) -> Result<Option<i128>, Note> {
         if let Target::AverageValue(target) | Target::Value(target) = self.metric.target {
             return Ok(Some(target.nanos() * 100));
@@ -86,9 +92,11 @@ impl Proposer<'_> {
         if self.metric.target == Target::Input {
             return Ok(Some(Quantity::ONE.nanos() * 100));
         }
+
         let lacks_container = self.lacks_container();
         let mut live = self.pods.iter().filter(|placed| placed.pod.is_live() && !lacks_container(placed.pod));
-        let all = live.try_fold(Tally::default(), |all, placed| self.assumed(placed.pod).map(|one| all.plus(one)))?;
+        let all =
+            live.try_fold(PodUsage::default(), |all, placed| self.assumed(placed.pod).map(|one| all.plus(one)))?;
         if all.pods > 0 && all.capacity <= 0 {
             return Err(no_requests());
         }
@@ -114,6 +122,7 @@ impl Proposer<'_> {
         if self.metric.target == Target::Count {
             return Ok(Proposal { read_at: Some(sample.at), ..given(sample.value.whole_count().unwrap_or(current)) });
         }
+
         let used = sample.value.nanos() * 100;
         let read =
             Proposal { value: Some(sample.value), read_at: Some(sample.at), pods: current, ..Proposal::default() };
@@ -123,6 +132,7 @@ impl Proposer<'_> {
             read_at: Some(sample.at),
             ..awaiting_pods(current, Reason::NoData.note(why))
         };
+
         let Some(capacity) = self.capacity_of_each()? else {
             // The first pod shows what each one requests.
             return Ok(match current {
@@ -130,30 +140,33 @@ impl Proposer<'_> {
                 _ => read_without_pods("no pod shows what each requests"),
             });
         };
-        let (tally, tolerated, read) = if let Target::Value(_) = self.metric.target {
-            let Some(pods) = self.base(zone, sample, if current == 0 { 1 } else { ready.min(current) }) else {
+
+        let (usage, tolerated, read) = if let Target::Value(_) = self.metric.target {
+            let serving = if current == 0 { 1 } else { ready.min(current) };
+            let Some(pods) = self.pods_behind(zone, sample, serving) else {
                 return Ok(read_without_pods("no pod is ready, so there is no count to apply the ratio to"));
             };
             let tolerated = current > 0 && self.behavior.tolerates(used, capacity);
-            (Tally { used, capacity, pods }, tolerated, Proposal { pods, ..read })
+            (PodUsage { used, capacity, pods }, tolerated, Proposal { pods, ..read })
         } else {
             let mean = sample.value.nanos().checked_div(current.into()).map(Quantity::from_nanos);
             let tolerated = self.behavior.tolerates(used, capacity.saturating_mul(current.into()));
-            (Tally { used, capacity, pods: 1 }, tolerated, Proposal { mean, ..read })
+            (PodUsage { used, capacity, pods: 1 }, tolerated, Proposal { mean, ..read })
         };
+
         let (rule, replicas) =
-            if tolerated { (Rule::WithinTolerance, current) } else { (Rule::Divided, tally.replicas()) };
-        Ok(Proposal { rule, replicas, load: tally.scaled(POD), ..read })
+            if tolerated { (Rule::WithinTolerance, current) } else { (Rule::Divided, usage.replicas()) };
+        Ok(Proposal { rule, replicas, load: usage.scaled(POD), ..read })
     }
 
     /// The pods that a ratio applies to. A sample that is read again would otherwise multiply the count again.
-    fn base(&mut self, zone: &str, sample: Sample, ready: u32) -> Option<u32> {
+    fn pods_behind(&mut self, zone: &str, sample: Sample, ready: u32) -> Option<u32> {
         let key = (self.metric.name.clone(), zone.to_owned());
-        match self.bases.get(&key) {
+        match self.memory.value_targets.get(&key) {
             Some((known, pods)) if *known == sample => Some(*pods),
             _ if ready == 0 => None,
             _ => {
-                self.bases.insert(key, (sample, ready));
+                self.memory.value_targets.insert(key, (sample, ready));
                 Some(ready)
             }
         }

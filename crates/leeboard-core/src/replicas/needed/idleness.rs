@@ -1,0 +1,83 @@
+//! Takes a workload to zero while it is idle, by changing the bounds of the round.
+
+use jiff::Timestamp;
+
+use crate::replicas::proposed::Proposed;
+use crate::replicas::snapshot::RoundInputs;
+use crate::replicas::{Meaning, Metric, MetricRecord, Pause, Policy, Select, Target};
+use crate::{Quantity, after};
+
+/// The bounds of the total in one round. With `minReplicas: 0` they are zero while it sleeps, and else start at one.
+#[derive(Clone, Copy)]
+pub(in crate::replicas) struct RoundBounds {
+    pub min: u32,
+    pub max: u32,
+    pub pause: Option<Pause>,
+    /// At zero for want of work.
+    pub is_asleep: bool,
+    /// When an idle workload will go to zero.
+    pub sleeps_at: Option<Timestamp>,
+}
+
+impl RoundBounds {
+    pub fn of(policy: &Policy) -> Self {
+        let (min, max) = policy.bounds();
+        Self { min, max, pause: policy.pause, is_asleep: false, sleeps_at: None }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct IdleTimer {
+    idle_since: Option<Timestamp>,
+}
+
+impl IdleTimer {
+    pub fn bounds(&mut self, RoundInputs { policy, snapshot, now }: RoundInputs, proposed: &Proposed) -> RoundBounds {
+        let bounds = RoundBounds::of(policy);
+        if policy.min > 0 || matches!(policy.pause, Some(Pause::At(_))) {
+            return bounds;
+        }
+
+        let has_work = proposed.fallback.is_some() || policy.metrics.iter().zip(&proposed.metrics).any(is_active);
+        let is_idle = !has_work && proposed.metrics.iter().all(is_known);
+        self.idle_since = is_idle.then(|| self.idle_since.unwrap_or(now));
+
+        let may_shrink = policy.pause != Some(Pause::ScaleIn) && policy.behavior.down.select != Select::Disabled;
+        let sleeps_at = self.idle_since.filter(|_| may_shrink).map(|since| after(since, policy.scale_to_zero_after));
+        let is_asleep = if snapshot.replicas == 0 { !has_work } else { sleeps_at.is_some_and(|at| now >= at) };
+
+        if is_asleep {
+            RoundBounds { min: 0, max: 0, pause: None, is_asleep, sleeps_at: None }
+        } else {
+            RoundBounds { min: bounds.max.min(1), sleeps_at, ..bounds }
+        }
+    }
+}
+
+/// Zones with no pods are excused from having a value, but a metric with no value anywhere shows nothing.
+fn is_known(record: &MetricRecord) -> bool {
+    if record.has_failed() {
+        return false;
+    }
+    // A reading of the pods never shows work, so a first pod that cannot start need not stay for want of one.
+    let is_of_pods = matches!(record.meaning, Meaning::Utilization | Meaning::Mean);
+    let mut unread = record.proposals.iter().filter(|proposal| proposal.value.is_none());
+    if unread.any(|proposal| proposal.awaits_pods) {
+        return is_of_pods;
+    }
+    record.proposals.iter().any(|proposal| proposal.value.is_some())
+}
+
+/// Only a metric that exists without pods can tell that pods are needed.
+fn is_active((metric, record): (&Metric, &MetricRecord)) -> bool {
+    let values = record.proposals.iter().filter_map(|proposal| proposal.value);
+    let level = match record.meaning {
+        _ if metric.target == Target::Input => None,
+        Meaning::Total => Some(values.sum::<Quantity>()),
+        Meaning::Value | Meaning::Count => values.max(),
+        Meaning::Utilization | Meaning::Mean => None,
+    };
+    // An open schedule is a floor, whatever the activation.
+    let activation = if matches!(metric.target, Target::Schedule(..)) { Quantity::ZERO } else { metric.activation };
+    level.is_some_and(|level| level > activation)
+}

@@ -1,0 +1,131 @@
+//! Applies the stabilization windows: one for each share, and one for the floor under the total.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::Reason;
+use crate::apportion::sum;
+use crate::replicas::Wait;
+use crate::replicas::behavior::StabilizationWindow;
+use crate::replicas::counted::CountedShare;
+use crate::replicas::planned::PlannedMemory;
+use crate::replicas::proposed::{Proposed, ProposedShare};
+use crate::replicas::snapshot::RoundInputs;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Stabilizer {
+    /// By the share's name. Boxed, because the smallest map has room for eleven.
+    shares: BTreeMap<String, Box<ShareHistory>>,
+    total_floor: Option<StabilizationWindow>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct ShareHistory {
+    /// `None` after a restart. The next round then starts one that is full of the share's count.
+    window: Option<StabilizationWindow>,
+    needed: u32,
+}
+
+/// The counts that the recent proposals agree on.
+pub(super) struct StabilizedCounts {
+    pub shares: Vec<u32>,
+    pub total_floor: u32,
+    /// Some count is below this round's proposal.
+    delays_scale_out: bool,
+    /// When the first count that is above this round's proposal may fall.
+    delays_scale_in_until: Option<Timestamp>,
+}
+
+impl Stabilizer {
+    pub fn restart(&mut self) {
+        for share in self.shares.values_mut() {
+            share.window = None;
+        }
+        self.total_floor = None;
+    }
+
+    pub fn need_of(&self, share: &CountedShare) -> Option<u32> {
+        // A window that starts afresh must cover every pod, so an earlier need counts for nothing.
+        self.shares.get(share.name()).filter(|history| history.window.is_some()).map(|history| history.needed)
+    }
+
+    /// `allowed` is what each share may have under `maxReplicas`.
+    pub fn stabilize(
+        &mut self,
+        round: RoundInputs,
+        proposed: &Proposed,
+        allowed: &[u32],
+        total_floor: u32,
+        last_plan: &PlannedMemory,
+    ) -> StabilizedCounts {
+        let (behavior, now) = (&round.policy.behavior, round.now);
+        let mut shares = Vec::with_capacity(allowed.len());
+        let mut releases = Vec::new();
+        let mut delays_scale_out = false;
+
+        for (share, &allowed) in proposed.shares.iter().zip(allowed) {
+            let &CountedShare { zone, own, min, max, .. } = share.counted;
+            let history = self.shares.entry(share.counted.name().to_owned()).or_default();
+            let window = history.window.get_or_insert_with(|| StabilizationWindow::starting_at(own, now));
+
+            // A pod that was replaced in another zone still counts here, or the total would dip inside the window.
+            let last_target = zone.and_then(|_| last_plan.target_of(share.counted)).unwrap_or(0);
+            let current = own.max(last_target.min(history.needed));
+
+            let stable = window.stabilize(behavior, current, share.proposed.min(allowed), now);
+            let stable = if share.is_unread && share.proposed <= own { own } else { stable };
+            let needed = stable.clamp(min, max);
+
+            if needed > allowed && !share.is_unread {
+                releases.extend(window.releases(behavior, needed));
+            }
+            delays_scale_out |= needed < allowed;
+            shares.push(needed);
+        }
+
+        // Each share's own window starts at its count, so this one need not.
+        let current = proposed.counted.count_before_move;
+        let window =
+            self.total_floor.get_or_insert_with(|| StabilizationWindow::starting_at(total_floor.min(current), now));
+        let stable_floor = window.stabilize(behavior, current, total_floor, now);
+        if stable_floor > total_floor.max(sum(shares.iter().copied())) {
+            releases.extend(window.releases(behavior, stable_floor));
+        }
+
+        StabilizedCounts {
+            shares,
+            total_floor: stable_floor,
+            delays_scale_out: delays_scale_out || stable_floor < total_floor,
+            delays_scale_in_until: releases.into_iter().min(),
+        }
+    }
+
+    /// Keeps each share's need for the next round, and forgets the shares that are gone.
+    pub fn remember(&mut self, shares: &[ProposedShare], needs: &[u32]) {
+        self.shares.retain(|name, _| shares.iter().any(|share| share.counted.name() == name));
+        for (share, needed) in shares.iter().zip(needs) {
+            if let Some(history) = self.shares.get_mut(share.counted.name()) {
+                history.needed = *needed;
+            }
+        }
+    }
+}
+
+impl StabilizedCounts {
+    /// What the count waits for. Sleep does not wait for the scale-down window, so whichever comes first is reported.
+    pub fn wait(&self, sleeps_at: Option<Timestamp>) -> Option<Wait> {
+        let scale_in_at = self.delays_scale_in_until.filter(|until| sleeps_at.is_none_or(|at| *until < at));
+
+        let (reason, message, until) = if self.delays_scale_out {
+            (Reason::ScaleUpStabilized, "a lower proposal is still inside the scale-up window", None)
+        } else if scale_in_at.is_some() {
+            (Reason::ScaleDownStabilized, "a higher proposal is still inside the scale-down window", scale_in_at)
+        } else if sleeps_at.is_some() {
+            (Reason::WaitingToSleep, "no metric is above its activation, so the last pod goes soon", sleeps_at)
+        } else {
+            return None;
+        };
+        Some(Wait { note: reason.note(message), until })
+    }
+}

@@ -1,0 +1,190 @@
+//! The second stage: what the metrics and the floors ask for.
+
+mod drift;
+mod floors;
+mod formula;
+mod metric;
+mod per_pod;
+mod totals;
+mod usage;
+
+use self::floors::FloorMemory;
+use self::metric::{MetricProposer, RuleMemory};
+use self::usage::POD;
+use super::control::CountControl;
+use super::counted::{Counted, CountedShare};
+use super::snapshot::RoundInputs;
+use super::{Decision, Floor, FloorCause, MetricRecord, Rule, Snapshot, Target, ZoneRecord};
+use crate::apportion::sum;
+use crate::{Note, Reason, some_of};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct ProposedMemory {
+    rules: RuleMemory,
+    floors: FloorMemory,
+}
+
+/// What is asked for, before any stabilization or bound.
+pub(super) struct Proposed<'a> {
+    pub counted: &'a Counted<'a>,
+    pub shares: Vec<ProposedShare<'a>>,
+    /// One for each of the policy's metrics.
+    pub metrics: Vec<MetricRecord>,
+    floors: Vec<Floor>,
+    /// Says why `fallback` is in force, if it is.
+    pub fallback: Option<Note>,
+}
+
+pub(super) struct ProposedShare<'a> {
+    pub counted: &'a CountedShare<'a>,
+    /// The highest of its proposals and its floors.
+    pub proposed: u32,
+    /// The highest load behind those, in millionths of a pod.
+    pub load: u64,
+    /// A reading is missing, so it may not shrink.
+    pub is_unread: bool,
+}
+
+impl<'a> Proposed<'a> {
+    pub fn new(
+        round: RoundInputs,
+        counted: &'a Counted<'a>,
+        control: &CountControl,
+        memory: &mut ProposedMemory,
+    ) -> Self {
+        let metrics = propose_for_each_metric(round, counted, &mut memory.rules);
+        let shares = counted.shares.iter().map(|share| ProposedShare::highest(share, &metrics)).collect();
+        let mut proposed = Self { counted, shares, metrics, floors: Vec::new(), fallback: None };
+
+        proposed.floors = memory.floors.of_zones(round, &proposed);
+        for floor in &proposed.floors {
+            for share in proposed.shares.iter_mut().filter(|share| share.counted.zone == floor.zone.as_deref()) {
+                share.raise(floor.replicas, floor.load);
+            }
+        }
+
+        // A restore writes the remembered total, whatever is asked for.
+        if !matches!(control, CountControl::Restore(..)) {
+            let (floors, fallback) = memory.floors.of_total(round, &proposed);
+            proposed.floors.extend(floors);
+            proposed.fallback = fallback;
+        }
+        proposed
+    }
+
+    /// The highest floor under the total.
+    pub fn total_floor(&self) -> u32 {
+        self.floors.iter().filter(|floor| floor.zone.is_none()).map(|floor| floor.replicas).max().unwrap_or(0)
+    }
+
+    /// Starts the round's record. The later stages add their parts to it.
+    pub fn into_decision(self, RoundInputs { policy, snapshot, now }: RoundInputs) -> Decision {
+        let zones = self.shares.iter().filter_map(|share| self.zone_record(share)).collect();
+        let is_zoned = self.counted.is_zoned();
+        let pinning = if is_zoned { Some(self.pinning_note(snapshot)) } else { self.counted.why_unpinned.clone() };
+
+        // Without zones, such a floor only repeats the metric's proposal.
+        let mut floors = self.floors;
+        floors.retain(|floor| is_zoned || floor.cause != FloorCause::MetricWithoutZone);
+        floors.shrink_to_fit();
+
+        Decision {
+            time: now,
+            current: snapshot.replicas,
+            leading: leading(&self.metrics),
+            metrics: self.metrics,
+            floors,
+            zones,
+            pinning,
+            ranking: policy.ranking.note(snapshot.order),
+            limits: self.fallback.into_iter().collect(),
+            ..Decision::default()
+        }
+    }
+
+    fn drifting_zones(&self) -> impl Iterator<Item = &str> {
+        self.floors.iter().filter(|floor| floor.cause == FloorCause::Drift).filter_map(|floor| floor.zone.as_deref())
+    }
+
+    fn zone_record(&self, share: &ProposedShare) -> Option<ZoneRecord> {
+        let &CountedShare { zone, state, current, ready, retry_at, .. } = share.counted;
+        let name = zone?.to_owned();
+        let drifting = self.drifting_zones().any(|drifting| drifting == name);
+        let proposed = share.proposed;
+        Some(ZoneRecord { name, state, current, ready, proposed, retry_at, drifting, ..ZoneRecord::default() })
+    }
+
+    /// Says that pods are pinned, and what an operator should know nonetheless.
+    fn pinning_note(&self, snapshot: &Snapshot) -> Note {
+        let mut note = Reason::Pinning.note("each zone is sized from its own load");
+        let drifting = some_of(self.drifting_zones());
+        if !drifting.is_empty() {
+            note.message += &format!("; traffic does not seem to stay in its zone, so a floor holds under {drifting}");
+        }
+        if snapshot.pods.iter().any(|placed| placed.pod.cost.of_application().is_some()) {
+            note.message += "; pods have deletion costs of their own, so a rollout may skew the split";
+        }
+        note
+    }
+}
+
+impl<'a> ProposedShare<'a> {
+    /// The highest of the share's proposals. A metric that failed as a whole keeps every share from shrinking.
+    fn highest(counted: &'a CountedShare<'a>, metrics: &[MetricRecord]) -> Self {
+        let mut share = Self { counted, proposed: 0, load: 0, is_unread: false };
+        if counted.max == 0 {
+            return share;
+        }
+        for proposal in metrics.iter().flat_map(|metric| &metric.proposals) {
+            let is_own = proposal.zone.as_deref() == counted.zone;
+            if proposal.problem.is_some() && (is_own || proposal.zone.is_none()) {
+                share.is_unread = true;
+                share.raise(counted.own, u64::from(counted.own) * POD);
+            } else if is_own {
+                share.raise(proposal.replicas, proposal.load);
+            }
+        }
+        share
+    }
+
+    fn raise(&mut self, replicas: u32, load: u64) {
+        self.proposed = self.proposed.max(replicas);
+        self.load = self.load.max(load);
+    }
+
+    /// What it asks for within its own minimum and maximum.
+    pub fn within_bounds(&self) -> u32 {
+        self.proposed.clamp(self.counted.min, self.counted.max)
+    }
+}
+
+fn propose_for_each_metric(round: RoundInputs, counted: &Counted, memory: &mut RuleMemory) -> Vec<MetricRecord> {
+    let RoundInputs { policy, snapshot, now } = round;
+    let (behavior, pods, shares) = (&policy.behavior, snapshot.pods, &counted.shares);
+    let replicas = match counted.is_zoned() {
+        true => counted.count_before_move.min(snapshot.replicas),
+        false => snapshot.replicas,
+    };
+
+    let mut records = Vec::with_capacity(policy.metrics.len());
+    for (metric, reading) in policy.metrics.iter().zip(snapshot.readings) {
+        records.push(MetricProposer { metric, behavior, pods, replicas, memory, now }.record(reading, shares));
+    }
+
+    // Expressions come last, since they read the other metrics' values.
+    for (index, metric) in policy.metrics.iter().enumerate().take(records.len()) {
+        if let Target::Expression(expression) = &metric.target {
+            records[index].proposals = formula::propose(expression, &records, shares, replicas);
+        }
+    }
+    records
+}
+
+/// The first of the metrics that propose most.
+fn leading(metrics: &[MetricRecord]) -> Option<String> {
+    let asks_for_a_count = |metric: &&MetricRecord| {
+        metric.proposals.iter().any(|proposal| proposal.problem.is_none() && proposal.rule != Rule::Input)
+    };
+    let total = |metric: &&MetricRecord| sum(metric.proposals.iter().map(|proposal| proposal.replicas));
+    metrics.iter().filter(asks_for_a_count).rev().max_by_key(total).map(|metric| metric.name.clone())
+}
