@@ -8,7 +8,7 @@ use crate::{Error, Model};
 /// An `averageValue` says nothing of a pod's limit, so it is taken to be this part of it, as the default CPU target is.
 const USUAL_TARGET: f64 = 0.8;
 
-pub(crate) struct Feed {
+pub(crate) struct LoadMetric {
     pub metric: Metric,
     /// A total has a value for each zone.
     pub is_zonal: bool,
@@ -19,7 +19,7 @@ pub(crate) struct Feed {
     pub not_modelled: Vec<String>,
 }
 
-impl Feed {
+impl LoadMetric {
     /// The first metric whose target is an amount for each pod.
     pub fn of(scaler: &Scaler, model: &Model) -> Result<Self, Error> {
         let (policy, metrics) = (&scaler.policy, scaler.policy.metrics.iter().zip(&scaler.sources));

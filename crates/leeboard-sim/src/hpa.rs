@@ -5,26 +5,26 @@ use std::collections::VecDeque;
 use jiff::SignedDuration;
 use leeboard_core::replicas::{RateUnit, Rules, Select};
 
-use crate::replay::{Autoscaler, Count, Measured, Stage};
+use crate::replay::{Autoscaler, ReplaySetup, ZoneMeasurement, ZonePodCount};
 use crate::{Error, limits};
 
-/// One zone's pods, as the steps at which they are ready, in order.
+/// One zone's pods, as the rounds at which they are ready, in order.
 #[derive(Clone, Default)]
-struct Pods(Vec<usize>);
+struct ReadyRounds(Vec<usize>);
 
-impl Pods {
-    fn ready_at(&self, step: usize) -> u32 {
-        self.0.partition_point(|ready| *ready <= step) as u32
+impl ReadyRounds {
+    fn ready_at(&self, round: usize) -> u32 {
+        self.0.partition_point(|ready| *ready <= round) as u32
     }
 
-    fn count(&self, step: usize) -> Count {
-        Count { ordered: self.0.len() as u32, ready: self.ready_at(step) }
+    fn count(&self, round: usize) -> ZonePodCount {
+        ZonePodCount { ordered: self.0.len() as u32, ready: self.ready_at(round) }
     }
 }
 
 /// One HPA and its Deployment, whose pods are spread evenly over some zones.
 pub(crate) struct OneHpa {
-    zones: Vec<Pods>,
+    zones: Vec<ReadyRounds>,
     target: f64,
     bounds: (u32, u32),
     proposals: VecDeque<(usize, u32)>,
@@ -32,13 +32,13 @@ pub(crate) struct OneHpa {
 }
 
 impl OneHpa {
-    pub fn new(stage: &Stage, target: f64) -> Self {
-        Self::over(stage.load.at(0), target, (stage.policy.min.max(1), stage.policy.max))
+    pub fn new(setup: &ReplaySetup, target: f64) -> Self {
+        Self::over(setup.load.at(0), target, (setup.policy.min.max(1), setup.policy.max))
     }
 
     fn over(load: &[f64], target: f64, bounds: (u32, u32)) -> Self {
-        let start = Stage::steady(load.iter().sum(), target, bounds);
-        let zones = vec![Pods::default(); load.len()];
+        let start = ReplaySetup::steady(load.iter().sum(), target, bounds);
+        let zones = vec![ReadyRounds::default(); load.len()];
         let mut hpa = Self { zones, target, bounds, proposals: [(0, start)].into(), changes: VecDeque::new() };
         hpa.resize(start, 0);
         hpa
@@ -60,8 +60,8 @@ impl OneHpa {
     }
 
     /// `None` if no pod has a sample.
-    fn propose(&self, stage: &Stage, step: usize, measured: &[Measured]) -> Option<u32> {
-        let (current, behavior, metric) = (self.replicas(), &stage.policy.behavior, &stage.feed.metric);
+    fn propose(&self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Option<u32> {
+        let (current, behavior, metric) = (self.replicas(), &setup.policy.behavior, &setup.feed.metric);
         let tolerated = |ratio: f64| {
             (1.0 - behavior.down.tolerance.to_f64()..=1.0 + behavior.up.tolerance.to_f64()).contains(&ratio)
         };
@@ -74,7 +74,7 @@ impl OneHpa {
             sampled().fold((0, 0.0), |(count, used), (pods, each)| (count + pods, used + f64::from(pods) * each));
         // A new pod's CPU sample is set aside as unready. For any other metric it has none yet, and is missing.
         let missing =
-            if metric.is_cpu { 0 } else { self.zones.iter().map(|pods| pods.ready_at(step)).sum::<u32>() - counted };
+            if metric.is_cpu { 0 } else { self.zones.iter().map(|pods| pods.ready_at(round)).sum::<u32>() - counted };
         let ratio_of = |used: f64, pods: u32| (100.0 * used / f64::from(pods) + 1e-9).floor() / 100.0 / self.target;
         let ratio = ratio_of(used, Some(counted).filter(|pods| *pods > 0)?);
         let (used, pods) =
@@ -88,7 +88,7 @@ impl OneHpa {
     /// The count that the policies of one direction allow.
     fn limit(&self, rules: &Rules, sign: i64, is_within: impl Fn(usize, SignedDuration) -> bool) -> u32 {
         let current = i64::from(self.replicas());
-        let steps = rules.rates.iter().map(|rate| {
+        let rooms = rules.rates.iter().map(|rate| {
             let start = current
                 - self.changes.iter().filter(|(at, _)| is_within(*at, rate.period)).map(|(_, by)| by).sum::<i64>();
             let allowed = match rate.unit {
@@ -97,26 +97,27 @@ impl OneHpa {
             };
             (sign * (start + sign * allowed - current)).max(0)
         });
-        let step = match rules.select {
-            Select::Max => steps.max(),
-            Select::Min => steps.min(),
+        let room = match rules.select {
+            Select::Max => rooms.max(),
+            Select::Min => rooms.min(),
             Select::Disabled => None,
         };
-        (current + sign * step.unwrap_or(0)).clamp(0, u32::MAX.into()) as u32
+        (current + sign * room.unwrap_or(0)).clamp(0, u32::MAX.into()) as u32
     }
 }
 
 impl Autoscaler for OneHpa {
-    fn count(&mut self, _: &Stage, step: usize, counts: &mut [Count]) {
-        counts.iter_mut().zip(&self.zones).for_each(|(count, pods)| *count = pods.count(step));
+    fn count(&mut self, _: &ReplaySetup, round: usize, counts: &mut [ZonePodCount]) {
+        counts.iter_mut().zip(&self.zones).for_each(|(count, pods)| *count = pods.count(round));
     }
 
-    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) -> Result<(), Error> {
-        let Some(proposal) = self.propose(stage, step, measured) else { return Ok(()) };
-        let (current, behavior, millis) = (self.replicas(), &stage.policy.behavior, stage.load.step.as_millis() as i64);
+    fn decide(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Result<(), Error> {
+        let Some(proposal) = self.propose(setup, round, measured) else { return Ok(()) };
+        let (current, behavior, millis) =
+            (self.replicas(), &setup.policy.behavior, setup.load.interval.as_millis() as i64);
         let is_within =
-            |at: usize, span: SignedDuration| at == step || (step - at) as i64 * millis < span.as_secs() * 1000;
-        self.proposals.push_back((step, proposal));
+            |at: usize, span: SignedDuration| at == round || (round - at) as i64 * millis < span.as_secs() * 1000;
+        self.proposals.push_back((round, proposal));
         while self
             .proposals
             .pop_front_if(|(at, _)| !is_within(*at, behavior.up.window.max(behavior.down.window)))
@@ -136,36 +137,36 @@ impl Autoscaler for OneHpa {
             stable.clamp(self.limit(&behavior.down, -1, is_within), self.limit(&behavior.up, 1, is_within))
         };
         let to = to.max(self.bounds.0).min(self.bounds.1);
-        limits::count(stage, to)?;
+        limits::count(setup, to)?;
         if to != current {
-            self.changes.push_back((step, i64::from(to) - i64::from(current)));
-            self.resize(to, step + stage.startup);
+            self.changes.push_back((round, i64::from(to) - i64::from(current)));
+            self.resize(to, round + setup.startup);
         }
         Ok(())
     }
 }
 
 /// One Deployment and one HPA for each zone, each with that zone's bounds.
-pub(crate) struct PerZone(Vec<OneHpa>);
+pub(crate) struct HpaPerZone(Vec<OneHpa>);
 
-impl PerZone {
-    pub fn new(stage: &Stage) -> Self {
-        let (policy, zones) = (stage.policy, stage.load.names.len() as u32);
+impl HpaPerZone {
+    pub fn new(setup: &ReplaySetup) -> Self {
+        let (policy, zones) = (setup.policy, setup.load.names.len() as u32);
         let hpa = |(name, load): (&String, &f64)| {
             let own = policy.zones.clone().unwrap_or_default().bounds(name);
             let bounds = (own.min.max(policy.min.div_ceil(zones)).max(1), own.max.min(policy.max));
-            OneHpa::over(&[*load], stage.feed.target, bounds)
+            OneHpa::over(&[*load], setup.feed.target, bounds)
         };
-        Self(stage.load.names.iter().zip(stage.load.at(0)).map(hpa).collect())
+        Self(setup.load.names.iter().zip(setup.load.at(0)).map(hpa).collect())
     }
 }
 
-impl Autoscaler for PerZone {
-    fn count(&mut self, stage: &Stage, step: usize, counts: &mut [Count]) {
-        self.0.iter_mut().zip(counts.chunks_mut(1)).for_each(|(hpa, count)| hpa.count(stage, step, count));
+impl Autoscaler for HpaPerZone {
+    fn count(&mut self, setup: &ReplaySetup, round: usize, counts: &mut [ZonePodCount]) {
+        self.0.iter_mut().zip(counts.chunks_mut(1)).for_each(|(hpa, count)| hpa.count(setup, round, count));
     }
 
-    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) -> Result<(), Error> {
-        self.0.iter_mut().zip(measured.chunks(1)).try_for_each(|(hpa, measured)| hpa.decide(stage, step, measured))
+    fn decide(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Result<(), Error> {
+        self.0.iter_mut().zip(measured.chunks(1)).try_for_each(|(hpa, measured)| hpa.decide(setup, round, measured))
     }
 }

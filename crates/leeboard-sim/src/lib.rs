@@ -15,17 +15,17 @@ pub mod trace;
 mod verdict;
 
 pub use load::Series;
-pub use report::{Equal, Outcome, Point, Report};
+pub use report::{ChartPoint, EqualHpa, Outcome, Report};
 
 use jiff::SignedDuration;
 use leeboard_api::pod_scaler::Scaler;
 use serde::Serialize;
 
-use crate::feed::Feed;
-use crate::hpa::{OneHpa, PerZone};
-use crate::load::Load;
-use crate::replay::{Hindsight, Stage};
-use crate::scaler::Leeboard;
+use crate::feed::LoadMetric;
+use crate::hpa::{HpaPerZone, OneHpa};
+use crate::load::SampledLoad;
+use crate::replay::{Hindsight, ReplaySetup};
+use crate::scaler::SimulatedLeeboard;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -64,14 +64,14 @@ pub struct Error(pub String);
 
 /// Replays one series for each zone. The loop runs at the scaler's interval. `progress` gets the part that is done.
 pub fn simulate(scaler: &Scaler, zones: &[Series], model: &Model, progress: &dyn Fn(f64)) -> Result<Report, Error> {
-    let feed = Feed::of(scaler, model)?;
-    let load = Load::sample(zones, scaler.policy.interval, feed.pod_capacity, model.mean_pods)?;
-    let stage = Stage::new(&load, model, &scaler.policy, &feed)?;
+    let feed = LoadMetric::of(scaler, model)?;
+    let load = SampledLoad::sample(zones, scaler.policy.interval, feed.pod_capacity, model.mean_pods)?;
+    let setup = ReplaySetup::new(&load, model, &scaler.policy, &feed)?;
     let policies = vec![
-        stage.replay("leeboard", Leeboard::new(&stage), progress)?,
-        stage.replay("hpa", OneHpa::new(&stage, feed.target), &|_| {})?,
-        stage.replay("hpa-per-zone", PerZone::new(&stage), &|_| {})?,
-        stage.replay("hindsight", Hindsight, &|_| {})?,
+        setup.replay("leeboard", SimulatedLeeboard::new(&setup), progress)?,
+        setup.replay("hpa", OneHpa::new(&setup, feed.target), &|_| {})?,
+        setup.replay("hpa-per-zone", HpaPerZone::new(&setup), &|_| {})?,
+        setup.replay("hindsight", Hindsight, &|_| {})?,
     ];
     Ok(Report {
         scaler: scaler.policy.name.clone(),
@@ -79,35 +79,36 @@ pub fn simulate(scaler: &Scaler, zones: &[Series], model: &Model, progress: &dyn
         target_percent: 100.0 * feed.target,
         not_modelled: feed.not_modelled.clone(),
         model: Model { pod_capacity: Some(feed.pod_capacity), ..model.clone() },
-        interval: load.step,
+        interval: load.interval,
         start: load.start,
-        end: load.time(load.steps()),
+        end: load.time(load.rounds()),
         zones: load.names.clone(),
-        equal_hpa: equal_hpa(&stage, &policies[0], &policies[1]),
+        equal_hpa: equal_hpa(&setup, &policies[0], &policies[1]),
         policies,
     })
 }
 
 /// Replays only the `hpa` baseline, whose speed the benchmark compares with.
 pub fn simulate_hpa(scaler: &Scaler, zones: &[Series], model: &Model) -> Result<Outcome, Error> {
-    let feed = Feed::of(scaler, model)?;
-    let load = Load::sample(zones, scaler.policy.interval, feed.pod_capacity, model.mean_pods)?;
-    let stage = Stage::new(&load, model, &scaler.policy, &feed)?;
-    stage.replay("hpa", OneHpa::new(&stage, feed.target), &|_| {})
+    let feed = LoadMetric::of(scaler, model)?;
+    let load = SampledLoad::sample(zones, scaler.policy.interval, feed.pod_capacity, model.mean_pods)?;
+    let setup = ReplaySetup::new(&load, model, &scaler.policy, &feed)?;
+    setup.replay("hpa", OneHpa::new(&setup, feed.target), &|_| {})
 }
 
 /// The highest whole target at which one HPA leaves no more load unserved than Leeboard does.
-fn equal_hpa(stage: &Stage, leeboard: &Outcome, hpa: &Outcome) -> Option<Equal> {
+fn equal_hpa(setup: &ReplaySetup, leeboard: &Outcome, hpa: &Outcome) -> Option<EqualHpa> {
     let serves = |outcome: &Outcome| outcome.unserved_percent <= leeboard.unserved_percent + 1e-9;
     if serves(hpa) {
-        return Some(Equal { target_percent: 100.0 * stage.feed.target, mean_pods: hpa.mean_pods });
+        return Some(EqualHpa { target_percent: 100.0 * setup.feed.target, mean_pods: hpa.mean_pods });
     }
-    let (mut low, mut high, mut best) = (0_u32, (100.0 * stage.feed.target).ceil() as u32, None);
+    let (mut low, mut high, mut best) = (0_u32, (100.0 * setup.feed.target).ceil() as u32, None);
     while high - low > 1 {
         let percent = low.midpoint(high);
-        match stage.replay("hpa", OneHpa::new(stage, f64::from(percent) / 100.0), &|_| {}) {
+        match setup.replay("hpa", OneHpa::new(setup, f64::from(percent) / 100.0), &|_| {}) {
             Ok(outcome) if serves(&outcome) => {
-                (low, best) = (percent, Some(Equal { target_percent: percent.into(), mean_pods: outcome.mean_pods }));
+                (low, best) =
+                    (percent, Some(EqualHpa { target_percent: percent.into(), mean_pods: outcome.mean_pods }));
             }
             Ok(_) => high = percent,
             // It takes more pods than can be replayed, and so would any lower target.

@@ -4,24 +4,24 @@ use jiff::SignedDuration;
 use leeboard_core::apportion::sum;
 
 use crate::Error;
-use crate::replay::Stage;
+use crate::replay::ReplaySetup;
 
 /// The most pods that the load or the spec may ask for.
 const MAX_PODS: u32 = 20_000;
 /// The most that a policy may reach. Late readings can take it far past what the load asks for.
 const MAX_REACHED: u32 = 5 * MAX_PODS;
-/// Steps times pods, which is some minutes of CPU.
+/// Rounds times pods, which is some minutes of CPU.
 const MAX_WORK: f64 = 1e9;
-/// What a zone adds to each step, in pods.
+/// What a zone adds to each round, in pods.
 const ZONE_WORK: f64 = 10.0;
-/// What each earlier step that a window or a policy looks back at adds, in pods.
+/// What each earlier round that a window or a policy looks back at adds, in pods.
 const LOOKBACK_WORK: f64 = 0.05;
-/// The most readings, of all zones, that are held back by the metric delay.
+/// The most readings, of all zones, that wait for the metric delay.
 const MAX_DELAYED: usize = 1_000_000;
 
-/// Checks what is known before the first step.
-pub(crate) fn check(stage: &Stage) -> Result<(), Error> {
-    let (policy, load) = (stage.policy, stage.load);
+/// Checks what is known before the first round.
+pub(crate) fn check(setup: &ReplaySetup) -> Result<(), Error> {
+    let (policy, load) = (setup.policy, setup.load);
     let floors = policy.zones.iter().flat_map(|zones| load.names.iter().map(|name| zones.bounds(name).min));
     let floors = sum(floors).min(policy.max);
     for (field, floor) in [("spec.minReplicas", policy.min), ("minReplicas in spec.zones", floors)] {
@@ -33,7 +33,7 @@ pub(crate) fn check(stage: &Stage) -> Result<(), Error> {
         }
     }
 
-    let asked = |load: f64| (load / stage.feed.target).min(policy.max.into()).max(policy.min.max(floors).into());
+    let asked = |load: f64| (load / setup.feed.target).min(policy.max.into()).max(policy.min.max(floors).into());
     // A unit that is too small for a float makes the load infinite, or not a number.
     let fits = |load: f64| load <= MAX_PODS.into() && asked(load) <= MAX_PODS.into();
     if !load.totals().all(fits) {
@@ -41,26 +41,26 @@ pub(crate) fn check(stage: &Stage) -> Result<(), Error> {
             "the load asks for over {MAX_PODS} pods; say what one pod carries with --pod-capacity, or use --mean-pods"
         )));
     }
-    if stage.delay * load.names.len() > MAX_DELAYED {
+    if setup.delay * load.names.len() > MAX_DELAYED {
         return Err(Error(format!("--metric-delay is over {MAX_DELAYED} steps in all zones; shorten it")));
     }
-    let overhead = overhead(stage);
+    let overhead = overhead(setup);
     work(load.totals().map(|load| asked(load) + overhead).sum())
 }
 
-/// What a step costs besides its pods, in pods.
-fn overhead(stage: &Stage) -> f64 {
-    let (behavior, zones) = (&stage.policy.behavior, stage.load.names.len() as f64);
-    let steps = |span: SignedDuration| span.div_duration_f64(stage.load.step).min(stage.load.steps() as f64);
+/// What a round costs besides its pods, in pods.
+fn overhead(setup: &ReplaySetup) -> f64 {
+    let (behavior, zones) = (&setup.policy.behavior, setup.load.names.len() as f64);
+    let rounds = |span: SignedDuration| span.div_duration_f64(setup.load.interval).min(setup.load.rounds() as f64);
     let spans = [&behavior.up, &behavior.down]
         .into_iter()
         .flat_map(|rules| rules.rates.iter().map(|rate| rate.period).chain([rules.window]));
-    zones * (ZONE_WORK + LOOKBACK_WORK * spans.map(steps).sum::<f64>())
+    zones * (ZONE_WORK + LOOKBACK_WORK * spans.map(rounds).sum::<f64>())
 }
 
-/// Checks the sum of the pods over all steps.
-pub(crate) fn work(pod_steps: f64) -> Result<(), Error> {
-    if pod_steps > MAX_WORK {
+/// Checks the sum of the pods over all rounds.
+pub(crate) fn work(pod_rounds: f64) -> Result<(), Error> {
+    if pod_rounds > MAX_WORK {
         return Err(Error(format!(
             "the replay's steps times its pods are over {MAX_WORK}; shorten the traces, raise --interval, or lower --mean-pods"
         )));
@@ -69,9 +69,9 @@ pub(crate) fn work(pod_steps: f64) -> Result<(), Error> {
 }
 
 /// Checks a count before a policy goes to it.
-pub(crate) fn count(stage: &Stage, pods: u32) -> Result<(), Error> {
+pub(crate) fn count(setup: &ReplaySetup, pods: u32) -> Result<(), Error> {
     if pods > MAX_REACHED {
-        let name = &stage.policy.name;
+        let name = &setup.policy.name;
         return Err(Error(format!(
             "PodScaler {name}: a policy reaches over {MAX_REACHED} pods; lower spec.maxReplicas"
         )));

@@ -27,39 +27,39 @@ impl Series {
     }
 }
 
-pub(crate) struct Load {
+pub(crate) struct SampledLoad {
     pub names: Vec<String>,
     pub start: Timestamp,
-    pub step: SignedDuration,
-    /// Step by step, and within a step zone by zone.
+    pub interval: SignedDuration,
+    /// Round by round, and within a round zone by zone.
     values: Vec<f64>,
 }
 
-impl Load {
+impl SampledLoad {
     /// Covers the time that all series cover.
     pub fn sample(
         zones: &[Series],
-        step: SignedDuration,
+        interval: SignedDuration,
         capacity: f64,
         mean_pods: Option<f64>,
     ) -> Result<Self, Error> {
         let spans = zones.iter().map(Series::span).collect::<Result<Vec<_>, _>>()?;
         let (start, end) = (spans.iter().map(|span| span.0).max(), spans.iter().map(|span| span.1).min());
         let (start, end) = start.zip(end).ok_or_else(|| Error("there is no trace; give one with --trace".into()))?;
-        let steps = end.duration_since(start).as_millis() / step.as_millis().max(1);
-        if steps < 1 {
+        let rounds = end.duration_since(start).as_millis() / interval.as_millis().max(1);
+        if rounds < 1 {
             return Err(Error("the traces have no time in common; export the same range for every zone".into()));
         }
-        if steps * zones.len() as i128 > MAX_VALUES {
+        if rounds * zones.len() as i128 > MAX_VALUES {
             return Err(Error(format!(
                 "the traces make over {MAX_VALUES} steps in all zones; shorten them, or raise --interval"
             )));
         }
         let names = zones.iter().map(|zone| zone.name.clone()).collect();
-        let mut load = Self { names, start, step, values: vec![0.0; steps as usize * zones.len()] };
+        let mut load = Self { names, start, interval, values: vec![0.0; rounds as usize * zones.len()] };
         for (index, zone) in zones.iter().enumerate() {
             let (mut next, mut sum) = (0, 0.0);
-            for at in 0..steps as usize {
+            for at in 0..rounds as usize {
                 let time = load.time(at);
                 next += zone.points[next..].iter().take_while(|(from, _)| *from <= time).count();
                 load.values[at * zones.len() + index] = zone.points[next - 1].1;
@@ -71,25 +71,25 @@ impl Load {
                     zone.name
                 )));
             }
-            let unit = mean_pods.filter(|_| sum > 0.0).map_or(capacity, |pods| sum / steps as f64 / pods);
+            let unit = mean_pods.filter(|_| sum > 0.0).map_or(capacity, |pods| sum / rounds as f64 / pods);
             load.values.iter_mut().skip(index).step_by(zones.len()).for_each(|value| *value /= unit);
         }
         Ok(load)
     }
 
-    pub fn steps(&self) -> usize {
+    pub fn rounds(&self) -> usize {
         self.values.len() / self.names.len()
     }
 
-    pub fn time(&self, step: usize) -> Timestamp {
-        leeboard_core::after(self.start, self.step.saturating_mul(step as i32))
+    pub fn time(&self, round: usize) -> Timestamp {
+        leeboard_core::after(self.start, self.interval.saturating_mul(round as i32))
     }
 
-    pub fn at(&self, step: usize) -> &[f64] {
-        &self.values[step * self.names.len()..][..self.names.len()]
+    pub fn at(&self, round: usize) -> &[f64] {
+        &self.values[round * self.names.len()..][..self.names.len()]
     }
 
-    /// The load of all zones, step by step.
+    /// The load of all zones, round by round.
     pub fn totals(&self) -> impl Iterator<Item = f64> {
         self.values.chunks(self.names.len()).map(|zones| zones.iter().sum())
     }

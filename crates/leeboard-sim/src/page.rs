@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::verdict::percent;
-use crate::{Error, Outcome, Point, Report};
+use crate::{ChartPoint, Error, Outcome, Report};
 
 const STYLE: &str = include_str!("page.css");
 /// The height of a plot, in its own units.
@@ -21,7 +21,7 @@ pub fn render(report: &Report) -> Result<String, Error> {
             policy.name
         )));
     }
-    let axes = Axes::of(report);
+    let axes = ChartAxes::of(report);
     let minute = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M").to_string();
     let page = html! {
         (DOCTYPE)
@@ -95,7 +95,7 @@ fn legend() -> Markup {
 }
 
 /// What all charts share.
-struct Axes {
+struct ChartAxes {
     /// In pods.
     top: f64,
     /// Each tick is its distance from the top or the left, and its label.
@@ -103,7 +103,7 @@ struct Axes {
     times: Vec<(String, String)>,
 }
 
-impl Axes {
+impl ChartAxes {
     fn of(report: &Report) -> Self {
         let points = report.policies.iter().flat_map(|policy| policy.curves.iter().flatten());
         let peak = points.map(|point| point.load.max(point.capacity)).fold(1.0, f64::max);
@@ -141,10 +141,10 @@ fn time_ticks(start: Timestamp, end: Timestamp) -> Vec<(String, String)> {
 }
 
 /// Only the inner drawing stretches, so the labels keep their size at any width.
-fn chart(zone: &str, policy: &Outcome, curve: &[Point], axes: &Axes) -> Markup {
+fn chart(zone: &str, policy: &Outcome, curve: &[ChartPoint], axes: &ChartAxes) -> Markup {
     let y = |pods: f64| (HEIGHT * (1.0 - pods / axes.top)).round();
     let steps =
-        |value: fn(&Point) -> f64| curve.iter().map(|point| format!("V{}h1", y(value(point)))).collect::<String>();
+        |value: fn(&ChartPoint) -> f64| curve.iter().map(|point| format!("V{}h1", y(value(point)))).collect::<String>();
     let overloaded = || curve.iter().enumerate().filter(|(_, point)| point.overloaded);
     let excess: String = overloaded()
         .filter(|(_, point)| point.load > point.capacity)
@@ -195,8 +195,8 @@ mod tests {
     #[test]
     fn an_overload_is_drawn_on_the_axis_that_all_charts_share() {
         let mut report = report((0.0, 5.0), (1.0, 5.0));
-        report.policies[0].curves[0][0] = Point { load: 4.0, capacity: 5.0, overloaded: false };
-        report.policies[1].curves[0][0] = Point { load: 10.0, capacity: 5.0, overloaded: true };
+        report.policies[0].curves[0][0] = ChartPoint { load: 4.0, capacity: 5.0, overloaded: false };
+        report.policies[1].curves[0][0] = ChartPoint { load: 10.0, capacity: 5.0, overloaded: true };
         let page = render(&report).unwrap();
         assert_eq!(page.matches(r#"d="M0 500V500h1""#).count(), 2);
         assert_eq!(page.matches(r#"d="M0 0h1V500h-1z""#).count(), 1);

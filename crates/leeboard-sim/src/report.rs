@@ -22,7 +22,7 @@ pub struct Report {
     /// `leeboard`, `hpa`, `hpa-per-zone` and `hindsight`, in this order.
     pub policies: Vec<Outcome>,
     /// `None` if no target lets one HPA serve as much as Leeboard.
-    pub equal_hpa: Option<Equal>,
+    pub equal_hpa: Option<EqualHpa>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -41,12 +41,12 @@ pub struct Outcome {
     pub final_split: Vec<u32>,
     /// For each zone, some hundreds of even spans from start to end.
     #[serde(skip)]
-    pub curves: Vec<Vec<Point>>,
+    pub curves: Vec<Vec<ChartPoint>>,
 }
 
 /// One zone in one span of time, in pods.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Point {
+pub struct ChartPoint {
     /// The highest load.
     pub load: f64,
     /// The ready pods at the time of that load.
@@ -58,7 +58,7 @@ pub struct Point {
 /// What one HPA needs to serve as much as Leeboard.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Equal {
+pub struct EqualHpa {
     pub target_percent: f64,
     pub mean_pods: f64,
 }

@@ -13,36 +13,36 @@ use leeboard_core::scale_in::{Cost, RankPolicy, RemovalOrder};
 use leeboard_core::zones::{TargetSplit, Zone, ZoneState};
 use leeboard_core::{Mode, Quantity};
 
-use crate::replay::{Autoscaler, Count, Measured, Stage};
+use crate::replay::{Autoscaler, ReplaySetup, ZoneMeasurement, ZonePodCount};
 use crate::{Error, Traffic, limits};
 
 /// Each pod requests one of this, so that a load in pods is also a reading.
 const RESOURCE: &str = "load";
 
-struct Replica {
+struct SimulatedPod {
     pod: Pod,
     zone: usize,
     ready_at: usize,
 }
 
-pub(crate) struct Leeboard {
+pub(crate) struct SimulatedLeeboard {
     policy: Policy,
     memory: Memory,
     zones: Vec<Zone>,
-    replicas: Vec<Replica>,
+    replicas: Vec<SimulatedPod>,
     requests: Arc<Requests>,
-    born: u64,
-    /// The sum of its pods over the steps so far.
-    pod_steps: f64,
+    created: u64,
+    /// The sum of its pods over the rounds so far.
+    pod_rounds: f64,
 }
 
 fn quantity(value: f64) -> Quantity {
     Quantity::nearest(value).unwrap_or_default()
 }
 
-impl Leeboard {
-    pub fn new(stage: &Stage) -> Self {
-        let (feed, original) = (stage.feed, stage.policy);
+impl SimulatedLeeboard {
+    pub fn new(setup: &ReplaySetup) -> Self {
+        let (feed, original) = (setup.feed, setup.policy);
         let target = match feed.metric.target {
             Target::Utilization { percent, .. } => {
                 Target::Utilization { percent, of: Request { resource: RESOURCE.into(), container: None } }
@@ -53,71 +53,81 @@ impl Leeboard {
         let metrics = vec![Metric { target, activation, ..feed.metric.clone() }];
         let policy =
             Policy { mode: Mode::Active, pause: None, metrics, ranking: RankPolicy::default(), ..original.clone() };
-        let zones = stage
+        let zones = setup
             .load
             .names
             .iter()
             .map(|name| Zone { name: name.clone(), state: ZoneState::Open, fallback: false })
             .collect();
         let requests = Arc::new(Requests { pod: vec![(RESOURCE.into(), Quantity::ONE)], ..Requests::default() });
-        let mut leeboard =
-            Self { policy, memory: Memory::default(), zones, replicas: Vec::new(), requests, born: 0, pod_steps: 0.0 };
-        for (zone, count) in Self::start(stage).into_iter().enumerate() {
-            (0..count).for_each(|_| leeboard.create(stage, zone, Cost::None, 0, 0));
+        let mut leeboard = Self {
+            policy,
+            memory: Memory::default(),
+            zones,
+            replicas: Vec::new(),
+            requests,
+            created: 0,
+            pod_rounds: 0.0,
+        };
+        for (zone, count) in Self::start(setup).into_iter().enumerate() {
+            (0..count).for_each(|_| leeboard.create(setup, zone, Cost::None, 0, 0));
         }
         leeboard
     }
 
     /// The split that it would have settled at under the first load.
-    fn start(stage: &Stage) -> Vec<u32> {
-        let (policy, load, target) = (stage.policy, stage.load.at(0), stage.feed.target);
+    fn start(setup: &ReplaySetup) -> Vec<u32> {
+        let (policy, load, target) = (setup.policy, setup.load.at(0), setup.feed.target);
         let by_zone = policy
             .zones
             .as_ref()
-            .filter(|_| stage.traffic == Traffic::Local && (stage.feed.is_zonal || stage.feed.metric.is_per_pod));
+            .filter(|_| setup.traffic == Traffic::Local && (setup.feed.is_zonal || setup.feed.metric.is_per_pod));
         let claim = |(name, load): (&String, &f64)| {
             let bounds = by_zone.map(|zones| zones.bounds(name));
-            let floor = bounds.map_or(0, |bounds| Stage::steady(*load, target, (bounds.min, bounds.max)));
+            let floor = bounds.map_or(0, |bounds| ReplaySetup::steady(*load, target, (bounds.min, bounds.max)));
             Claim { weight: 1, floor, ceiling: bounds.map_or(u32::MAX, |bounds| bounds.max), tie: 0 }
         };
-        let claims: Vec<Claim> = stage.load.names.iter().zip(load).map(claim).collect();
+        let claims: Vec<Claim> = setup.load.names.iter().zip(load).map(claim).collect();
         let least = sum(claims.iter().map(|claim| claim.floor)).max(policy.min).max(1);
-        apportion(Stage::steady(load.iter().sum(), target, (least, policy.max)), &claims)
+        apportion(ReplaySetup::steady(load.iter().sum(), target, (least, policy.max)), &claims)
     }
 
-    fn create(&mut self, stage: &Stage, zone: usize, cost: Cost, step: usize, ready_at: usize) {
-        self.born += 1;
+    fn create(&mut self, setup: &ReplaySetup, zone: usize, cost: Cost, round: usize, ready_at: usize) {
+        self.created += 1;
         let pod = Pod {
-            name: self.born.to_string().into(),
+            name: self.created.to_string().into(),
             node: Some(self.zones[zone].name.as_str().into()),
-            started: Some(stage.load.time(step)),
+            started: Some(setup.load.time(round)),
             requests: self.requests.clone(),
             cost,
             ..Pod::default()
         };
-        self.replicas.push(Replica { pod, zone, ready_at });
+        self.replicas.push(SimulatedPod { pod, zone, ready_at });
     }
 
     /// Adds pods as a ReplicaSet does. An unpinned pod goes to the emptiest zone.
-    fn grow(&mut self, stage: &Stage, step: usize, to: usize, aim: Option<&TargetSplit>) {
+    fn grow(&mut self, setup: &ReplaySetup, round: usize, to: usize, aim: Option<&TargetSplit>) {
         let mut sizes = vec![0; self.zones.len()];
         self.replicas.iter().for_each(|replica| sizes[replica.zone] += 1);
         let aimed = aim.iter().flat_map(|aim| &aim.zones);
         let aimed: Vec<_> = aimed.map(|aimed| self.zones.iter().position(|zone| *zone.name == *aimed.name)).collect();
         while self.replicas.len() < to {
             let counts: Vec<u32> = aimed.iter().map(|zone| zone.map_or(0, |zone| sizes[zone])).collect();
-            let birth = aim.and_then(|aim| aim.place_after(&counts, |_| true));
-            let pinned = birth.as_ref().and_then(|birth| self.zones.iter().position(|zone| *zone.name == *birth.zone));
+            let placement = aim.and_then(|aim| aim.place_after(&counts, |_| true));
+            let pinned = placement
+                .as_ref()
+                .and_then(|placement| self.zones.iter().position(|zone| *zone.name == *placement.zone));
             let zone = pinned.or_else(|| (0..sizes.len()).min_by_key(|zone| sizes[*zone])).unwrap_or(0);
-            let cost = birth.map_or(Cost::None, |birth| Cost::Standing(birth.cost));
-            self.create(stage, zone, cost, step, step + stage.startup);
+            let cost = placement.map_or(Cost::None, |placement| Cost::Standing(placement.cost));
+            self.create(setup, zone, cost, round, round + setup.startup);
             sizes[zone] += 1;
         }
     }
 
     /// Removes pods as a ReplicaSet does: the unready first, then the cheapest, those in the fullest zone, the newest.
     fn shrink(&mut self, to: usize) {
-        let order = |one: &Replica, index| (one.pod.is_ready(), one.pod.cost.effective(), Reverse(one.ready_at), index);
+        let order =
+            |one: &SimulatedPod, index| (one.pod.is_ready(), one.pod.cost.effective(), Reverse(one.ready_at), index);
         let mut queues = vec![BTreeSet::new(); self.zones.len()];
         for (index, replica) in self.replicas.iter().enumerate() {
             queues[replica.zone].insert(order(replica, index));
@@ -137,20 +147,20 @@ impl Leeboard {
         }
     }
 
-    fn read(&self, stage: &Stage, measured: &[Measured]) -> Reading {
-        let at = stage.load.time(measured[0].at);
+    fn read(&self, setup: &ReplaySetup, measured: &[ZoneMeasurement]) -> Reading {
+        let at = setup.load.time(measured[0].at);
         let sample = |value: f64| Sample::instant(quantity(value), at);
-        if stage.feed.metric.is_per_pod {
+        if setup.feed.metric.is_per_pod {
             let each: Vec<Sample> = measured.iter().map(|zone| sample(zone.each)).collect();
             // A pod that was starting has a CPU sample, which says nothing of the load.
-            let starting = stage.feed.metric.is_cpu.then(|| sample(0.0));
+            let starting = setup.feed.metric.is_cpu.then(|| sample(0.0));
             Reading::Pods(
                 self.replicas
                     .iter()
                     .map(|one| if one.ready_at <= measured[0].at { Some(each[one.zone]) } else { starting })
                     .collect(),
             )
-        } else if stage.feed.is_zonal {
+        } else if setup.feed.is_zonal {
             Reading::Zones(
                 self.zones.iter().zip(measured).map(|(zone, one)| (zone.name.clone(), Ok(sample(one.total)))).collect(),
             )
@@ -160,23 +170,23 @@ impl Leeboard {
     }
 }
 
-impl Autoscaler for Leeboard {
-    fn count(&mut self, stage: &Stage, step: usize, counts: &mut [Count]) {
-        counts.fill(Count::default());
-        for Replica { pod, zone, ready_at } in &mut self.replicas {
-            if *ready_at <= step && pod.phase == Phase::Pending {
-                let since = stage.load.time(*ready_at);
+impl Autoscaler for SimulatedLeeboard {
+    fn count(&mut self, setup: &ReplaySetup, round: usize, counts: &mut [ZonePodCount]) {
+        counts.fill(ZonePodCount::default());
+        for SimulatedPod { pod, zone, ready_at } in &mut self.replicas {
+            if *ready_at <= round && pod.phase == Phase::Pending {
+                let since = setup.load.time(*ready_at);
                 (pod.phase, pod.readiness) = (Phase::Running, Some(Readiness { ready: Some(true), since }));
             }
             counts[*zone].ordered += 1;
-            counts[*zone].ready += u32::from(*ready_at <= step);
+            counts[*zone].ready += u32::from(*ready_at <= round);
         }
     }
 
-    fn decide(&mut self, stage: &Stage, step: usize, measured: &[Measured]) -> Result<(), Error> {
-        self.pod_steps += self.replicas.len() as f64;
-        limits::work(self.pod_steps)?;
-        let (now, readings) = (stage.load.time(step), [self.read(stage, measured)]);
+    fn decide(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Result<(), Error> {
+        self.pod_rounds += self.replicas.len() as f64;
+        limits::work(self.pod_rounds)?;
+        let (now, readings) = (setup.load.time(round), [self.read(setup, measured)]);
         let pods: Vec<PodInZone> = self
             .replicas
             .iter()
@@ -199,7 +209,7 @@ impl Autoscaler for Leeboard {
         let plan = decide(&self.policy, &snapshot, &mut self.memory, now);
         if !plan.costs.is_empty() {
             let costs: HashMap<_, _> = plan.costs.iter().map(|write| (&write.pod, write.cost)).collect();
-            for Replica { pod, .. } in &mut self.replicas {
+            for SimulatedPod { pod, .. } in &mut self.replicas {
                 pod.cost = costs.get(&pod.name).copied().unwrap_or(pod.cost);
             }
         }
@@ -207,7 +217,7 @@ impl Autoscaler for Leeboard {
         match &plan.action {
             None => return Ok(()),
             Some(Action::Scale { to, .. }) => {
-                limits::count(stage, *to)?;
+                limits::count(setup, *to)?;
                 count = *to as usize;
             }
             Some(Action::Evict(doomed)) => self.replicas.retain(|one| one.pod.name != doomed.pod),
@@ -219,7 +229,7 @@ impl Autoscaler for Leeboard {
         if count < self.replicas.len() {
             self.shrink(count);
         } else {
-            self.grow(stage, step, count, plan.aim.as_ref());
+            self.grow(setup, round, count, plan.aim.as_ref());
         }
         self.memory.carried_out(&self.policy, &plan, now);
         Ok(())

@@ -83,7 +83,7 @@ pub(crate) fn percent(value: f64) -> String {
 pub(crate) mod tests {
     use jiff::{SignedDuration, Timestamp};
 
-    use crate::{Equal, Model, Outcome, Point, Report};
+    use crate::{ChartPoint, EqualHpa, Model, Outcome, Report};
 
     /// Each pair is the unserved percentage and the mean pods.
     pub(crate) fn report(ours: (f64, f64), hpa: (f64, f64)) -> Report {
@@ -94,7 +94,7 @@ pub(crate) mod tests {
             minutes_overloaded: 0.0,
             pod_churn: 0,
             final_split: vec![0],
-            curves: vec![vec![Point::default()]],
+            curves: vec![vec![ChartPoint::default()]],
         };
         Report {
             scaler: "web".into(),
@@ -107,7 +107,7 @@ pub(crate) mod tests {
             end: Timestamp::UNIX_EPOCH + SignedDuration::from_secs(15),
             zones: vec!["a".into()],
             policies: vec![outcome("leeboard", ours), outcome("hpa", hpa)],
-            equal_hpa: Some(Equal { target_percent: 55.0, mean_pods: 56.0 }),
+            equal_hpa: Some(EqualHpa { target_percent: 55.0, mean_pods: 56.0 }),
         }
     }
 

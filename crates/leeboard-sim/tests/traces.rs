@@ -1,16 +1,16 @@
 //! Exports read like a clean file, or are refused with their line and cause.
 
-use leeboard_sim::trace::{self, DateOrder, Gaps, Options, Read};
+use leeboard_sim::trace::{self, DateOrder, Gaps, Options, Trace};
 
 /// 2024-03-25T14:30:00Z.
 const START: i64 = 1_711_377_000;
 const CLEAN: &str = "time,a\n2024-03-25T14:30:00Z,1234.5\n2024-03-25T14:31:00Z,7\n";
 
-fn read(text: &str, zone: Option<&str>, options: &Options) -> Result<Read, String> {
+fn read(text: &str, zone: Option<&str>, options: &Options) -> Result<Trace, String> {
     trace::read("load.csv", text.as_bytes(), zone, options).map_err(|error| error.0)
 }
 
-fn plain(text: &str) -> Read {
+fn plain(text: &str) -> Trace {
     read(text, None, &Options::default()).unwrap_or_else(|error| panic!("{text}\n{error}"))
 }
 
@@ -20,11 +20,11 @@ fn refused(text: &str, expected: &str) {
     assert!(error.starts_with("load.csv") && error.contains(expected), "{text}\n{error}");
 }
 
-fn points(read: &Read, zone: usize) -> Vec<(i64, f64)> {
+fn points(read: &Trace, zone: usize) -> Vec<(i64, f64)> {
     read.series[zone].points.iter().map(|(time, value)| (time.as_second() - START, *value)).collect()
 }
 
-fn names(read: &Read) -> Vec<&str> {
+fn names(read: &Trace) -> Vec<&str> {
     read.series.iter().map(|series| series.name.as_str()).collect()
 }
 

@@ -25,7 +25,7 @@ Examples:
   leeboard simulate web.yaml --trace - -o json < query_range.json";
 
 /// A shorter run shows no progress.
-const PATIENCE: Duration = Duration::from_millis(500);
+const PROGRESS_AFTER: Duration = Duration::from_millis(500);
 /// `leeboard check` lists them all.
 const MAX_ERRORS: usize = 100;
 
@@ -73,7 +73,7 @@ pub struct Args {
     html: Option<PathBuf>,
     /// The form of the result
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: OutputFormat,
 }
 
 #[derive(Clone)]
@@ -107,7 +107,7 @@ enum Traffic {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum OutputFormat {
     Text,
     Json,
 }
@@ -153,8 +153,8 @@ pub fn run(args: &Args) -> Result<String> {
             .map_err(|error| miette!("--html {}: {error}; name a file that can be written", path.display()))?;
     }
     match args.output {
-        Format::Text => Ok(text(&report)),
-        Format::Json => Ok(safe_json(&serde_json::to_string_pretty(&report).into_diagnostic()?)),
+        OutputFormat::Text => Ok(text(&report)),
+        OutputFormat::Json => Ok(safe_json(&serde_json::to_string_pretty(&report).into_diagnostic()?)),
     }
 }
 
@@ -250,7 +250,7 @@ fn warn(args: &Args, scaler: &Scaler, report: &Report) {
 
 fn with_progress<T>(work: impl FnOnce(&dyn Fn(f64)) -> T) -> T {
     let (started, is_terminal) = (Instant::now(), std::io::stderr().is_terminal());
-    let is_shown = || is_terminal && started.elapsed() > PATIENCE;
+    let is_shown = || is_terminal && started.elapsed() > PROGRESS_AFTER;
     let result = work(&|done| {
         if is_shown() {
             eprint!("\rreplaying {:3.0}%", 100.0 * done);

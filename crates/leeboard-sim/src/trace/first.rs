@@ -5,18 +5,18 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, IgnoredAny, SeqAccess, Visitor};
 
 /// At most the first `N` items.
-pub(super) struct First<T, const N: usize> {
+pub(super) struct FirstItems<T, const N: usize> {
     pub items: Vec<T>,
     pub has_more: bool,
 }
 
-impl<'de, T: Deserialize<'de>, const N: usize> Deserialize<'de> for First<T, N> {
+impl<'de, T: Deserialize<'de>, const N: usize> Deserialize<'de> for FirstItems<T, N> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(Self { items: Vec::new(), has_more: false })
     }
 }
 
-impl<'de, T: Deserialize<'de>, const N: usize> Visitor<'de> for First<T, N> {
+impl<'de, T: Deserialize<'de>, const N: usize> Visitor<'de> for FirstItems<T, N> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,10 +2,14 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Column, Gaps, Sample, Source, quote};
+use super::{Column, Gaps, Sample, TraceFile, quote};
 use crate::Error;
 
-pub(super) fn settle(source: &Source, column: Column, notes: &mut Vec<String>) -> Result<Vec<(Timestamp, f64)>, Error> {
+pub(super) fn settle(
+    source: &TraceFile,
+    column: Column,
+    notes: &mut Vec<String>,
+) -> Result<Vec<(Timestamp, f64)>, Error> {
     let (name, mut samples) = (quote(&column.name), column.samples);
     samples.sort_by_key(|sample| sample.time);
     check(source, &name, &samples)?;
@@ -56,7 +60,7 @@ pub(super) fn settle(source: &Source, column: Column, notes: &mut Vec<String>) -
     Ok(points)
 }
 
-fn check(source: &Source, name: &str, samples: &[Sample]) -> Result<(), Error> {
+fn check(source: &TraceFile, name: &str, samples: &[Sample]) -> Result<(), Error> {
     for sample in samples {
         if let Some(value) = sample.value().filter(|value| *value < 0.0 || !value.is_finite()) {
             let cause = format!("{name} is {value} at {}; load must be finite and not negative", sample.time);

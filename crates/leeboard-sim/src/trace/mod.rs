@@ -47,7 +47,7 @@ pub enum DateOrder {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Read {
+pub struct Trace {
     pub series: Vec<Series>,
     /// What was filled in or left out, for the user to see.
     pub notes: Vec<String>,
@@ -84,15 +84,15 @@ impl Sample {
 }
 
 /// What the caller asked for, and the wording of faults in this file.
-struct Source<'a> {
+struct TraceFile<'a> {
     file: &'a str,
     zone: Option<&'a str>,
     options: &'a Options,
 }
 
 /// With `zone`, the file is that one zone. Without, each value column or series is a zone.
-pub fn read(file: &str, bytes: &[u8], zone: Option<&str>, options: &Options) -> Result<Read, Error> {
-    let source = Source { file, zone, options };
+pub fn read(file: &str, bytes: &[u8], zone: Option<&str>, options: &Options) -> Result<Trace, Error> {
+    let source = TraceFile { file, zone, options };
     let too_large =
         || source.error(None, format!("it is over {} MiB; export a shorter range or a longer step", MAX_BYTES >> 20));
     if bytes.len() > MAX_BYTES {
@@ -127,10 +127,10 @@ pub fn read(file: &str, bytes: &[u8], zone: Option<&str>, options: &Options) -> 
     }
     // The replay breaks ties by the order of zones, which must not depend on the order of columns.
     series.sort_by(|one, other| one.name.cmp(&other.name));
-    Ok(Read { series, notes })
+    Ok(Trace { series, notes })
 }
 
-impl Source<'_> {
+impl TraceFile<'_> {
     fn say(&self, line: Option<usize>, text: impl Display) -> String {
         match line {
             Some(line) => format!("{}, line {line}: {text}", self.file),

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::first::First;
-use super::{Column, MAX_COLUMNS, Sample, Source, quote};
+use super::first::FirstItems;
+use super::{Column, MAX_COLUMNS, Sample, TraceFile, quote};
 use crate::Error;
 
 /// Prometheus itself gives at most 11,000.
@@ -17,22 +17,22 @@ const MAX_LABEL_BYTES: usize = 64 << 10;
 const MAX_WARNINGS: usize = 20;
 
 #[derive(Deserialize)]
-struct Answer<'a> {
+struct QueryResponse<'a> {
     error: Option<String>,
-    warnings: Option<First<String, MAX_WARNINGS>>,
+    warnings: Option<FirstItems<String, MAX_WARNINGS>>,
     #[serde(borrow)]
-    data: Option<Data<'a>>,
+    data: Option<QueryData<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Data<'a> {
+struct QueryData<'a> {
     #[serde(borrow)]
-    result: First<Stream<'a>, MAX_COLUMNS>,
+    result: FirstItems<RawSeries<'a>, MAX_COLUMNS>,
 }
 
 /// Its parts stay text until they are needed, so that only one series at a time is held in two forms.
 #[derive(Deserialize)]
-struct Stream<'a> {
+struct RawSeries<'a> {
     #[serde(borrow)]
     metric: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -40,14 +40,15 @@ struct Stream<'a> {
 }
 
 #[derive(Deserialize)]
-struct Pair<'a>(f64, #[serde(borrow)] Cow<'a, str>);
+struct TimeAndValue<'a>(f64, #[serde(borrow)] Cow<'a, str>);
 
 type Labels = BTreeMap<String, String>;
 
-pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Result<Vec<Column>, Error> {
+pub(super) fn read(source: &TraceFile, text: &str, notes: &mut Vec<String>) -> Result<Vec<Column>, Error> {
     let wrong =
         |line, cause: &str| source.error(line, format!("{cause}; save the whole answer of /api/v1/query_range"));
-    let answer: Answer = serde_json::from_str(text).map_err(|error| wrong(Some(error.line()), &error.to_string()))?;
+    let answer: QueryResponse =
+        serde_json::from_str(text).map_err(|error| wrong(Some(error.line()), &error.to_string()))?;
     if let Some(error) = answer.error {
         return Err(
             source.error(None, format!("Prometheus answered {}; fix the query and export again", quote(&error)))
@@ -77,7 +78,8 @@ pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Resu
     for at in source.choose(&names.iter().map(String::as_str).collect::<Vec<_>>())? {
         let name = names[at].clone();
         let values = streams.items[at].values.and_then(|values| serde_json::from_str(values.get()).ok());
-        let values: First<Pair, MAX_VALUES> = values.ok_or_else(|| wrong(None, "it is not a range of numbers"))?;
+        let values: FirstItems<TimeAndValue, MAX_VALUES> =
+            values.ok_or_else(|| wrong(None, "it is not a range of numbers"))?;
         if values.has_more {
             let cause =
                 format!("{} has over {MAX_VALUES} values; export a shorter range or a longer step", quote(&name));
@@ -85,7 +87,7 @@ pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Resu
         }
         // The two more are for the gaps that may be added below.
         let mut samples = Vec::with_capacity(values.items.len() + 2);
-        for Pair(seconds, value) in &values.items {
+        for TimeAndValue(seconds, value) in &values.items {
             let fault =
                 |cause: &str| source.error(None, format!("[{seconds}, {}] in {} {cause}", quote(value), quote(&name)));
             let time = time(*seconds).ok_or_else(|| fault("has a time that is not epoch seconds"))?;

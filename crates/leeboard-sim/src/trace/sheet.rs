@@ -4,7 +4,7 @@ use std::io::Read;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::{MAX_COLUMNS, Source, number, time};
+use super::{MAX_COLUMNS, TraceFile, number, time};
 use crate::Error;
 
 /// The first value must come within this many rows that are not empty.
@@ -46,7 +46,7 @@ pub(super) struct Sheet<'a> {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn find(source: &Source, text: &'a str) -> Result<Self, Error> {
+    pub fn find(source: &TraceFile, text: &'a str) -> Result<Self, Error> {
         let separators = match text.trim_start_matches('"').as_bytes() {
             [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, ..] if separator.is_ascii() => vec![*separator],
             // The comma comes last, since it is also a decimal mark.

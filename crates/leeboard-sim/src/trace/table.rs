@@ -1,7 +1,7 @@
 //! Reads the value columns of a CSV file.
 
 use super::sheet::{MAX_ROW_BYTES, Sheet};
-use super::{Column, MAX_COLUMNS, Sample, Source, number, quote, time};
+use super::{Column, MAX_COLUMNS, Sample, TraceFile, number, quote, time};
 use crate::Error;
 
 /// Short rows stand for many empty cells, so the file's size alone does not bound memory.
@@ -9,7 +9,7 @@ const MAX_CELLS: usize = 16_000_000;
 
 /// What a whole column shows about how to read its cells.
 #[derive(Clone, Default)]
-struct Survey {
+struct ColumnFormat {
     /// Some cell is a number, or starts like one: a column with units must be refused, not left out.
     numbers: bool,
     text: bool,
@@ -17,7 +17,7 @@ struct Survey {
     commas: bool,
 }
 
-pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Result<Vec<Column>, Error> {
+pub(super) fn read(source: &TraceFile, text: &str, notes: &mut Vec<String>) -> Result<Vec<Column>, Error> {
     let sheet = Sheet::find(source, text)?;
     let width = sheet
         .header()
@@ -28,7 +28,7 @@ pub(super) fn read(source: &Source, text: &str, notes: &mut Vec<String>) -> Resu
         return Err(source.error(None, format!("it has over {MAX_COLUMNS} columns; export one column for each zone")));
     }
     let values: Vec<_> = (0..width).filter(|at| *at != sheet.time && Some(*at) != sheet.clock).collect();
-    let (mut surveys, mut order, mut rows) = (vec![Survey::default(); width], source.options.date_order, 0);
+    let (mut surveys, mut order, mut rows) = (vec![ColumnFormat::default(); width], source.options.date_order, 0);
     for row in sheet.body() {
         if row.is_cut {
             let cause = format!("a row has over {} MiB; check for a quote that is not closed", MAX_ROW_BYTES >> 20);
@@ -108,7 +108,7 @@ fn name_of(sheet: &Sheet, at: usize) -> Option<String> {
     Some(full.unwrap_or(header).cell(at).to_owned()).filter(|name| !name.is_empty())
 }
 
-impl Survey {
+impl ColumnFormat {
     fn add(&mut self, cell: &str) {
         if number::is_missing(cell) {
             return;

@@ -9,10 +9,10 @@ use kube::client::Body;
 use miette::{Result, bail, miette};
 use serde_json::Value;
 
-use super::subject::{Kind, Subject};
+use super::scaler_ref::{ScalerKind, ScalerRef};
 use crate::text::plain;
 
-pub struct Found {
+pub struct FetchedScaler {
     /// Kind, namespace and name.
     pub title: String,
     pub object: Value,
@@ -20,10 +20,14 @@ pub struct Found {
     pub now: Timestamp,
 }
 
-pub async fn fetch(config: kube::Config, Subject { kind, name }: &Subject, deadline: SignedDuration) -> Result<Found> {
+pub async fn fetch(
+    config: kube::Config,
+    ScalerRef { kind, name }: &ScalerRef,
+    deadline: SignedDuration,
+) -> Result<FetchedScaler> {
     let (namespace, plural) = (&config.default_namespace, kind.plural());
     let (title, scope, list) = match kind {
-        Kind::Nodes => (format!("{} {name}", kind.name()), String::new(), ""),
+        ScalerKind::Nodes => (format!("{} {name}", kind.name()), String::new(), ""),
         _ => (format!("{} {namespace}/{name}", kind.name()), format!("namespaces/{namespace}/"), " -A"),
     };
     let path = format!("/apis/leeboard.dev/v1alpha1/{scope}{plural}/{name}");
@@ -53,7 +57,7 @@ pub async fn fetch(config: kube::Config, Subject { kind, name }: &Subject, deadl
         status => bail!("cannot read {title}: {server} answered {status}: {said}"),
     }
     let date = head.headers.get(http::header::DATE).and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
-    Ok(Found { title, object, now: date.unwrap_or_else(Timestamp::now) })
+    Ok(FetchedScaler { title, object, now: date.unwrap_or_else(Timestamp::now) })
 }
 
 async fn get(config: kube::Config, path: &str) -> Result<(http::response::Parts, Vec<u8>), Box<dyn Error>> {

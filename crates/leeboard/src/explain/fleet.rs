@@ -3,9 +3,9 @@
 use leeboard_core::apportion::sum;
 use leeboard_core::fleet::{FleetDecision, MemberAccount, ReplicaBounds};
 
-use super::page::{Page, Tone, counted};
+use super::page::{TerminalPage, TextStyle, counted};
 
-pub fn write(page: &mut Page, decision: &FleetDecision) {
+pub fn write(page: &mut TerminalPage, decision: &FleetDecision) {
     let members = &decision.members;
     if members.is_empty() {
         page.heading("Stopped before reading any member");
@@ -17,16 +17,16 @@ pub fn write(page: &mut Page, decision: &FleetDecision) {
         let charges = members.iter().filter(|member| !member.reassigned).map(|member| member.charged);
         let terms = charges.clone().map(|charge| charge.to_string()).reduce(|a, b| format!("{a} + {b}"));
         let (terms, total, max) = (terms.unwrap_or("0".into()), sum(charges), decision.bounds.max);
-        page.fact("Budget", Tone::Plain, format!("{terms} = {total} of maxReplicas {max} is handed out"));
+        page.fact("Budget", TextStyle::Plain, format!("{terms} = {total} of maxReplicas {max} is handed out"));
     }
     page.notes("Blocked", &decision.blocked);
     page.notes("Conflict", &decision.conflict);
     page.notes("Last round", &decision.transfer);
     if let Some(time) = decision.round_at {
-        page.fact("", Tone::Plain, page.past(time));
+        page.fact("", TextStyle::Plain, page.past(time));
     }
     if let Some(time) = decision.next_round {
-        page.fact("Next round", Tone::Plain, format!("not before {}", page.future(time)));
+        page.fact("Next round", TextStyle::Plain, format!("not before {}", page.future(time)));
     }
     if members.is_empty() {
         return;
@@ -54,7 +54,7 @@ fn row(member: &MemberAccount) -> [String; 8] {
 }
 
 /// A section for a member of which the table does not say everything.
-fn details(page: &mut Page, member: &MemberAccount) {
+fn details(page: &mut TerminalPage, member: &MemberAccount) {
     let share = if member.reassigned { "has gone to the others" } else { "is reserved for it" };
     let goal = member.goal.filter(|goal| Some(*goal) != member.grant);
     let unconfirmed = member.grant.filter(|_| member.confirmed_at.is_none());
@@ -73,6 +73,6 @@ fn details(page: &mut Page, member: &MemberAccount) {
     page.notes("Problem", &member.problem);
     page.notes("Limit", &member.short);
     for (label, text) in facts {
-        text.into_iter().for_each(|text| page.fact(label, Tone::Plain, text));
+        text.into_iter().for_each(|text| page.fact(label, TextStyle::Plain, text));
     }
 }

@@ -6,7 +6,7 @@ mod nodes;
 mod page;
 mod readings;
 mod replicas;
-mod subject;
+mod scaler_ref;
 
 use std::io::IsTerminal;
 
@@ -16,9 +16,9 @@ use miette::{Result, miette};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::fetch::{Found, fetch};
-use self::page::{Page, Tone, span};
-use self::subject::{Kind, Subject};
+use self::fetch::{FetchedScaler, fetch};
+use self::page::{TerminalPage, TextStyle, span};
+use self::scaler_ref::{ScalerKind, ScalerRef};
 use crate::run::Cluster;
 use crate::text::{json as safe_json, plain};
 
@@ -35,13 +35,13 @@ const STALE_AFTER: SignedDuration = SignedDuration::from_mins(5);
 pub struct Args {
     /// A PodScaler, FleetScaler or NodeScaler
     #[arg(value_name = "KIND/NAME")]
-    subject: Subject,
+    scaler: ScalerRef,
     /// The object's namespace [default: that of the context]
-    #[arg(short, long, value_name = "NS", value_parser = subject::name)]
+    #[arg(short, long, value_name = "NS", value_parser = scaler_ref::name)]
     namespace: Option<String>,
     /// How to print the decision
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: OutputFormat,
     /// How long to wait for the API server
     #[arg(long, value_name = "DURATION", default_value = "10s")]
     request_timeout: Span,
@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum OutputFormat {
     Text,
     Json,
 }
@@ -61,14 +61,14 @@ pub async fn run(args: Args) -> Result<String> {
     if let Some(namespace) = args.namespace {
         config.default_namespace = namespace;
     }
-    let found = fetch(config, &args.subject, args.request_timeout.0).await?;
+    let found = fetch(config, &args.scaler, args.request_timeout.0).await?;
     match args.output {
-        Format::Text => text(args.subject.kind, &found),
-        Format::Json => Ok(as_json(&args.subject, &found)),
+        OutputFormat::Text => text(args.scaler.kind, &found),
+        OutputFormat::Json => Ok(as_json(&args.scaler, &found)),
     }
 }
 
-impl Found {
+impl FetchedScaler {
     fn decision(&self) -> &Value {
         &self.object["status"]["decision"]
     }
@@ -106,30 +106,30 @@ impl Found {
     }
 }
 
-fn text(kind: Kind, found: &Found) -> Result<String> {
+fn text(kind: ScalerKind, found: &FetchedScaler) -> Result<String> {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-    let mut page = Page::new(found.now, std::io::stdout().is_terminal() && !is_set("NO_COLOR") && !is_dumb);
+    let mut page = TerminalPage::new(found.now, std::io::stdout().is_terminal() && !is_set("NO_COLOR") && !is_dumb);
     let when = found.decided().map(|time| format!(", decided {}", page.past(time)));
-    page.line(0, Tone::Strong, format!("{}{}", found.title, when.unwrap_or_default()));
+    page.line(0, TextStyle::Strong, format!("{}{}", found.title, when.unwrap_or_default()));
     for warning in found.warnings() {
-        page.line(0, Tone::Warning, format!("Warning: {warning}"));
+        page.line(0, TextStyle::Warning, format!("Warning: {warning}"));
     }
     match kind {
         _ if found.decision().is_null() => {}
-        Kind::Pods => replicas::write(&mut page, &found.read()?),
-        Kind::Fleet => fleet::write(&mut page, &found.read()?),
-        Kind::Nodes => nodes::write(&mut page, &found.read()?),
+        ScalerKind::Pods => replicas::write(&mut page, &found.read()?),
+        ScalerKind::Fleet => fleet::write(&mut page, &found.read()?),
+        ScalerKind::Nodes => nodes::write(&mut page, &found.read()?),
     }
     Ok(page.finish())
 }
 
 /// The decision is passed on as it is stored, so that fields of a newer controller are kept.
-fn as_json(subject: &Subject, found: &Found) -> String {
+fn as_json(scaler: &ScalerRef, found: &FetchedScaler) -> String {
     let answer = json!({
-        "kind": subject.kind.name(),
+        "kind": scaler.kind.name(),
         "namespace": found.object["metadata"]["namespace"],
-        "name": subject.name,
+        "name": scaler.name,
         "generation": found.object["metadata"]["generation"],
         "observedGeneration": found.object["status"]["observedGeneration"],
         "ageSeconds": found.age().map(|age| age.as_secs()),

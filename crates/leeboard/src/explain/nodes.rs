@@ -5,9 +5,9 @@ use leeboard_core::nodes::{NodeDecision, NodeMove, PoolRecord};
 use leeboard_core::replicas::Wait;
 use leeboard_core::{Reason, some_of};
 
-use super::page::{Page, Tone, counted, said};
+use super::page::{TerminalPage, TextStyle, counted, said};
 
-pub fn write(page: &mut Page, decision: &NodeDecision) {
+pub fn write(page: &mut TerminalPage, decision: &NodeDecision) {
     let nodes = counted(sum(decision.pools.iter().map(|pool| pool.nodes)), "node");
     page.heading(match &decision.moving {
         _ if decision.pools.is_empty() => "Stopped before reading any pool".into(),
@@ -24,11 +24,11 @@ pub fn write(page: &mut Page, decision: &NodeDecision) {
     page.wait("Waiting", brief.as_ref().or(decision.waiting.as_ref()));
     let until = decision.waiting.as_ref().and_then(|wait| wait.until);
     if let Some(time) = decision.next_try.filter(|time| Some(*time) != until && *time > decision.time) {
-        page.fact("Next try", Tone::Plain, page.future(time));
+        page.fact("Next try", TextStyle::Plain, page.future(time));
     }
     page.notes("Last move", &decision.outcome);
     if decision.failures > 0 {
-        page.fact("Given up", Tone::Warning, format!("{} in a row", counted(decision.failures, "move")));
+        page.fact("Given up", TextStyle::Warning, format!("{} in a row", counted(decision.failures, "move")));
     }
     if let Some(step) = &decision.moving {
         moving(page, step);
@@ -41,7 +41,7 @@ pub fn write(page: &mut Page, decision: &NodeDecision) {
     each_node(page, decision);
 }
 
-fn row(page: &Page, decision: &NodeDecision, pool: &PoolRecord) -> [String; 4] {
+fn row(page: &TerminalPage, decision: &NodeDecision, pool: &PoolRecord) -> [String; 4] {
     let mut state = pool.unavailable.as_ref().map_or("available".into(), |why| format!("none: {}", said(why)));
     if let Some(memory) = decision.ledger.pools.get(&pool.name) {
         let until = memory.resting.as_ref().and_then(|rest| rest.until).filter(|until| *until > decision.time);
@@ -53,23 +53,23 @@ fn row(page: &Page, decision: &NodeDecision, pool: &PoolRecord) -> [String; 4] {
     [pool.name.clone(), pool.priority.to_string(), pool.nodes.to_string(), state]
 }
 
-fn moving(page: &mut Page, step: &NodeMove) {
+fn moving(page: &mut TerminalPage, step: &NodeMove) {
     page.heading(format!("{} {}", if step.shrinking { "Scale-in of" } else { "Move back from" }, step.node));
     let stage = if step.draining { "evicting its pods, one at a time" } else { "proving that its pods have room" };
-    page.fact("Step", Tone::Plain, stage);
-    page.fact("To", Tone::Plain, step.to.join(", "));
-    page.fact("Started", Tone::Plain, page.past(step.started));
-    page.fact("Deadline", Tone::Plain, page.future(step.deadline));
+    page.fact("Step", TextStyle::Plain, stage);
+    page.fact("To", TextStyle::Plain, step.to.join(", "));
+    page.fact("Started", TextStyle::Plain, page.past(step.started));
+    page.fact("Deadline", TextStyle::Plain, page.future(step.deadline));
     if let Some(awaited) = &step.awaited {
         let text = format!("{} {}; its replacement is not ready yet", awaited.pod, page.ago(awaited.since));
-        page.fact("Evicted", Tone::Plain, text);
+        page.fact("Evicted", TextStyle::Plain, text);
     }
     if !step.pods_to_move.is_empty() {
-        page.fact("Yet to go", Tone::Plain, some_of(step.pods_to_move.iter().map(|pod_to_move| &pod_to_move.pod)));
+        page.fact("Yet to go", TextStyle::Plain, some_of(step.pods_to_move.iter().map(|pod_to_move| &pod_to_move.pod)));
     }
 }
 
-fn each_node(page: &mut Page, decision: &NodeDecision) {
+fn each_node(page: &mut TerminalPage, decision: &NodeDecision) {
     let mut facts = Vec::new();
     facts.extend(decision.kept.iter().map(|kept| ("Kept", format!("{}: {}", kept.node, kept.why))));
     facts.extend(
@@ -92,5 +92,5 @@ fn each_node(page: &mut Page, decision: &NodeDecision) {
     if !facts.is_empty() {
         page.heading("Nodes");
     }
-    facts.into_iter().for_each(|(label, text)| page.fact(label, Tone::Plain, text));
+    facts.into_iter().for_each(|(label, text)| page.fact(label, TextStyle::Plain, text));
 }

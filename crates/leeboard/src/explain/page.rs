@@ -9,25 +9,25 @@ use crate::text::plain;
 const LABEL_WIDTH: usize = 11;
 
 #[derive(Clone, Copy)]
-pub enum Tone {
+pub enum TextStyle {
     Plain,
     Strong,
     Warning,
 }
 
-impl Tone {
+impl TextStyle {
     pub fn of(note: &Note) -> Self {
         if note.reason.is_warning() { Self::Warning } else { Self::Plain }
     }
 }
 
-pub struct Page {
+pub struct TerminalPage {
     text: String,
     now: Timestamp,
     colour: bool,
 }
 
-impl Page {
+impl TerminalPage {
     pub fn new(now: Timestamp, colour: bool) -> Self {
         Self { text: String::new(), now, colour }
     }
@@ -36,10 +36,10 @@ impl Page {
         self.text
     }
 
-    pub fn line(&mut self, depth: usize, tone: Tone, text: impl AsRef<str>) {
-        let (start, end) = match tone {
-            Tone::Strong if self.colour => ("\x1b[1m", "\x1b[0m"),
-            Tone::Warning if self.colour => ("\x1b[33m", "\x1b[0m"),
+    pub fn line(&mut self, depth: usize, style: TextStyle, text: impl AsRef<str>) {
+        let (start, end) = match style {
+            TextStyle::Strong if self.colour => ("\x1b[1m", "\x1b[0m"),
+            TextStyle::Warning if self.colour => ("\x1b[33m", "\x1b[0m"),
             _ => ("", ""),
         };
         self.text += &format!("{}{start}{}{end}\n", "  ".repeat(depth), plain(text.as_ref()).trim_end());
@@ -47,28 +47,28 @@ impl Page {
 
     /// Starts a section.
     pub fn heading(&mut self, text: impl AsRef<str>) {
-        self.heading_in(Tone::Strong, text);
+        self.heading_in(TextStyle::Strong, text);
     }
 
-    pub fn heading_in(&mut self, tone: Tone, text: impl AsRef<str>) {
+    pub fn heading_in(&mut self, style: TextStyle, text: impl AsRef<str>) {
         self.text.push('\n');
-        self.line(0, if matches!(tone, Tone::Plain) { Tone::Strong } else { tone }, text);
+        self.line(0, if matches!(style, TextStyle::Plain) { TextStyle::Strong } else { style }, text);
     }
 
-    pub fn fact(&mut self, label: &str, tone: Tone, text: impl AsRef<str>) {
-        self.line(1, tone, format!("{label:LABEL_WIDTH$} {}", text.as_ref()));
+    pub fn fact(&mut self, label: &str, style: TextStyle, text: impl AsRef<str>) {
+        self.line(1, style, format!("{label:LABEL_WIDTH$} {}", text.as_ref()));
     }
 
     pub fn notes<'a>(&mut self, label: &str, notes: impl IntoIterator<Item = &'a Note>) {
         for note in notes {
-            self.fact(label, Tone::of(note), said(note));
+            self.fact(label, TextStyle::of(note), said(note));
         }
     }
 
     pub fn wait(&mut self, label: &str, wait: Option<&Wait>) {
         self.notes(label, wait.map(|wait| &wait.note));
         if let Some(until) = wait.and_then(|wait| wait.until) {
-            self.fact("Until", Tone::Plain, self.future(until));
+            self.fact("Until", TextStyle::Plain, self.future(until));
         }
     }
 
@@ -81,7 +81,7 @@ impl Page {
             let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
                 if column == 0 || column == N - 1 { format!("{cell:width$}") } else { format!("{cell:>width$}") }
             });
-            self.line(1, Tone::Plain, cells.collect::<Vec<_>>().join("  "));
+            self.line(1, TextStyle::Plain, cells.collect::<Vec<_>>().join("  "));
         }
     }
 
@@ -139,8 +139,8 @@ mod tests {
 
     #[test]
     fn colour_wraps_a_line_whose_own_escapes_are_spelled_out() {
-        let mut page = Page::new(Timestamp::UNIX_EPOCH, true);
-        page.line(0, Tone::Warning, "a\x1b[2J\nb");
+        let mut page = TerminalPage::new(Timestamp::UNIX_EPOCH, true);
+        page.line(0, TextStyle::Warning, "a\x1b[2J\nb");
         assert_eq!(page.finish(), "\x1b[33ma\\u{1b}[2J\\nb\x1b[0m\n");
     }
 }

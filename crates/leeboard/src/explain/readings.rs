@@ -3,9 +3,9 @@
 use leeboard_core::Quantity;
 use leeboard_core::replicas::{Meaning, MetricRecord, Proposal, Rule};
 
-use super::page::{Page, Tone, counted, said, width};
+use super::page::{TerminalPage, TextStyle, counted, said, width};
 
-pub fn write(page: &mut Page, metric: &MetricRecord, leads: bool) {
+pub fn write(page: &mut TerminalPage, metric: &MetricRecord, leads: bool) {
     let meaning = match metric.meaning {
         Meaning::Utilization => "a mean over pods, as a share of their requests",
         Meaning::Mean => "a mean over pods",
@@ -19,12 +19,12 @@ pub fn write(page: &mut Page, metric: &MetricRecord, leads: bool) {
 
     let width = width(metric.proposals.iter().map(place));
     for proposal in &metric.proposals {
-        let (tone, first) = match &proposal.problem {
-            Some(problem) => (Tone::Warning, format!("no usable reading: {}", said(problem))),
-            None => (Tone::Plain, reading(page, metric, proposal)),
+        let (style, first) = match &proposal.problem {
+            Some(problem) => (TextStyle::Warning, format!("no usable reading: {}", said(problem))),
+            None => (TextStyle::Plain, reading(page, metric, proposal)),
         };
-        page.line(1, tone, format!("{:width$}  {first}", place(proposal)));
-        page.line(1, Tone::Plain, format!("{:width$}  {}", "", working(metric, proposal)));
+        page.line(1, style, format!("{:width$}  {first}", place(proposal)));
+        page.line(1, TextStyle::Plain, format!("{:width$}  {}", "", working(metric, proposal)));
     }
 }
 
@@ -36,7 +36,7 @@ fn amount(metric: &MetricRecord, value: Quantity) -> String {
     format!("{value:.3}{}", if metric.meaning == Meaning::Utilization { "%" } else { "" })
 }
 
-fn reading(page: &Page, metric: &MetricRecord, proposal: &Proposal) -> String {
+fn reading(page: &TerminalPage, metric: &MetricRecord, proposal: &Proposal) -> String {
     let Some(value) = proposal.value else { return "nothing to read".into() };
     let mut text = amount(metric, value);
     text += &match metric.meaning {

@@ -3,20 +3,20 @@
 use leeboard_core::replicas::{Decision, ZoneRecord};
 use leeboard_core::zones::ZoneState;
 
-use super::page::{Page, Tone, counted, said};
+use super::page::{TerminalPage, TextStyle, counted, said};
 use super::readings;
 
-pub fn write(page: &mut Page, decision: &Decision) {
+pub fn write(page: &mut TerminalPage, decision: &Decision) {
     page.heading(verdict(decision));
     page.notes("Blocked", &decision.blocked);
     page.notes("Did", &decision.action);
     page.notes("Limit", &decision.limits);
     page.wait("Waiting", decision.waiting.as_ref());
     for metric in decision.metrics.iter().filter(|metric| metric.proposals.iter().any(|one| one.problem.is_some())) {
-        page.fact("Unread", Tone::Warning, format!("metric {}, see below", metric.name));
+        page.fact("Unread", TextStyle::Warning, format!("metric {}, see below", metric.name));
     }
     if !decision.victims.is_empty() {
-        page.fact("Next to go", Tone::Plain, decision.victims.join(", "));
+        page.fact("Next to go", TextStyle::Plain, decision.victims.join(", "));
     }
     page.notes("Ranking", &decision.ranking);
 
@@ -24,8 +24,9 @@ pub fn write(page: &mut Page, decision: &Decision) {
         readings::write(page, metric, decision.metrics.len() > 1 && decision.leading.as_ref() == Some(&metric.name));
     }
     if decision.pinning.is_some() || !decision.zones.is_empty() {
-        let (tone, why) = decision.pinning.as_ref().map(|note| (Tone::of(note), format!(": {}", said(note)))).unzip();
-        page.heading_in(tone.unwrap_or(Tone::Plain), format!("Zones{}", why.unwrap_or_default()));
+        let (style, why) =
+            decision.pinning.as_ref().map(|note| (TextStyle::of(note), format!(": {}", said(note)))).unzip();
+        page.heading_in(style.unwrap_or(TextStyle::Plain), format!("Zones{}", why.unwrap_or_default()));
     }
     if !decision.zones.is_empty() {
         let rows: Vec<_> = decision.zones.iter().map(|zone| row(page, zone)).collect();
@@ -43,7 +44,7 @@ fn verdict(decision: &Decision) -> String {
     format!("Had {}, wants {wanted}; the plan is to {plan}{idle}", counted(current, "replica"))
 }
 
-fn row(page: &Page, zone: &ZoneRecord) -> [String; 7] {
+fn row(page: &TerminalPage, zone: &ZoneRecord) -> [String; 7] {
     let change = i64::from(zone.planned) - i64::from(zone.current);
     let remarks = [
         (change != 0).then(|| format!("{change:+}")),

@@ -3,13 +3,13 @@
 use std::str::FromStr;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ScalerKind {
     Pods,
     Fleet,
     Nodes,
 }
 
-impl Kind {
+impl ScalerKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Pods => "PodScaler",
@@ -24,12 +24,12 @@ impl Kind {
 }
 
 #[derive(Clone)]
-pub struct Subject {
-    pub kind: Kind,
+pub struct ScalerRef {
+    pub kind: ScalerKind,
     pub name: String,
 }
 
-impl FromStr for Subject {
+impl FromStr for ScalerRef {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -38,7 +38,9 @@ impl FromStr for Subject {
         // `kubectl get -o name` adds the group.
         let kind = kind.strip_suffix(".leeboard.dev").unwrap_or(&kind);
         let kind = kind.strip_suffix('s').unwrap_or(kind);
-        let kind = [Kind::Pods, Kind::Fleet, Kind::Nodes].into_iter().find(|one| one.name().eq_ignore_ascii_case(kind));
+        let kind = [ScalerKind::Pods, ScalerKind::Fleet, ScalerKind::Nodes]
+            .into_iter()
+            .find(|one| one.name().eq_ignore_ascii_case(kind));
         Ok(Self { kind: kind.ok_or("the kind must be podscaler, fleetscaler or nodescaler")?, name: name(rest)? })
     }
 }
