@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
-use leeboard_sim::{Model, Series, simulate};
+use leeboard_sim::{Model, Scenario, Series};
 use serde_json::Value;
 
 /// A larger replay is slow, which is no fault.
@@ -29,7 +29,8 @@ pub fn replay(scaler: &Scaler, zones: &[Series]) {
         return;
     }
     let model = Model { mean_pods: Some(2.0), ..Model::default() };
-    for outcome in simulate(scaler, zones, &model, &|_| {}).iter().flat_map(|report| &report.policies) {
+    let scenario = Scenario { model, ..Scenario::new(scaler, zones) };
+    for outcome in scenario.compare(&|_| {}).iter().flat_map(|report| &report.policies) {
         let is_sound = (0.0..=100.000_001).contains(&outcome.unserved_percent) && outcome.mean_pods.is_finite();
         assert!(
             is_sound,

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use jiff::SignedDuration;
 use leeboard_api::pod_scaler::PodScalerSpec;
-use leeboard_sim::{Model, example, simulate, simulate_hpa};
+use leeboard_sim::{AutoscalerKind, Scenario, example};
 
-const ROUNDS: usize = 3;
+const RUNS: usize = 3;
 
 fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
     let started = Instant::now();
@@ -24,16 +24,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut manifest: serde_json::Value = serde_json::from_str(example::MANIFEST)?;
     let spec: PodScalerSpec = serde_json::from_value(manifest["spec"].take())?;
     let scaler = spec.resolve("example".into(), &BTreeMap::new(), SignedDuration::from_secs(15))?;
-    let (model, loads) = (Model::default(), [example::load(11), example::load(110)]);
-    // The sizes take turns, so that a busy spell of the machine slows both.
+    let loads = [example::load(11), example::load(110)];
+
+    // The sizes alternate, so that a busy spell of the machine slows both.
     let mut best = [(f64::MAX, f64::MAX); 2];
-    for _ in 0..ROUNDS {
+    for _ in 0..RUNS {
         for (load, (all, hpa)) in loads.iter().zip(&mut best) {
-            *all = all.min(seconds(|| simulate(&scaler, load, &model, &|_| {}).expect("the example is valid")));
-            *hpa = hpa.min(seconds(|| simulate_hpa(&scaler, load, &model).expect("the example is valid")));
+            let scenario = Scenario::new(&scaler, load);
+            *all = all.min(seconds(|| scenario.compare(&|_| {}).expect("the example is valid")));
+            *hpa = hpa.min(seconds(|| scenario.replay(AutoscalerKind::Hpa).expect("the example is valid")));
         }
     }
-    println!("best of {ROUNDS}  whole report  one HPA alone");
+    println!("best of {RUNS}  whole report  one HPA alone");
     for (days, (all, hpa)) in [11, 110].into_iter().zip(best) {
         println!("{days:>4} days  {all:>10.3} s  {hpa:>11.3} s");
     }

@@ -1,13 +1,27 @@
-//! Chooses the metric that the traces feed, and names what the model leaves out.
+//! Says where each metric's values come from: the load, a series of its own, or nowhere.
 
-use leeboard_api::pod_scaler::Scaler;
 use leeboard_core::replicas::{Metric, Target};
 
-use crate::{Error, Model};
+use crate::{Error, Scenario, Series};
 
 /// An `averageValue` says nothing of a pod's limit, so it is taken to be this part of it, as the default CPU target is.
 const USUAL_TARGET: f64 = 0.8;
 
+/// The values of a metric that the load does not feed. They do not change with the count, or when a zone fails.
+///
+/// A series is in the metric's own unit, or for a `Utilization` target in one pod's requests. For a metric of each
+/// pod it is the sum over pods, and is divided among the ready ones. Before its first value there is no data.
+#[derive(Clone, Debug, PartialEq)]
+pub enum MetricFeed {
+    /// One value for the whole workload.
+    Total(Series),
+    /// Series that are named as the load's zones are. A zone without one has no data.
+    ByZone(Vec<Series>),
+    /// A schedule or an expression, which reads no source.
+    Computed,
+}
+
+/// The metric that the load feeds.
 pub(crate) struct LoadMetric {
     pub metric: Metric,
     /// A total has a value for each zone.
@@ -15,51 +29,66 @@ pub(crate) struct LoadMetric {
     /// How full the target keeps a pod.
     pub target: f64,
     pub pod_capacity: f64,
-    pub description: String,
-    pub not_modelled: Vec<String>,
 }
 
 impl LoadMetric {
-    /// The first metric whose target is an amount for each pod.
-    pub fn of(scaler: &Scaler, model: &Model) -> Result<Self, Error> {
-        let (policy, metrics) = (&scaler.policy, scaler.policy.metrics.iter().zip(&scaler.sources));
-        let mut usable = metrics.filter_map(|(metric, source)| {
+    /// The first metric whose target is an amount for each pod, and that has no feed of its own.
+    pub fn of(Scenario { scaler, feeds, model, .. }: &Scenario) -> Result<Self, Error> {
+        let metrics = scaler.policy.metrics.iter().zip(&scaler.sources);
+        for (metric, source) in metrics.filter(|(metric, _)| !feeds.contains_key(&metric.name)) {
             let (target, pod_capacity) = match metric.target {
                 Target::Utilization { percent, .. } => (f64::from(percent) / 100.0, model.pod_capacity.unwrap_or(1.0)),
                 Target::AverageValue(amount) => {
                     let capacity = model.pod_capacity.unwrap_or(amount.to_f64() / USUAL_TARGET);
                     (amount.to_f64() / capacity, capacity)
                 }
-                _ => return None,
+                _ => continue,
             };
-            Some((metric, source, target, pod_capacity))
-        });
-        let (metric, source, target, pod_capacity) = usable.next().ok_or_else(|| {
-            Error(format!("PodScaler {}: spec.metrics has none that a trace can feed; add one with a Utilization or AverageValue target", policy.name))
-        })?;
-        let is_zonal = source.has_placeholder || source.has_zone_label;
-        let form = match (metric.is_per_pod, is_zonal) {
+            let is_zonal = source.has_placeholder || source.has_zone_label;
+            return Ok(Self { metric: metric.clone(), is_zonal, target, pod_capacity });
+        }
+        Err(Error(format!(
+            "PodScaler {}: spec.metrics has none that a trace can feed; add one with a Utilization or AverageValue target",
+            scaler.policy.name
+        )))
+    }
+
+    pub fn description(&self) -> String {
+        let form = match (self.metric.is_per_pod, self.is_zonal) {
             (true, _) => "divided among the ready pods",
             (false, true) => "as a total for each zone",
             (false, false) => "as one total for all zones",
         };
-
-        let others = policy
-            .metrics
-            .iter()
-            .filter(|other| other.name != metric.name)
-            .map(|other| format!("the metric {}", other.name));
-        let always =
-            ["node capacity and failures", "rollouts", "queueing and retries of unserved load"].map(str::to_owned);
-        let rankers = (!policy.ranking.rankers.is_empty()).then(|| "scaleIn".to_owned());
-        let not_modelled = others.chain(rankers).chain(always).collect();
-        Ok(Self {
-            metric: metric.clone(),
-            is_zonal,
-            target,
-            pod_capacity,
-            description: format!("{}, {form}", metric.name),
-            not_modelled,
-        })
+        format!("{}, {form}", self.metric.name)
     }
+}
+
+/// Refuses feeds that would be ignored, or would fail in every round.
+pub(crate) fn check_feeds(scenario: &Scenario, load_metric: &LoadMetric) -> Result<(), Error> {
+    let policy = &scenario.scaler.policy;
+    let is_fed = |name: &String| *name == load_metric.metric.name || scenario.feeds.contains_key(name);
+    let is_zone = |name: &String| scenario.load.iter().any(|zone| zone.name == *name);
+
+    for (name, feed) in &scenario.feeds {
+        let refuse = |why: &str| Err(Error(format!("PodScaler {}: the feed of metric {name} {why}", policy.name)));
+        let Some(metric) = policy.metrics.iter().find(|metric| metric.name == *name) else {
+            return refuse("matches none of spec.metrics; correct the name");
+        };
+
+        let is_computed = matches!(metric.target, Target::Schedule(..) | Target::Expression(_));
+        if is_computed != (*feed == MetricFeed::Computed) {
+            return refuse("is of the wrong kind; use Computed for a schedule or an expression, and for nothing else");
+        }
+        if let Target::Expression(expression) = &metric.target
+            && let Some(input) = expression.metrics.iter().find(|input| !is_fed(input))
+        {
+            return refuse(&format!("needs the metric {input}; feed that too"));
+        }
+        if let MetricFeed::ByZone(all) = feed
+            && let Some(series) = all.iter().find(|series| !is_zone(&series.name))
+        {
+            return refuse(&format!("has the zone {:?}, which the load lacks; name them alike", series.name));
+        }
+    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use leeboard_core::apportion::sum;
 
 use crate::Error;
-use crate::replay::ReplaySetup;
+use crate::setup::ReplaySetup;
 
 /// The most pods that the load or the spec may ask for.
 const MAX_PODS: u32 = 20_000;
@@ -21,7 +21,7 @@ const MAX_DELAYED: usize = 1_000_000;
 
 /// Checks what is known before the first round.
 pub(crate) fn check(setup: &ReplaySetup) -> Result<(), Error> {
-    let (policy, load) = (setup.policy, setup.load);
+    let (policy, load) = (setup.policy, &setup.load);
     let floors = policy.zones.iter().flat_map(|zones| load.names.iter().map(|name| zones.bounds(name).min));
     let floors = sum(floors).min(policy.max);
     for (field, floor) in [("spec.minReplicas", policy.min), ("minReplicas in spec.zones", floors)] {
@@ -33,7 +33,7 @@ pub(crate) fn check(setup: &ReplaySetup) -> Result<(), Error> {
         }
     }
 
-    let asked = |load: f64| (load / setup.feed.target).min(policy.max.into()).max(policy.min.max(floors).into());
+    let asked = |load: f64| (load / setup.load_metric.target).min(policy.max.into()).max(policy.min.max(floors).into());
     // A unit that is too small for a float makes the load infinite, or not a number.
     let fits = |load: f64| load <= MAX_PODS.into() && asked(load) <= MAX_PODS.into();
     if !load.totals().all(fits) {

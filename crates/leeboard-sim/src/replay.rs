@@ -2,25 +2,13 @@
 
 use std::collections::VecDeque;
 
-use jiff::SignedDuration;
-use leeboard_core::replicas::Policy;
-
-use crate::feed::LoadMetric;
-use crate::load::SampledLoad;
-use crate::{ChartPoint, Error, Model, Outcome, Traffic, limits};
+use crate::setup::ReplaySetup;
+use crate::zone_failures::ZoneEvent;
+use crate::{ChartPoint, Error, Outcome, Traffic};
 
 const CURVE_POINTS: usize = 600;
-
-/// What all autoscalers of one simulation share.
-pub(crate) struct ReplaySetup<'a> {
-    pub load: &'a SampledLoad,
-    pub policy: &'a Policy,
-    pub feed: &'a LoadMetric,
-    pub traffic: Traffic,
-    /// In rounds, rounded up.
-    pub startup: usize,
-    pub delay: usize,
-}
+/// The round in which a pod is ready, while its zone does not let it run.
+pub(crate) const NEVER: usize = usize::MAX;
 
 /// One zone's pods.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,19 +17,27 @@ pub(crate) struct ZonePodCount {
     pub ready: u32,
 }
 
-/// What the metrics say of one zone at the round `at`.
-#[derive(Clone, Copy, Debug, Default)]
+/// What the metrics say of one zone in the round `at`.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct ZoneMeasurement {
     pub at: usize,
     /// The load that was offered to it, even above its capacity.
     pub total: f64,
-    /// The load on each of the pods that were ready.
-    pub each: f64,
+    pub ready: u32,
 }
 
+impl ZoneMeasurement {
+    /// The load on each of the pods that were ready.
+    pub fn each(&self) -> f64 {
+        self.total / f64::from(self.ready.max(1))
+    }
+}
+
+/// An autoscaler together with the pods that it scales.
 pub(crate) trait Autoscaler {
     /// Brings its pods up to this round, and writes their counts.
     fn count(&mut self, setup: &ReplaySetup, round: usize, counts: &mut [ZonePodCount]);
+    fn handle(&mut self, setup: &ReplaySetup, round: usize, zone: usize, event: ZoneEvent);
     fn decide(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Result<(), Error>;
 }
 
@@ -59,100 +55,126 @@ impl Autoscaler for Hindsight {
         }
     }
 
+    fn handle(&mut self, _: &ReplaySetup, _: usize, _: usize, _: ZoneEvent) {}
+
     fn decide(&mut self, _: &ReplaySetup, _: usize, _: &[ZoneMeasurement]) -> Result<(), Error> {
         Ok(())
     }
 }
 
-impl<'a> ReplaySetup<'a> {
-    pub fn new(load: &'a SampledLoad, model: &Model, policy: &'a Policy, feed: &'a LoadMetric) -> Result<Self, Error> {
-        let rounds = |span: SignedDuration| {
-            (span.as_millis().unsigned_abs().div_ceil(load.interval.as_millis().unsigned_abs()))
-                .min(load.rounds() as u128) as usize
-        };
-        let setup = Self {
-            load,
-            policy,
-            feed,
-            traffic: model.traffic,
-            startup: rounds(model.startup),
-            delay: rounds(model.metric_delay),
-        };
-        limits::check(&setup)?;
-        Ok(setup)
-    }
+/// The count that has carried this load at the target for a long time.
+pub(crate) fn steady_count(load: f64, target: f64, (min, max): (u32, u32)) -> u32 {
+    ((load / target - 1e-9).ceil() as u32).max(min).min(max)
+}
 
-    /// The count that has carried this load at the target for a long time.
-    pub fn steady(load: f64, target: f64, (min, max): (u32, u32)) -> u32 {
-        ((load / target - 1e-9).ceil() as u32).max(min).min(max)
-    }
+pub(crate) fn replay(
+    setup: &ReplaySetup,
+    name: &'static str,
+    mut autoscaler: impl Autoscaler,
+    progress: &dyn Fn(f64),
+) -> Result<Outcome, Error> {
+    let (zones, rounds) = (setup.load.names.len(), setup.load.rounds());
+    let (mut counts, mut offered) = (vec![ZonePodCount::default(); zones], vec![0.0; zones]);
+    // The measurements of the last rounds, oldest first. An autoscaler sees only the oldest.
+    let mut delayed: VecDeque<ZoneMeasurement> = VecDeque::new();
+    let mut measured = Vec::with_capacity(zones);
 
-    /// The load that reaches each zone.
-    fn offered(&self, round: usize, counts: &[ZonePodCount], offered: &mut [f64]) {
-        offered.copy_from_slice(self.load.at(round));
-        let ready: u32 = counts.iter().map(|count| count.ready).sum();
-        if self.traffic == Traffic::Spread && ready > 0 {
-            let each = offered.iter().sum::<f64>() / f64::from(ready);
-            offered.iter_mut().zip(counts).for_each(|(load, count)| *load = each * f64::from(count.ready));
+    autoscaler.count(setup, 0, &mut counts);
+    let mut score = ReplayScore::new(&counts, rounds);
+
+    for round in 0..rounds {
+        for (zone, event) in setup.zones.events(round) {
+            autoscaler.handle(setup, round, zone, event);
+        }
+
+        autoscaler.count(setup, round, &mut counts);
+        offer_load(setup, round, &counts, &mut offered);
+        for (&total, count) in offered.iter().zip(&counts) {
+            delayed.push_back(ZoneMeasurement { at: round, total, ready: count.ready });
+        }
+        delayed.drain(..delayed.len().saturating_sub((setup.delay + 1) * zones));
+
+        measured.clear();
+        measured.extend(delayed.iter().take(zones));
+        autoscaler.decide(setup, round, &measured)?;
+
+        autoscaler.count(setup, round, &mut counts);
+        offer_load(setup, round, &counts, &mut offered);
+        score.add(round, &offered, &counts);
+
+        if round % 4096 == 0 {
+            progress(round as f64 / rounds as f64);
         }
     }
+    Ok(score.into_outcome(name, setup))
+}
 
-    pub fn replay(
-        &self,
-        name: &'static str,
-        mut autoscaler: impl Autoscaler,
-        progress: &dyn Fn(f64),
-    ) -> Result<Outcome, Error> {
-        let (zones, rounds) = (self.load.names.len(), self.load.rounds());
-        let points = CURVE_POINTS.min(rounds);
-        let mut curves = vec![vec![ChartPoint::default(); points]; zones];
-        let (mut counts, mut offered) = (vec![ZonePodCount::default(); zones], vec![0.0; zones]);
-        let mut history: VecDeque<ZoneMeasurement> = VecDeque::new();
-        let mut measured = Vec::with_capacity(zones);
-        let (mut all, mut unserved, mut pods, mut overloaded, mut pod_churn) = (0.0, 0.0, 0.0, 0u32, 0);
-        autoscaler.count(self, 0, &mut counts);
-        let mut before = counts.clone();
-        for round in 0..rounds {
-            autoscaler.count(self, round, &mut counts);
-            self.offered(round, &counts, &mut offered);
-            let measure = |(total, count): (&f64, &ZonePodCount)| ZoneMeasurement {
-                at: round,
-                total: *total,
-                each: total / f64::from(count.ready.max(1)),
-            };
-            history.extend(offered.iter().zip(&counts).map(measure));
-            history.drain(..history.len().saturating_sub((self.delay + 1) * zones));
-            measured.clear();
-            measured.extend(history.iter().take(zones));
-            autoscaler.decide(self, round, &measured)?;
+/// Writes the load that reaches each zone.
+fn offer_load(setup: &ReplaySetup, round: usize, counts: &[ZonePodCount], offered: &mut [f64]) {
+    offered.copy_from_slice(setup.load.at(round));
+    let ready: u32 = counts.iter().map(|count| count.ready).sum();
+    if setup.traffic == Traffic::Spread && ready > 0 {
+        let each = offered.iter().sum::<f64>() / f64::from(ready);
+        for (load, count) in offered.iter_mut().zip(counts) {
+            *load = each * f64::from(count.ready);
+        }
+    }
+}
 
-            autoscaler.count(self, round, &mut counts);
-            self.offered(round, &counts, &mut offered);
-            let mut is_overloaded = false;
-            for (zone, (load, count)) in offered.iter().zip(&counts).enumerate() {
-                let (capacity, point) = (f64::from(count.ready), &mut curves[zone][round * points / rounds]);
-                let excess = if *load > capacity + 1e-9 { load - capacity } else { 0.0 };
-                if *load >= point.load {
-                    (point.load, point.capacity) = (*load, capacity);
-                }
-                (point.overloaded, is_overloaded) = (point.overloaded || excess > 0.0, is_overloaded || excess > 0.0);
-                (all, unserved, pods) = (all + load, unserved + excess, pods + f64::from(count.ordered));
-                pod_churn += u64::from(count.ordered.abs_diff(before[zone].ordered));
-            }
-            overloaded += u32::from(is_overloaded);
-            before.copy_from_slice(&counts);
-            if round % 4096 == 0 {
-                progress(round as f64 / rounds as f64);
+/// The sums behind an [`Outcome`], over the rounds so far.
+#[derive(Default)]
+struct ReplayScore {
+    all_rounds: usize,
+    load: f64,
+    unserved: f64,
+    pods: f64,
+    overloaded_rounds: u32,
+    pod_churn: u64,
+    /// Each zone's pods in the latest round.
+    split: Vec<u32>,
+    curves: Vec<Vec<ChartPoint>>,
+}
+
+impl ReplayScore {
+    fn new(counts: &[ZonePodCount], all_rounds: usize) -> Self {
+        let split = counts.iter().map(|count| count.ordered).collect();
+        let curves = vec![vec![ChartPoint::default(); CURVE_POINTS.min(all_rounds)]; counts.len()];
+        Self { all_rounds, split, curves, ..Self::default() }
+    }
+
+    fn add(&mut self, round: usize, offered: &[f64], counts: &[ZonePodCount]) {
+        let span = round * CURVE_POINTS.min(self.all_rounds) / self.all_rounds;
+        let mut is_overloaded = false;
+
+        for (zone, (&load, count)) in offered.iter().zip(counts).enumerate() {
+            let capacity = f64::from(count.ready);
+            let excess = if load > capacity + 1e-9 { load - capacity } else { 0.0 };
+            is_overloaded |= excess > 0.0;
+
+            self.load += load;
+            self.unserved += excess;
+            self.pods += f64::from(count.ordered);
+            self.pod_churn += u64::from(count.ordered.abs_diff(self.split[zone]));
+            self.split[zone] = count.ordered;
+
+            let point = &mut self.curves[zone][span];
+            point.overloaded |= excess > 0.0;
+            if load >= point.load {
+                (point.load, point.capacity) = (load, capacity);
             }
         }
-        Ok(Outcome {
+        self.overloaded_rounds += u32::from(is_overloaded);
+    }
+
+    fn into_outcome(self, name: &'static str, setup: &ReplaySetup) -> Outcome {
+        Outcome {
             name,
-            unserved_percent: if all > 0.0 { 100.0 * unserved / all } else { 0.0 },
-            mean_pods: pods / rounds as f64,
-            minutes_overloaded: f64::from(overloaded) * self.load.interval.as_secs_f64() / 60.0,
-            pod_churn,
-            final_split: counts.iter().map(|count| count.ordered).collect(),
-            curves,
-        })
+            unserved_percent: if self.load > 0.0 { 100.0 * self.unserved / self.load } else { 0.0 },
+            mean_pods: self.pods / self.all_rounds as f64,
+            minutes_overloaded: f64::from(self.overloaded_rounds) * setup.load.interval.as_secs_f64() / 60.0,
+            pod_churn: self.pod_churn,
+            final_split: self.split,
+            curves: self.curves,
+        }
     }
 }

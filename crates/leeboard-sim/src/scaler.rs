@@ -4,68 +4,53 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use leeboard_core::Mode;
 use leeboard_core::apportion::{Claim, apportion, sum};
 use leeboard_core::pod::{Phase, Pod, Readiness, Requests};
-use leeboard_core::replicas::{
-    Action, Memory, Metric, PodInZone, Policy, Reading, Request, Sample, Snapshot, Target, decide,
-};
-use leeboard_core::scale_in::{Cost, RankPolicy, RemovalOrder};
+use leeboard_core::replicas::{Action, Memory, Metric, Plan, PodInZone, Policy, Reading, Snapshot, decide};
+use leeboard_core::scale_in::{Cost, CostWrite, RankPolicy, RemovalOrder};
 use leeboard_core::zones::{TargetSplit, Zone, ZoneState};
-use leeboard_core::{Mode, Quantity};
 
-use crate::replay::{Autoscaler, ReplaySetup, ZoneMeasurement, ZonePodCount};
+use crate::readings::SimulatedSources;
+use crate::replay::{Autoscaler, NEVER, ZoneMeasurement, ZonePodCount, steady_count};
+use crate::setup::ReplaySetup;
+use crate::zone_failures::ZoneEvent;
 use crate::{Error, Traffic, limits};
 
-/// Each pod requests one of this, so that a load in pods is also a reading.
-const RESOURCE: &str = "load";
-
-struct SimulatedPod {
+pub(crate) struct SimulatedPod {
     pod: Pod,
-    zone: usize,
-    ready_at: usize,
+    pub zone: usize,
+    pub ready_at: usize,
 }
 
 pub(crate) struct SimulatedLeeboard {
     policy: Policy,
     memory: Memory,
+    sources: SimulatedSources,
+    /// What the webhook steers new pods toward.
+    target_split: Option<TargetSplit>,
     zones: Vec<Zone>,
-    replicas: Vec<SimulatedPod>,
+    pods: Vec<SimulatedPod>,
     requests: Arc<Requests>,
     created: u64,
     /// The sum of its pods over the rounds so far.
     pod_rounds: f64,
 }
 
-fn quantity(value: f64) -> Quantity {
-    Quantity::nearest(value).unwrap_or_default()
-}
-
 impl SimulatedLeeboard {
     pub fn new(setup: &ReplaySetup) -> Self {
-        let (feed, original) = (setup.feed, setup.policy);
-        let target = match feed.metric.target {
-            Target::Utilization { percent, .. } => {
-                Target::Utilization { percent, of: Request { resource: RESOURCE.into(), container: None } }
-            }
-            _ => Target::AverageValue(quantity(feed.target)),
-        };
-        let activation = quantity(feed.metric.activation.to_f64() / feed.pod_capacity);
-        let metrics = vec![Metric { target, activation, ..feed.metric.clone() }];
-        let policy =
-            Policy { mode: Mode::Active, pause: None, metrics, ranking: RankPolicy::default(), ..original.clone() };
-        let zones = setup
-            .load
-            .names
-            .iter()
-            .map(|name| Zone { name: name.clone(), state: ZoneState::Open, fallback: false })
-            .collect();
-        let requests = Arc::new(Requests { pod: vec![(RESOURCE.into(), Quantity::ONE)], ..Requests::default() });
+        let sources = SimulatedSources::new(setup);
+        let (metrics, ranking) = (sources.metrics(setup), RankPolicy::default());
+        let open_zone = |name: &String| Zone { name: name.clone(), state: ZoneState::Open, fallback: false };
+
         let mut leeboard = Self {
-            policy,
+            policy: Policy { mode: Mode::Active, pause: None, metrics, ranking, ..setup.policy.clone() },
             memory: Memory::default(),
-            zones,
-            replicas: Vec::new(),
-            requests,
+            requests: Arc::new(sources.requests()),
+            sources,
+            target_split: None,
+            zones: setup.load.names.iter().map(open_zone).collect(),
+            pods: Vec::new(),
             created: 0,
             pod_rounds: 0.0,
         };
@@ -77,19 +62,19 @@ impl SimulatedLeeboard {
 
     /// The split that it would have settled at under the first load.
     fn start(setup: &ReplaySetup) -> Vec<u32> {
-        let (policy, load, target) = (setup.policy, setup.load.at(0), setup.feed.target);
-        let by_zone = policy
-            .zones
-            .as_ref()
-            .filter(|_| setup.traffic == Traffic::Local && (setup.feed.is_zonal || setup.feed.metric.is_per_pod));
+        let (policy, load, target) = (setup.policy, setup.load.at(0), setup.load_metric.target);
+        let has_value_per_zone = setup.load_metric.is_zonal || setup.load_metric.metric.is_per_pod;
+        let by_zone = policy.zones.as_ref().filter(|_| setup.traffic == Traffic::Local && has_value_per_zone);
+
         let claim = |(name, load): (&String, &f64)| {
             let bounds = by_zone.map(|zones| zones.bounds(name));
-            let floor = bounds.map_or(0, |bounds| ReplaySetup::steady(*load, target, (bounds.min, bounds.max)));
+            let floor = bounds.map_or(0, |bounds| steady_count(*load, target, (bounds.min, bounds.max)));
             Claim { weight: 1, floor, ceiling: bounds.map_or(u32::MAX, |bounds| bounds.max), tie: 0 }
         };
         let claims: Vec<Claim> = setup.load.names.iter().zip(load).map(claim).collect();
+
         let least = sum(claims.iter().map(|claim| claim.floor)).max(policy.min).max(1);
-        apportion(ReplaySetup::steady(load.iter().sum(), target, (least, policy.max)), &claims)
+        apportion(steady_count(load.iter().sum(), target, (least, policy.max)), &claims)
     }
 
     fn create(&mut self, setup: &ReplaySetup, zone: usize, cost: Cost, round: usize, ready_at: usize) {
@@ -102,24 +87,29 @@ impl SimulatedLeeboard {
             cost,
             ..Pod::default()
         };
-        self.replicas.push(SimulatedPod { pod, zone, ready_at });
+        self.pods.push(SimulatedPod { pod, zone, ready_at });
     }
 
-    /// Adds pods as a ReplicaSet does. An unpinned pod goes to the emptiest zone.
-    fn grow(&mut self, setup: &ReplaySetup, round: usize, to: usize, aim: Option<&TargetSplit>) {
+    /// Adds pods as a ReplicaSet does. An unpinned pod goes to the emptiest open zone.
+    fn grow(&mut self, setup: &ReplaySetup, round: usize, to: usize) {
         let mut sizes = vec![0; self.zones.len()];
-        self.replicas.iter().for_each(|replica| sizes[replica.zone] += 1);
-        let aimed = aim.iter().flat_map(|aim| &aim.zones);
-        let aimed: Vec<_> = aimed.map(|aimed| self.zones.iter().position(|zone| *zone.name == *aimed.name)).collect();
-        while self.replicas.len() < to {
-            let counts: Vec<u32> = aimed.iter().map(|zone| zone.map_or(0, |zone| sizes[zone])).collect();
-            let placement = aim.and_then(|aim| aim.place_after(&counts, |_| true));
-            let pinned = placement
-                .as_ref()
-                .and_then(|placement| self.zones.iter().position(|zone| *zone.name == *placement.zone));
-            let zone = pinned.or_else(|| (0..sizes.len()).min_by_key(|zone| sizes[*zone])).unwrap_or(0);
+        self.pods.iter().for_each(|pod| sizes[pod.zone] += 1);
+
+        let index_of = |name: &str| setup.load.names.iter().position(|zone| zone == name);
+        let is_open = |zone: usize| setup.zones.is_open(round, zone);
+        let targets = self.target_split.iter().flat_map(|split| &split.zones);
+        let target_zones: Vec<Option<usize>> = targets.map(|target| index_of(&target.name)).collect();
+
+        while self.pods.len() < to {
+            let counts: Vec<u32> = target_zones.iter().map(|zone| zone.map_or(0, |zone| sizes[zone])).collect();
+            let placement = self.target_split.as_ref().and_then(|split| split.place_after(&counts, |_| true));
+            let pinned = placement.as_ref().and_then(|placement| index_of(&placement.zone));
+            let emptiest = || (0..sizes.len()).min_by_key(|zone| (!is_open(*zone), sizes[*zone]));
+            let zone = pinned.or_else(emptiest).unwrap_or(0);
+
             let cost = placement.map_or(Cost::None, |placement| Cost::Standing(placement.cost));
-            self.create(setup, zone, cost, round, round + setup.startup);
+            let ready_at = if is_open(zone) { round + setup.startup } else { NEVER };
+            self.create(setup, zone, cost, round, ready_at);
             sizes[zone] += 1;
         }
     }
@@ -129,69 +119,34 @@ impl SimulatedLeeboard {
         let order =
             |one: &SimulatedPod, index| (one.pod.is_ready(), one.pod.cost.effective(), Reverse(one.ready_at), index);
         let mut queues = vec![BTreeSet::new(); self.zones.len()];
-        for (index, replica) in self.replicas.iter().enumerate() {
-            queues[replica.zone].insert(order(replica, index));
+        for (index, pod) in self.pods.iter().enumerate() {
+            queues[pod.zone].insert(order(pod, index));
         }
-        while self.replicas.len() > to {
+
+        while self.pods.len() > to {
             let heads = queues.iter().filter_map(|queue| {
                 let &(is_ready, cost, age, index) = queue.first()?;
                 Some((is_ready, cost, Reverse(queue.len()), age, index))
             });
             let Some((.., index)) = heads.min() else { return };
-            queues[self.replicas.swap_remove(index).zone].pop_first();
+            queues[self.pods.swap_remove(index).zone].pop_first();
             // The last pod has taken the place of the one that went.
-            if let Some(moved) = self.replicas.get(index) {
-                queues[moved.zone].remove(&order(moved, self.replicas.len()));
+            if let Some(moved) = self.pods.get(index) {
+                queues[moved.zone].remove(&order(moved, self.pods.len()));
                 queues[moved.zone].insert(order(moved, index));
             }
         }
     }
 
-    fn read(&self, setup: &ReplaySetup, measured: &[ZoneMeasurement]) -> Reading {
-        let at = setup.load.time(measured[0].at);
-        let sample = |value: f64| Sample::instant(quantity(value), at);
-        if setup.feed.metric.is_per_pod {
-            let each: Vec<Sample> = measured.iter().map(|zone| sample(zone.each)).collect();
-            // A pod that was starting has a CPU sample, which says nothing of the load.
-            let starting = setup.feed.metric.is_cpu.then(|| sample(0.0));
-            Reading::Pods(
-                self.replicas
-                    .iter()
-                    .map(|one| if one.ready_at <= measured[0].at { Some(each[one.zone]) } else { starting })
-                    .collect(),
-            )
-        } else if setup.feed.is_zonal {
-            Reading::Zones(
-                self.zones.iter().zip(measured).map(|(zone, one)| (zone.name.clone(), Ok(sample(one.total)))).collect(),
-            )
-        } else {
-            Reading::Total(sample(measured.iter().map(|zone| zone.total).sum()))
+    fn plan(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Plan {
+        for (index, zone) in self.zones.iter_mut().enumerate() {
+            zone.state = setup.zones.state(round, index);
         }
-    }
-}
+        let read = |metric: &Metric| self.sources.read(setup, metric, measured, &self.pods);
+        let readings: Vec<Reading> = self.policy.metrics.iter().map(read).collect();
+        let pods: Vec<PodInZone> =
+            self.pods.iter().map(|one| PodInZone { pod: &one.pod, zone: Some(&self.zones[one.zone].name) }).collect();
 
-impl Autoscaler for SimulatedLeeboard {
-    fn count(&mut self, setup: &ReplaySetup, round: usize, counts: &mut [ZonePodCount]) {
-        counts.fill(ZonePodCount::default());
-        for SimulatedPod { pod, zone, ready_at } in &mut self.replicas {
-            if *ready_at <= round && pod.phase == Phase::Pending {
-                let since = setup.load.time(*ready_at);
-                (pod.phase, pod.readiness) = (Phase::Running, Some(Readiness { ready: Some(true), since }));
-            }
-            counts[*zone].ordered += 1;
-            counts[*zone].ready += u32::from(*ready_at <= round);
-        }
-    }
-
-    fn decide(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Result<(), Error> {
-        self.pod_rounds += self.replicas.len() as f64;
-        limits::work(self.pod_rounds)?;
-        let (now, readings) = (setup.load.time(round), [self.read(setup, measured)]);
-        let pods: Vec<PodInZone> = self
-            .replicas
-            .iter()
-            .map(|one| PodInZone { pod: &one.pod, zone: Some(&self.zones[one.zone].name) })
-            .collect();
         let snapshot = Snapshot {
             replicas: pods.len() as u32,
             pods: &pods,
@@ -206,32 +161,88 @@ impl Autoscaler for SimulatedLeeboard {
             rivals: &[],
             reset_by: None,
         };
-        let plan = decide(&self.policy, &snapshot, &mut self.memory, now);
-        if !plan.costs.is_empty() {
-            let costs: HashMap<_, _> = plan.costs.iter().map(|write| (&write.pod, write.cost)).collect();
-            for SimulatedPod { pod, .. } in &mut self.replicas {
-                pod.cost = costs.get(&pod.name).copied().unwrap_or(pod.cost);
-            }
+        decide(&self.policy, &snapshot, &mut self.memory, setup.load.time(round))
+    }
+
+    fn write_costs(&mut self, writes: &[CostWrite]) {
+        if writes.is_empty() {
+            return;
         }
-        let mut count = self.replicas.len();
-        match &plan.action {
-            None => return Ok(()),
-            Some(Action::Scale { to, .. }) => {
+        let costs: HashMap<_, _> = writes.iter().map(|write| (&write.pod, write.cost)).collect();
+        for SimulatedPod { pod, .. } in &mut self.pods {
+            pod.cost = costs.get(&pod.name).copied().unwrap_or(pod.cost);
+        }
+    }
+
+    fn carry_out(&mut self, setup: &ReplaySetup, round: usize, action: &Action) -> Result<(), Error> {
+        let mut replicas = self.pods.len();
+        match action {
+            Action::Scale { to, .. } => {
                 limits::count(setup, *to)?;
-                count = *to as usize;
+                replicas = *to as usize;
             }
-            Some(Action::Evict(doomed)) => self.replicas.retain(|one| one.pod.name != doomed.pod),
-            Some(Action::Delete(all)) => {
-                let doomed: HashSet<_> = all.iter().map(|doomed| &doomed.pod).collect();
-                self.replicas.retain(|one| !doomed.contains(&one.pod.name));
+            Action::Evict(victim) => self.pods.retain(|one| one.pod.name != victim.pod),
+            Action::Delete(victims) => {
+                let names: HashSet<_> = victims.iter().map(|victim| &victim.pod).collect();
+                self.pods.retain(|one| !names.contains(&one.pod.name));
             }
         }
-        if count < self.replicas.len() {
-            self.shrink(count);
+
+        if replicas < self.pods.len() {
+            self.shrink(replicas);
         } else {
-            self.grow(setup, round, count, plan.aim.as_ref());
+            self.grow(setup, round, replicas);
         }
-        self.memory.carried_out(&self.policy, &plan, now);
+        Ok(())
+    }
+}
+
+impl Autoscaler for SimulatedLeeboard {
+    fn count(&mut self, setup: &ReplaySetup, round: usize, counts: &mut [ZonePodCount]) {
+        counts.fill(ZonePodCount::default());
+        for SimulatedPod { pod, zone, ready_at } in &mut self.pods {
+            if *ready_at <= round && !pod.is_ready() {
+                let since = setup.load.time(*ready_at);
+                (pod.phase, pod.readiness) = (Phase::Running, Some(Readiness { ready: Some(true), since }));
+            }
+            counts[*zone].ordered += 1;
+            counts[*zone].ready += u32::from(*ready_at <= round);
+        }
+    }
+
+    fn handle(&mut self, setup: &ReplaySetup, round: usize, zone: usize, event: ZoneEvent) {
+        let (now, replicas) = (setup.load.time(round), self.pods.len());
+        match event {
+            ZoneEvent::Died => {
+                for one in self.pods.iter_mut().filter(|one| one.zone == zone) {
+                    one.ready_at = NEVER;
+                    one.pod.readiness = Some(Readiness { ready: Some(false), since: now });
+                }
+            }
+            ZoneEvent::Evicted => {
+                self.pods.retain(|one| one.zone != zone);
+                self.grow(setup, round, replicas);
+            }
+            ZoneEvent::Reopened => {
+                for one in self.pods.iter_mut().filter(|one| one.zone == zone && one.ready_at == NEVER) {
+                    one.ready_at = round + setup.startup;
+                    one.pod.started = Some(now);
+                }
+            }
+        }
+    }
+
+    fn decide(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Result<(), Error> {
+        self.pod_rounds += self.pods.len() as f64;
+        limits::work(self.pod_rounds)?;
+
+        let mut plan = self.plan(setup, round, measured);
+        self.target_split = plan.aim.take();
+        self.write_costs(&plan.costs);
+        if let Some(action) = &plan.action {
+            self.carry_out(setup, round, action)?;
+            self.memory.carried_out(&self.policy, &plan, setup.load.time(round));
+        }
         Ok(())
     }
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
-use leeboard_sim::{Model, Report, Series, Traffic, example, simulate};
+use leeboard_sim::{
+    AutoscalerKind, FailureKind, MetricFeed, Model, Report, Scenario, Series, Traffic, ZoneFailure, example,
+};
 
 const ZONED: &str = r#""maxReplicas": 1000, "zones": {}"#;
 
@@ -24,7 +26,7 @@ fn stages<const N: usize>(loads: &[[f64; N]]) -> Vec<Series> {
 }
 
 fn replay(fields: &str, zones: &[Series], model: Model) -> Report {
-    simulate(&scaler(fields), zones, &model, &|_| {}).unwrap()
+    Scenario { model, ..Scenario::new(&scaler(fields), zones) }.compare(&|_| {}).unwrap()
 }
 
 #[test]
@@ -89,7 +91,123 @@ fn load_that_cannot_be_replayed_is_refused_with_the_cause() {
     let cases = [(apart, "no time in common"), (stages(&[[1.0]]), "two values"), (stages(&[[1e9]; 2]), "--mean-pods")];
     let cases = cases.into_iter().chain([(stages(&[[1e308]; 2]), "too large to add up")]);
     for (zones, cause) in cases {
-        let error = simulate(&scaler(ZONED), &zones, &Model::default(), &|_| {}).unwrap_err();
+        let error = Scenario::new(&scaler(ZONED), &zones).compare(&|_| {}).unwrap_err();
+        assert!(error.0.contains(cause), "{error}");
+    }
+}
+
+const CPU: &str =
+    r#"{"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}}}"#;
+const QUEUE: &str = r#"{"name": "queue", "type": "External",
+    "external": {"metric": {"name": "queue"}, "target": {"type": "AverageValue", "averageValue": "10"}}}"#;
+const SESSIONS: &str = r#"{"name": "sessions", "type": "Pods",
+    "pods": {"metric": {"name": "sessions"}, "target": {"type": "AverageValue", "averageValue": "10"}}}"#;
+const NIGHT: &str = r#"{"name": "night", "type": "Schedule",
+    "schedule": {"start": "10 0 * * *", "end": "0 6 * * *", "timeZone": "UTC", "replicas": 30}}"#;
+const FORMULA: &str = r#"{"name": "formula", "type": "Expression", "expression": {"cel": "metrics.queue / 4.0"}}"#;
+
+fn scaler_on(metrics: &[&str]) -> Scaler {
+    scaler(&format!(r#"{ZONED}, "metrics": [{}]"#, metrics.join(", ")))
+}
+
+fn with_feed<'a>(scaler: &'a Scaler, load: &'a [Series], name: &str, feed: MetricFeed) -> Scenario<'a> {
+    Scenario { feeds: [(name.to_owned(), feed)].into(), ..Scenario::new(scaler, load) }
+}
+
+fn final_split(scenario: &Scenario) -> Vec<u32> {
+    scenario.replay(AutoscalerKind::Leeboard).unwrap().final_split
+}
+
+fn failure(zone: &str, kind: FailureKind, minutes: std::ops::Range<i64>) -> ZoneFailure {
+    let time = |minute: i64| Timestamp::from_second(60 * minute).unwrap();
+    ZoneFailure { zone: zone.into(), kind, from: time(minutes.start), until: time(minutes.end) }
+}
+
+#[test]
+fn a_metric_beside_the_load_counts_only_with_a_feed() {
+    let load = stages(&[[4.0; 2]; 2]);
+    let total = |value| MetricFeed::Total(stages(&[[value]; 2]).remove(0));
+    for (metric, name, feed, split) in [
+        (NIGHT, "night", MetricFeed::Computed, [15, 15]),
+        (QUEUE, "queue", total(400.0), [20, 20]),
+        (QUEUE, "queue", MetricFeed::ByZone(stages(&[[300.0, 10.0]; 2])), [30, 5]),
+        (SESSIONS, "sessions", total(400.0), [20, 20]),
+        (SESSIONS, "sessions", MetricFeed::ByZone(stages(&[[300.0, 10.0]; 2])), [30, 5]),
+    ] {
+        let (scaler, left_out) = (scaler_on(&[CPU, metric]), format!("the metric {name}"));
+        let without = Scenario::new(&scaler, &load).compare(&|_| {}).unwrap();
+        assert_eq!(without.policies[0].final_split, [5, 5], "{name}");
+        assert!(without.not_modelled.contains(&left_out));
+
+        let with = with_feed(&scaler, &load, name, feed.clone()).compare(&|_| {}).unwrap();
+        assert_eq!(with.policies[0].final_split, split, "{name}: {feed:?}");
+        assert!(!with.not_modelled.contains(&left_out));
+    }
+}
+
+#[test]
+fn an_expression_reads_the_load_in_the_unit_of_its_metric() {
+    let (scaler, load) = (scaler_on(&[QUEUE, FORMULA]), stages(&[[100.0]; 2]));
+    assert_eq!(final_split(&Scenario::new(&scaler, &load)), [10]);
+    assert_eq!(final_split(&with_feed(&scaler, &load, "formula", MetricFeed::Computed)), [25]);
+}
+
+#[test]
+fn a_feed_that_has_no_value_yet_blocks_scale_in() {
+    let (scaler, load) = (scaler_on(&[CPU, QUEUE]), stages(&[[8.0], [4.0]]));
+    for (minute, pods) in [(0, 5), (60, 10)] {
+        let idle = Series { name: String::new(), points: vec![(Timestamp::from_second(60 * minute).unwrap(), 0.0)] };
+        assert_eq!(final_split(&with_feed(&scaler, &load, "queue", MetricFeed::Total(idle))), [pods]);
+    }
+}
+
+#[test]
+fn a_dead_zones_load_moves_to_the_others_and_comes_back() {
+    let (scaler, load) = (scaler(ZONED), stages(&[[8.0; 3]; 4]));
+    let dead_for = |minutes| {
+        let zone_failures = vec![failure("z0", FailureKind::Dead, minutes)];
+        Scenario { zone_failures, ..Scenario::new(&scaler, &load) }.compare(&|_| {}).unwrap().policies
+    };
+
+    let to_the_end = dead_for(10..80);
+    let splits: Vec<_> = to_the_end.iter().map(|one| &one.final_split[..]).collect();
+    assert_eq!(splits, [[0, 15, 15], [0, 15, 15], [10, 15, 15], [0, 12, 12]]);
+    // Leeboard needs a start-up. One HPA also waits for the eviction, and an HPA in each zone for its readings.
+    assert_eq!(to_the_end.iter().map(|one| one.minutes_overloaded).collect::<Vec<_>>(), [1.0, 6.0, 1.5, 0.0]);
+
+    let for_a_while = dead_for(10..30);
+    assert_eq!(for_a_while[0].final_split, [10, 10, 10]);
+    assert_eq!(for_a_while[2].final_split, [10, 10, 10]);
+}
+
+#[test]
+fn a_cordoned_zone_keeps_its_load_and_gets_no_pod() {
+    let (scaler, load) = (scaler(ZONED), stages(&[[8.0, 8.0], [16.0, 8.0]]));
+    let zone_failures = vec![failure("z0", FailureKind::Cordoned, 10..40)];
+    let report = Scenario { zone_failures, ..Scenario::new(&scaler, &load) }.compare(&|_| {}).unwrap();
+
+    assert_eq!(report.policies[0].final_split, [10, 20]);
+    for one in &report.policies[..3] {
+        assert_eq!(one.minutes_overloaded, 20.0, "{}", one.name);
+    }
+}
+
+#[test]
+fn feeds_and_failures_that_match_nothing_are_refused_with_the_cause() {
+    let (scaler, load) = (scaler_on(&[CPU, QUEUE, FORMULA]), stages(&[[1.0]; 2]));
+    let fed = |name, feed| with_feed(&scaler, &load, name, feed);
+    let failing = |zone_failures| Scenario { zone_failures, ..Scenario::new(&scaler, &load) };
+    let dead = |zone, minutes| failure(zone, FailureKind::Dead, minutes);
+    for (scenario, cause) in [
+        (fed("other", MetricFeed::Computed), "matches none"),
+        (fed("queue", MetricFeed::Computed), "wrong kind"),
+        (fed("formula", MetricFeed::Computed), "needs the metric queue"),
+        (fed("queue", MetricFeed::ByZone(stages(&[[1.0; 2]; 2]))), "the load lacks"),
+        (failing(vec![dead("z1", 0..5)]), "names no zone"),
+        (failing(vec![dead("z0", 50..60)]), "covers no round"),
+        (failing(vec![dead("z0", 0..5), dead("z0", 4..9)]), "overlaps"),
+    ] {
+        let error = scenario.replay(AutoscalerKind::Hpa).unwrap_err();
         assert!(error.0.contains(cause), "{error}");
     }
 }

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use jiff::SignedDuration;
 use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
 use leeboard_api::{Invalid, Span};
-use leeboard_sim::{Model, Report, Series, example, page, trace};
+use leeboard_sim::{Model, Report, Scenario, Series, example, page, trace};
 use miette::{IntoDiagnostic, Result, bail, ensure, miette};
 use serde_json::Value;
 
@@ -132,20 +132,13 @@ pub fn run(args: &Args) -> Result<String> {
         let is_input = inputs().any(|path| path.canonicalize().is_ok_and(|path| path == html));
         ensure!(!is_input, "--html {} would overwrite an input; name another file", html.display());
     }
+
     let (scaler, zones) = (scaler(args)?, zones(args)?);
-    let model = Model {
-        startup: args.startup.0,
-        metric_delay: args.metric_delay.0,
-        traffic: match args.traffic {
-            Traffic::Local => leeboard_sim::Traffic::Local,
-            Traffic::Spread => leeboard_sim::Traffic::Spread,
-        },
-        pod_capacity: args.pod_capacity,
-        mean_pods: args.mean_pods,
-    };
-    let report = with_progress(|progress| leeboard_sim::simulate(&scaler, &zones, &model, progress));
+    let scenario = Scenario { model: model(args), ..Scenario::new(&scaler, &zones) };
+    let report = with_progress(|progress| scenario.compare(progress));
     let report = report.map_err(|error| miette!("{}", line(&error.0)))?;
     warn(args, &scaler, &report);
+
     if let Some(path) = &args.html {
         // The page escapes markup, but not what would reorder its text or steer a terminal.
         let page: Vec<_> = page::render(&report).into_diagnostic()?.split('\n').map(plain).collect();
@@ -155,6 +148,19 @@ pub fn run(args: &Args) -> Result<String> {
     match args.output {
         OutputFormat::Text => Ok(text(&report)),
         OutputFormat::Json => Ok(safe_json(&serde_json::to_string_pretty(&report).into_diagnostic()?)),
+    }
+}
+
+fn model(args: &Args) -> Model {
+    Model {
+        startup: args.startup.0,
+        metric_delay: args.metric_delay.0,
+        traffic: match args.traffic {
+            Traffic::Local => leeboard_sim::Traffic::Local,
+            Traffic::Spread => leeboard_sim::Traffic::Spread,
+        },
+        pod_capacity: args.pod_capacity,
+        mean_pods: args.mean_pods,
     }
 }
 
@@ -169,12 +175,14 @@ fn scaler(args: &Args) -> Result<Scaler> {
     let (file, documents) = (manifests::file_name(path), manifests::read_file(path)?);
     let all: Vec<&Document> = documents.iter().filter(|one| one.kind() == "PodScaler").collect();
     ensure!(!all.is_empty(), "{file}: no PodScaler; `leeboard import` makes one from an HPA or a ScaledObject");
+
     let chosen: Vec<_> =
         all.iter().filter(|one| args.name.as_ref().is_none_or(|wanted| wanted == one.name())).collect();
     let [document] = chosen[..] else {
         let names = line(&all.iter().map(|one| one.name()).collect::<Vec<_>>().join(", "));
         bail!("{file}: choose one PodScaler with --name; it has {names}")
     };
+
     let place = |invalid: &Invalid| {
         line(&format!("{file}:{}: PodScaler/{}: {invalid}", document.line(&invalid.field), document.name()))
     };
@@ -210,6 +218,7 @@ fn zones(args: &Args) -> Result<Vec<Series>> {
             DateOrder::MonthFirst => trace::DateOrder::MonthFirst,
         }),
     };
+
     let mut zones: Vec<Series> = Vec::new();
     for TraceFile { zone, path } in &args.trace {
         let file = manifests::file_name(path);
