@@ -13,6 +13,7 @@ mod expressions;
 mod fleet;
 mod fleet_simulation;
 mod fleet_world;
+mod floors;
 mod guard;
 mod limits;
 mod no_data;

@@ -48,6 +48,13 @@ fn a_pod_scalers_decision_keeps_every_key() {
 }
 
 #[test]
+fn every_rule_keeps_its_stored_name() {
+    for rule in ["Divided", "WithinTolerance", "Cautious", "Surge", "Held", "NoPods", "Given", "Input"] {
+        survives::<replicas::Proposal>(json!({"rule": rule}));
+    }
+}
+
+#[test]
 fn a_fleet_scalers_decision_keeps_every_key() {
     let bounds = json!({"min": 1, "max": 2});
     let member = json!({

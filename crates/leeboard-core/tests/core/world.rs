@@ -8,6 +8,7 @@ use leeboard_core::replicas::{
     decide, preview,
 };
 use leeboard_core::scale_in::RemovalOrder;
+use leeboard_core::schedule::Schedule;
 use leeboard_core::zones::{ZoneBounds, ZonePolicy};
 use leeboard_core::{Mode, Note, Quantity, Reason};
 use proptest::prelude::Rng;
@@ -103,6 +104,12 @@ pub fn total_cpu(percent: u32) -> Metric {
 
 pub fn requests_per_pod(target: i64) -> Metric {
     Metric::new("requests", Target::AverageValue(Quantity::whole(target)))
+}
+
+/// A schedule that is open for the first hour of the model's clock, which starts at 08:00 UTC.
+pub fn schedule(replicas: u32) -> (Metric, Source) {
+    let hours = Schedule::new("0 7 * * *", "0 9 * * *", "UTC").unwrap();
+    (Metric::new("morning", Target::Schedule(hours.into(), replicas)), Source::Fixed(Reading::None))
 }
 
 impl World {

@@ -1,6 +1,6 @@
 //! A PodScaler's decision: the outcome first, then how it came about.
 
-use leeboard_core::replicas::{Decision, ZoneRecord};
+use leeboard_core::replicas::{Decision, Floor, FloorCause, ZoneRecord};
 use leeboard_core::zones::ZoneState;
 
 use super::page::{TerminalPage, TextStyle, counted, said};
@@ -10,6 +10,9 @@ pub fn write(page: &mut TerminalPage, decision: &Decision) {
     page.heading(verdict(decision));
     page.notes("Blocked", &decision.blocked);
     page.notes("Did", &decision.action);
+    for floor in &decision.floors {
+        page.fact("Floor", TextStyle::Plain, describe(floor));
+    }
     page.notes("Limit", &decision.limits);
     page.wait("Waiting", decision.waiting.as_ref());
     for metric in decision.metrics.iter().filter(|metric| metric.proposals.iter().any(|one| one.problem.is_some())) {
@@ -23,6 +26,7 @@ pub fn write(page: &mut TerminalPage, decision: &Decision) {
     for metric in &decision.metrics {
         readings::write(page, metric, decision.metrics.len() > 1 && decision.leading.as_ref() == Some(&metric.name));
     }
+
     if decision.pinning.is_some() || !decision.zones.is_empty() {
         let (style, why) =
             decision.pinning.as_ref().map(|note| (TextStyle::of(note), format!(": {}", said(note)))).unzip();
@@ -42,6 +46,21 @@ fn verdict(decision: &Decision) -> String {
     let plan = if desired == current { format!("keep {desired}") } else { format!("go to {desired}") };
     let idle = if decision.blocked.is_some() && desired != current { ", but it is not carried out" } else { "" };
     format!("Had {}, wants {wanted}; the plan is to {plan}{idle}", counted(current, "replica"))
+}
+
+fn describe(floor: &Floor) -> String {
+    let metric = floor.metric.as_deref().unwrap_or_default();
+    let cause = match floor.cause {
+        FloorCause::Schedule => format!("schedule {metric} is open"),
+        FloorCause::MetricWithoutZone => format!("metric {metric} asks for that many and names no zone"),
+        FloorCause::Fallback => format!("metric {metric} keeps failing"),
+        FloorCause::Drift => "its load does not follow its pods".into(),
+        FloorCause::ZoneEmptying => "the pods of a dead or excluded zone are being replaced".into(),
+        FloorCause::ZoneUnread => "a zone that takes no new pod has no reading".into(),
+        FloorCause::Unknown => "a rule that this version does not know asks for it".into(),
+    };
+    let place = floor.zone.as_deref().unwrap_or("all");
+    format!("at least {} in {place}, since {cause}", counted(floor.replicas, "replica"))
 }
 
 fn row(page: &TerminalPage, zone: &ZoneRecord) -> [String; 7] {

@@ -53,6 +53,13 @@ fn text_from_status_stays_text() {
 }
 
 #[test]
+fn a_floor_of_a_later_version_is_still_shown() {
+    let body = object(json!({"floors": [{"cause": "Later", "zone": "a", "replicas": 3}]}));
+    let out = explain(&["podscaler/web"], Some(200), &body).out;
+    assert!(out.contains("at least 3 replicas in a, since a rule that this version does not know"), "{out}");
+}
+
+#[test]
 fn each_failure_names_its_fix() {
     for (status, body, fix) in [
         (Some(404), json!({"details": {"name": "web"}}), "there is no PodScaler shop/web"),

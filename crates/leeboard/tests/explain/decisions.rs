@@ -1,12 +1,13 @@
 //! Snapshots of whole pages. `UPDATE_SNAPSHOTS=1` rewrites them.
 
 use leeboard_core::nodes::DisruptionBudget;
+use leeboard_core::replicas::Fallback;
 use leeboard_core::{Quantity, Reason};
 
 use crate::fleet_world::{Fleet, ROUND};
 use crate::nodes_world::{Cluster, selector};
 use crate::server::{explain, object};
-use crate::world::{Source, World, cpu, mins, requests_per_pod, secs};
+use crate::world::{Source, World, cpu, mins, requests_per_pod, schedule, secs};
 
 #[track_caller]
 fn snapshot(name: &str, subject: &str, decision: impl serde::Serialize) {
@@ -40,6 +41,14 @@ fn a_failed_metric_shows_why_the_count_holds() {
     world.scale_on([(cpu(80), Source::Pods), (requests_per_pod(100), Source::Failing)]);
     world.run(mins(10));
     snapshot("failed-metric", "podscaler/web", &world.plan.decision);
+}
+
+#[test]
+fn each_floor_shows_its_cause() {
+    let mut world = World::zoned(&[4, 4], &[]);
+    world.policy.fallback = Some(Fallback { after: mins(0), replicas: 10 });
+    world.scale_on([(cpu(80), Source::Failing), (requests_per_pod(100), Source::Total(900)), schedule(12)]);
+    snapshot("floors", "podscaler/web", &world.decide().decision);
 }
 
 #[test]
