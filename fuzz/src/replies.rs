@@ -8,7 +8,7 @@ use leeboard_controller::readers::{AutoscalerChange, AutoscalerList, WatchLine, 
 use leeboard_core::expression::Expression;
 use leeboard_core::nodes::autoscaler::AutoscalerStatus;
 use leeboard_core::pod::Pod;
-use leeboard_core::replicas::Request;
+use leeboard_core::replicas::ResourceRequest;
 use leeboard_core::{Note, Quantity};
 use leeboard_metrics::{Samples, readers};
 use leeboard_net::http::Reply;
@@ -116,8 +116,8 @@ fn http(reply: &Reply) -> bool {
 
 fn resource(reply: &Reply) -> bool {
     let pod = Pod { name: NAMES[0].into(), ..Pod::default() };
-    let of_pod = Request { resource: "cpu".into(), container: None };
-    let of_container = Request { resource: "memory".into(), container: Some("app".into()) };
+    let of_pod = ResourceRequest { resource: "cpu".into(), container: None };
+    let of_container = ResourceRequest { resource: "memory".into(), container: Some("app".into()) };
     took(readers::resource(reply, &pod, &of_pod)) & took(readers::resource(reply, &pod, &of_container))
 }
 

@@ -8,7 +8,7 @@ use leeboard_api::pod_scaler::ObjectRef;
 use leeboard_core::labels::Selector;
 use leeboard_core::pod::Pod;
 use leeboard_core::scale_in::RemovalOrder;
-use leeboard_core::zones::Template;
+use leeboard_core::zones::PodScheduling;
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 
@@ -32,7 +32,7 @@ pub struct ScaleTarget {
     /// Those of them that have a pod that counts.
     pub serving: Vec<Uid>,
     /// What its next pod will ask of a node, if that pod comes from a ReplicaSet.
-    pub template: Option<Arc<Template>>,
+    pub template: Option<Arc<PodScheduling>>,
 }
 
 /// Finds one target again and again.

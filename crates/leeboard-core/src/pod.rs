@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::Quantity;
 use crate::labels::Labels;
-use crate::scale_in::Cost;
+use crate::scale_in::DeletionCost;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
@@ -50,7 +50,7 @@ pub struct Pod {
     /// When the scheduler first found no node for it.
     pub unschedulable_since: Option<Timestamp>,
     pub requests: Arc<Requests>,
-    pub cost: Cost,
+    pub cost: DeletionCost,
     pub pin: Option<Pin>,
 }
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use leeboard_core::expression::Expression;
 use leeboard_core::pod::Pod;
-use leeboard_core::replicas::{Reading, Request, Sample};
+use leeboard_core::replicas::{Reading, ResourceRequest, Sample};
 use leeboard_core::{Note, Quantity};
 
 use crate::adapter::{CUSTOM, Discovery, EXTERNAL};
@@ -53,7 +53,7 @@ pub fn prometheus_by_pod(reply: &Reply, label: &str, pods: &[&str]) -> Result<Sa
 }
 
 /// One pod's sample in a list from `metrics.k8s.io`.
-pub fn resource(reply: &Reply, pod: &Pod, of: &Request) -> Result<Option<Sample>, Note> {
+pub fn resource(reply: &Reply, pod: &Pod, of: &ResourceRequest) -> Result<Option<Sample>, Note> {
     resource::sample(&resource::parse(reply)?, pod, of)
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use leeboard_core::replicas::{Metric, Reading, Target};
+use leeboard_core::replicas::{Metric, MetricTarget, Reading};
 use leeboard_core::{Note, Quantity};
 use leeboard_fields::Invalid;
 use serde_json::Value;
@@ -53,7 +53,7 @@ impl Description {
     }
 
     /// For a source whose fields have no `target` of the usual form.
-    pub fn with_target(name: &str, target: Target) -> Self {
+    pub fn with_target(name: &str, target: MetricTarget) -> Self {
         Self {
             metric: Metric::new(name, target),
             unit: Quantity::ONE,

@@ -1,6 +1,6 @@
 //! A metric's `target`.
 
-use leeboard_core::replicas::{Request, Target};
+use leeboard_core::replicas::{MetricTarget, ResourceRequest};
 use leeboard_fields::{Invalid, Positive};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,29 +40,35 @@ pub struct Measures {
 }
 
 impl Measures {
-    pub(crate) fn request(&self) -> Request {
-        Request { resource: self.resource.clone(), container: self.container.clone() }
+    pub(crate) fn request(&self) -> ResourceRequest {
+        ResourceRequest { resource: self.resource.clone(), container: self.container.clone() }
     }
 }
 
 /// With no target, a metric is only an input to expressions and webhooks.
-pub(crate) fn resolve(spec: &Option<TargetSpec>, request: Option<Request>, per_pod: bool) -> Result<Target, Invalid> {
-    spec.as_ref().map_or(Ok(Target::Input), |spec| spec.resolve(request, per_pod))
+pub(crate) fn resolve(
+    spec: &Option<TargetSpec>,
+    request: Option<ResourceRequest>,
+    per_pod: bool,
+) -> Result<MetricTarget, Invalid> {
+    spec.as_ref().map_or(Ok(MetricTarget::Input), |spec| spec.resolve(request, per_pod))
 }
 
 impl TargetSpec {
     /// `request` is what a utilization would be of. A reading for each pod cannot have a `Value` target.
-    fn resolve(&self, request: Option<Request>, per_pod: bool) -> Result<Target, Invalid> {
+    fn resolve(&self, request: Option<ResourceRequest>, per_pod: bool) -> Result<MetricTarget, Invalid> {
         let invalid = |problem| Invalid::new("target", problem);
 
         match (self.type_in_effect(), self) {
             (TargetType::Utilization, Self { average_utilization: Some(percent), .. }) => {
                 let fix = "Utilization needs measures, to say which request it is of; or use AverageValue";
-                Ok(Target::Utilization { percent: *percent, of: request.ok_or_else(|| invalid(fix))? })
+                Ok(MetricTarget::Utilization { percent: *percent, of: request.ok_or_else(|| invalid(fix))? })
             }
-            (TargetType::AverageValue, Self { average_value: Some(amount), .. }) => Ok(Target::AverageValue(amount.0)),
+            (TargetType::AverageValue, Self { average_value: Some(amount), .. }) => {
+                Ok(MetricTarget::AverageValue(amount.0))
+            }
             (TargetType::Value, _) if per_pod => Err(invalid("a reading for each pod takes averageValue, not value")),
-            (TargetType::Value, Self { value: Some(amount), .. }) => Ok(Target::Value(amount.0)),
+            (TargetType::Value, Self { value: Some(amount), .. }) => Ok(MetricTarget::Value(amount.0)),
             _ => Err(invalid("give the amount that type names: averageUtilization, averageValue or value")),
         }
     }

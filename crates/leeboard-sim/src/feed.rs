@@ -1,6 +1,6 @@
 //! Says where each metric's values come from: the load, a series of its own, or nowhere.
 
-use leeboard_core::replicas::{Metric, Target};
+use leeboard_core::replicas::{Metric, MetricTarget};
 
 use crate::{Error, Scenario, Series};
 
@@ -37,8 +37,10 @@ impl LoadMetric {
         let metrics = scaler.policy.metrics.iter().zip(&scaler.sources);
         for (metric, source) in metrics.filter(|(metric, _)| !feeds.contains_key(&metric.name)) {
             let (target, pod_capacity) = match metric.target {
-                Target::Utilization { percent, .. } => (f64::from(percent) / 100.0, model.pod_capacity.unwrap_or(1.0)),
-                Target::AverageValue(amount) => {
+                MetricTarget::Utilization { percent, .. } => {
+                    (f64::from(percent) / 100.0, model.pod_capacity.unwrap_or(1.0))
+                }
+                MetricTarget::AverageValue(amount) => {
                     let capacity = model.pod_capacity.unwrap_or(amount.to_f64() / USUAL_TARGET);
                     (amount.to_f64() / capacity, capacity)
                 }
@@ -75,11 +77,11 @@ pub(crate) fn check_feeds(scenario: &Scenario, load_metric: &LoadMetric) -> Resu
             return refuse("matches none of spec.metrics; correct the name");
         };
 
-        let is_computed = matches!(metric.target, Target::Schedule(..) | Target::Expression(_));
+        let is_computed = matches!(metric.target, MetricTarget::Schedule(..) | MetricTarget::Expression(_));
         if is_computed != (*feed == MetricFeed::Computed) {
             return refuse("is of the wrong kind; use Computed for a schedule or an expression, and for nothing else");
         }
-        if let Target::Expression(expression) = &metric.target
+        if let MetricTarget::Expression(expression) = &metric.target
             && let Some(input) = expression.metrics.iter().find(|input| !is_fed(input))
         {
             return refuse(&format!("needs the metric {input}; feed that too"));

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use jiff::SignedDuration;
-use leeboard_core::replicas::{RateUnit, Rules, Select};
+use leeboard_core::replicas::{RateLimitChoice, RateUnit, ScalingRules};
 
 use crate::replay::{Autoscaler, NEVER, ZoneMeasurement, ZonePodCount, steady_count};
 use crate::setup::ReplaySetup;
@@ -101,7 +101,7 @@ impl OneHpa {
     }
 
     /// The count that the policies of one direction allow.
-    fn limit(&self, rules: &Rules, sign: i64, is_within: impl Fn(usize, SignedDuration) -> bool) -> u32 {
+    fn limit(&self, rules: &ScalingRules, sign: i64, is_within: impl Fn(usize, SignedDuration) -> bool) -> u32 {
         let current = i64::from(self.replicas());
         let rooms = rules.rates.iter().map(|rate| {
             let start = current
@@ -113,9 +113,9 @@ impl OneHpa {
             (sign * (start + sign * allowed - current)).max(0)
         });
         let room = match rules.select {
-            Select::Max => rooms.max(),
-            Select::Min => rooms.min(),
-            Select::Disabled => None,
+            RateLimitChoice::Max => rooms.max(),
+            RateLimitChoice::Min => rooms.min(),
+            RateLimitChoice::Disabled => None,
         };
         (current + sign * room.unwrap_or(0)).clamp(0, u32::MAX.into()) as u32
     }

@@ -1,7 +1,7 @@
 //! Plays the metric sources for Leeboard: turns the load and the feeds into each round's readings.
 
 use leeboard_core::pod::Requests;
-use leeboard_core::replicas::{Metric, Reading, Request, Sample, Target};
+use leeboard_core::replicas::{Metric, MetricTarget, Reading, ResourceRequest, Sample};
 use leeboard_core::{Quantity, Reason};
 
 use crate::MetricFeed;
@@ -26,7 +26,7 @@ fn quantity(value: f64) -> Quantity {
 impl SimulatedSources {
     pub fn new(setup: &ReplaySetup) -> Self {
         let reads_load = |metric: &Metric| match &metric.target {
-            Target::Expression(expression) => expression.metrics.contains(&setup.load_metric.metric.name),
+            MetricTarget::Expression(expression) => expression.metrics.contains(&setup.load_metric.metric.name),
             _ => false,
         };
         let is_in_expression =
@@ -49,10 +49,13 @@ impl SimulatedSources {
 
         for metric in &mut metrics {
             let is_load = metric.name == load_metric.metric.name;
-            if let Target::Utilization { of, .. } = &mut metric.target {
-                *of = Request { resource: if is_load { LOAD_RESOURCE } else { FED_RESOURCE }.into(), container: None };
+            if let MetricTarget::Utilization { of, .. } = &mut metric.target {
+                *of = ResourceRequest {
+                    resource: if is_load { LOAD_RESOURCE } else { FED_RESOURCE }.into(),
+                    container: None,
+                };
             } else if is_load {
-                metric.target = Target::AverageValue(quantity(load_metric.target * self.full_pod));
+                metric.target = MetricTarget::AverageValue(quantity(load_metric.target * self.full_pod));
             }
             if is_load {
                 metric.activation = quantity(metric.activation.to_f64() / load_metric.pod_capacity * self.full_pod);

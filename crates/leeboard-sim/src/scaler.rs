@@ -8,7 +8,7 @@ use leeboard_core::Mode;
 use leeboard_core::apportion::{Claim, apportion, sum};
 use leeboard_core::pod::{Phase, Pod, Readiness, Requests};
 use leeboard_core::replicas::{Action, Memory, Metric, Plan, PodInZone, Policy, Reading, Snapshot, decide};
-use leeboard_core::scale_in::{Cost, CostWrite, RankPolicy, RemovalOrder};
+use leeboard_core::scale_in::{CostWrite, DeletionCost, RankPolicy, RemovalOrder};
 use leeboard_core::zones::{TargetSplit, Zone, ZoneState};
 
 use crate::readings::SimulatedSources;
@@ -55,7 +55,7 @@ impl SimulatedLeeboard {
             pod_rounds: 0.0,
         };
         for (zone, count) in Self::start(setup).into_iter().enumerate() {
-            (0..count).for_each(|_| leeboard.create(setup, zone, Cost::None, 0, 0));
+            (0..count).for_each(|_| leeboard.create(setup, zone, DeletionCost::None, 0, 0));
         }
         leeboard
     }
@@ -77,7 +77,7 @@ impl SimulatedLeeboard {
         apportion(steady_count(load.iter().sum(), target, (least, policy.max)), &claims)
     }
 
-    fn create(&mut self, setup: &ReplaySetup, zone: usize, cost: Cost, round: usize, ready_at: usize) {
+    fn create(&mut self, setup: &ReplaySetup, zone: usize, cost: DeletionCost, round: usize, ready_at: usize) {
         self.created += 1;
         let pod = Pod {
             name: self.created.to_string().into(),
@@ -107,7 +107,7 @@ impl SimulatedLeeboard {
             let emptiest = || (0..sizes.len()).min_by_key(|zone| (!is_open(*zone), sizes[*zone]));
             let zone = pinned.or_else(emptiest).unwrap_or(0);
 
-            let cost = placement.map_or(Cost::None, |placement| Cost::Standing(placement.cost));
+            let cost = placement.map_or(DeletionCost::None, |placement| DeletionCost::Standing(placement.cost));
             let ready_at = if is_open(zone) { round + setup.startup } else { NEVER };
             self.create(setup, zone, cost, round, ready_at);
             sizes[zone] += 1;

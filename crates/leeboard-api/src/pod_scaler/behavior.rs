@@ -1,7 +1,7 @@
 //! `spec.behavior`, with HPA's fields and defaults.
 
 use jiff::SignedDuration;
-use leeboard_core::replicas::{Behavior, Rate, RateUnit, Rules, Select};
+use leeboard_core::replicas::{Behavior, RateLimit, RateLimitChoice, RateUnit, ScalingRules};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -61,21 +61,21 @@ impl BehaviorSpec {
     }
 }
 
-fn rules(spec: Option<&RulesSpec>, default: Rules) -> Rules {
+fn rules(spec: Option<&RulesSpec>, default: ScalingRules) -> ScalingRules {
     let Some(spec) = spec else { return default };
     let seconds = |seconds: u32| SignedDuration::from_secs(seconds.into());
-    let rate = |rate: &RateSpec| Rate {
+    let rate = |rate: &RateSpec| RateLimit {
         unit: if rate.r#type == RateType::Pods { RateUnit::Pods } else { RateUnit::Percent },
         value: rate.value,
         period: seconds(rate.period_seconds),
     };
-    Rules {
+    ScalingRules {
         window: spec.stabilization_window_seconds.map_or(default.window, seconds),
         tolerance: spec.tolerance.map_or(default.tolerance, |tolerance| tolerance.0),
         select: match spec.select_policy {
-            None | Some(SelectPolicy::Max) => Select::Max,
-            Some(SelectPolicy::Min) => Select::Min,
-            Some(SelectPolicy::Disabled) => Select::Disabled,
+            None | Some(SelectPolicy::Max) => RateLimitChoice::Max,
+            Some(SelectPolicy::Min) => RateLimitChoice::Min,
+            Some(SelectPolicy::Disabled) => RateLimitChoice::Disabled,
         },
         rates: spec.policies.as_ref().map_or(default.rates, |rates| rates.iter().map(rate).collect()),
     }

@@ -1,6 +1,6 @@
 //! `spec.metrics` as a whole: its default, unique names, and what expressions refer to.
 
-use leeboard_core::replicas::{Metric, Target};
+use leeboard_core::replicas::{Metric, MetricTarget};
 use leeboard_metrics::{MetricSource, MetricSpec};
 
 use crate::Invalid;
@@ -25,7 +25,7 @@ pub(super) fn resolve(
         if is_named && specs[..index].iter().any(|other| other.name == spec.name) {
             return Err(within(Invalid::new("name", "another metric has this name; give each its own")));
         }
-        if !is_named && metric.target == Target::Input {
+        if !is_named && metric.target == MetricTarget::Input {
             let problem = "is missing; add it, or name the metric to use it in an expression";
             return Err(within(Invalid::new("target", problem).within(spec.r#type.field())));
         }
@@ -46,20 +46,22 @@ pub(super) fn resolve(
 pub(super) fn can_wake(metrics: &[Metric]) -> bool {
     let needs_pods = |name: &String| metrics.iter().any(|metric| metric.name == *name && metric.is_per_pod);
     metrics.iter().any(|metric| match &metric.target {
-        Target::Input => false,
-        Target::Expression(expression) => expression.metrics.is_empty() || !expression.metrics.iter().all(needs_pods),
+        MetricTarget::Input => false,
+        MetricTarget::Expression(expression) => {
+            expression.metrics.is_empty() || !expression.metrics.iter().all(needs_pods)
+        }
         _ => !metric.is_per_pod,
     })
 }
 
 fn check_inputs(metrics: &[Metric]) -> Result<(), Invalid> {
-    if metrics.iter().all(|metric| metric.target == Target::Input) {
+    if metrics.iter().all(|metric| metric.target == MetricTarget::Input) {
         return Err(Invalid::new("spec.metrics", "no metric gives a count; add a target, an Expression or a Webhook"));
     }
-    let is_input = |metric: &&Metric| !matches!(metric.target, Target::Expression(_) | Target::Count);
+    let is_input = |metric: &&Metric| !matches!(metric.target, MetricTarget::Expression(_) | MetricTarget::Count);
     let inputs: Vec<&str> = metrics.iter().filter(is_input).map(|metric| metric.name.as_str()).collect();
     for (index, metric) in metrics.iter().enumerate() {
-        if let Target::Expression(expression) = &metric.target
+        if let MetricTarget::Expression(expression) = &metric.target
             && let Some(unknown) = expression.metrics.iter().find(|name| !inputs.contains(&name.as_str()))
         {
             let problem =

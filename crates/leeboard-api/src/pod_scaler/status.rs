@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use leeboard_core::replicas::{Decision, Meaning, MetricRecord};
+use leeboard_core::replicas::{Decision, MetricRecord, ValueKind};
 use leeboard_core::{Quantity, stored};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -113,7 +113,7 @@ impl Lasting {
 
 /// Such as `cpu 90,70,70/80%`.
 fn column(metric: &MetricRecord) -> String {
-    let (places, unit) = if metric.meaning == Meaning::Utilization { (0, "%") } else { (2, "") };
+    let (places, unit) = if metric.meaning == ValueKind::Utilization { (0, "%") } else { (2, "") };
     let show = |value: Option<Quantity>| value.map_or("?".to_owned(), |value| format!("{value:.places$}"));
     let values: Vec<String> = metric.proposals.iter().take(6).map(|proposal| show(proposal.value)).collect();
     let target = metric.target.map(|target| format!("/{target}{unit}")).unwrap_or_default();
@@ -130,13 +130,13 @@ fn current(metric: &MetricRecord) -> Option<Value> {
     let read = metric.proposals.iter().filter(|proposal| proposal.value.is_some());
     let highest = read.clone().filter_map(|proposal| proposal.value).max()?;
     let pods: i128 = read.clone().map(|proposal| i128::from(proposal.pods)).sum();
-    if metric.meaning == Meaning::Value || pods == 0 {
+    if metric.meaning == ValueKind::Value || pods == 0 {
         return Some(json!({"value": highest.with_suffix()}));
     }
     let weighted = |value: Option<Quantity>, pods: u32| value.unwrap_or_default().nanos() * i128::from(pods);
     let mean = read.clone().map(|one| weighted(one.mean.or(one.value), one.pods)).sum::<i128>() / pods;
     let mut current = json!({"averageValue": Quantity::from_nanos(mean).with_suffix()});
-    if metric.meaning == Meaning::Utilization {
+    if metric.meaning == ValueKind::Utilization {
         let percent = read.map(|one| weighted(one.value, one.pods)).sum::<i128>() / pods / Quantity::ONE.nanos();
         current["averageUtilization"] = json!(percent.min(i32::MAX.into()) as i32);
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::replicas::Rival;
+use leeboard_core::replicas::RivalAutoscaler;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,7 +17,7 @@ pub struct HpaCache(pub Mutex<ObjectTable<String, CachedHpa>>);
 
 pub struct CachedHpa {
     pub target: ObjectRef,
-    pub rival: Rival,
+    pub rival: RivalAutoscaler,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -36,7 +36,7 @@ impl WatchSink for HpaCache {
     fn put(&self, mut object: PartialObject<HpaSpec, Unread>) {
         let spec = object.spec.take().unwrap_or_default();
         let disabled = ["scaleUp", "scaleDown"].iter().all(|way| spec.behavior[way]["selectPolicy"] == "Disabled");
-        let rival = Rival {
+        let rival = RivalAutoscaler {
             name: format!("HorizontalPodAutoscaler/{}", object.name()),
             only_bounds: disabled.then_some((spec.min_replicas, spec.max_replicas)),
         };

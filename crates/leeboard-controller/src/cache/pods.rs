@@ -8,8 +8,8 @@ use leeboard_api::marks;
 use leeboard_core::Quantity;
 use leeboard_core::labels::Labels;
 use leeboard_core::pod::{Amounts, Phase, Pin, Pod, Readiness, Requests};
-use leeboard_core::scale_in::Cost;
-use leeboard_core::zones::Reservations;
+use leeboard_core::scale_in::DeletionCost;
+use leeboard_core::zones::PinReservations;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
@@ -32,7 +32,7 @@ pub struct PodCache {
 pub struct PodsAndReservations {
     pub table: ObjectTable<Uid, Pod>,
     /// By ReplicaSet.
-    pub reservations: HashMap<Uid, Reservations>,
+    pub reservations: HashMap<Uid, PinReservations>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -126,7 +126,7 @@ impl PodCache {
             started: status.start_time,
             unschedulable_since: unschedulable.and_then(|condition| condition.last_transition_time),
             requests: self.requests.share(Requests { pod: spec.resources.amounts(), containers: containers.collect() }),
-            cost: Cost::from_annotations(cost, written, replaced),
+            cost: DeletionCost::from_annotations(cost, written, replaced),
             pin,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use leeboard_core::labels::{Requirement, Selector};
 use leeboard_core::placement::{Constraints, Term, Toleration};
-use leeboard_core::zones::{Spread, Template};
+use leeboard_core::zones::{PodScheduling, TopologySpread};
 use serde::Deserialize;
 
 #[derive(Clone, Default, Deserialize)]
@@ -66,11 +66,11 @@ struct ClaimReference {
     claim_name: String,
 }
 
-impl From<PodPlacementSpec> for Template {
+impl From<PodPlacementSpec> for PodScheduling {
     fn from(spec: PodPlacementSpec) -> Self {
         let Affinity { node_affinity, pod_affinity, pod_anti_affinity } = spec.affinity;
         let hard = spec.topology_spread_constraints.into_iter().filter(|one| one.when_unsatisfiable == "DoNotSchedule");
-        let spread = |one: SpreadConstraint| Spread {
+        let spread = |one: SpreadConstraint| TopologySpread {
             key: one.topology_key,
             min_domains: one.min_domains,
             ignores_node_affinity: one.node_affinity_policy == "Ignore",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::zones::Template;
+use leeboard_core::zones::PodScheduling;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::broadcast;
@@ -51,7 +51,7 @@ pub struct Workload {
     pub replicas: u32,
     /// A StatefulSet's lowest ordinal.
     pub first_ordinal: u32,
-    pub template: Arc<Template>,
+    pub template: Arc<PodScheduling>,
 }
 
 pub struct WorkloadCache {
@@ -61,7 +61,7 @@ pub struct WorkloadCache {
     pub sets: Mutex<ObjectTable<Uid, Workload>>,
     /// The namespace and name of each workload whose count changes.
     pub resized: broadcast::Sender<(String, Arc<str>)>,
-    templates: Interner<Template>,
+    templates: Interner<PodScheduling>,
 }
 
 impl Default for WorkloadCache {
@@ -123,7 +123,7 @@ impl WatchSink for WorkloadSink {
             created: object.created(),
             replicas: spec.replicas,
             first_ordinal: spec.ordinals.start,
-            template: all.templates.share(Template::from(spec.template.spec)),
+            template: all.templates.share(PodScheduling::from(spec.template.spec)),
         });
         if *kind == WorkloadKind::ReplicaSet {
             all.sets.lock().put(namespace, new.owner, new.uid, new.clone());

@@ -9,7 +9,7 @@ use leeboard_core::labels::{Requirement, Selector};
 use leeboard_core::nodes::{NodePod, PodRole};
 use leeboard_core::placement::Constraints;
 use leeboard_core::pod::Amounts;
-use leeboard_core::zones::Template;
+use leeboard_core::zones::PodScheduling;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -35,7 +35,7 @@ pub(super) fn selector(value: &Value) -> Option<Selector> {
 
 pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
     let (spec, status) = (pod.spec.as_ref().unwrap_or(&Value::Null), pod.status.as_ref().unwrap_or(&Value::Null));
-    let template = PodPlacementSpec::deserialize(spec).map(Template::from);
+    let template = PodPlacementSpec::deserialize(spec).map(PodScheduling::from);
     let requests = requests(spec);
     let apart = || items(&spec["affinity"]["podAntiAffinity"][REQUIRED]);
     let doubts = [
@@ -44,7 +44,7 @@ pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
         (items(&spec["resourceClaims"]).next().is_some(), "a resource claim"),
         (spec["schedulerName"].as_str().is_some_and(|name| name != "default-scheduler"), "a scheduler of its own"),
     ];
-    let Template { mut constraints, hard_spreads, .. } = template.unwrap_or_default();
+    let PodScheduling { mut constraints, hard_spreads, .. } = template.unwrap_or_default();
     let role = role(pod);
     let pin = pod.annotation(marks::PIN).and_then(|pin| unpin(&mut constraints, pin.rsplit_once('/')?.0));
     if matches!(role, PodRole::Daemon(_)) {

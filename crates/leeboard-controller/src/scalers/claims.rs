@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use leeboard_core::zones::{ClaimedVolume, Template};
+use leeboard_core::zones::{ClaimedVolume, PodScheduling};
 use serde::Deserialize;
 use tokio::time::Instant;
 
@@ -26,7 +26,7 @@ struct ClaimSpec {
 }
 
 impl ClaimedVolumes {
-    pub async fn refresh(&mut self, api: &LeaderClient, namespace: &str, template: &Template, interval: Duration) {
+    pub async fn refresh(&mut self, api: &LeaderClient, namespace: &str, template: &PodScheduling, interval: Duration) {
         let is_same = self.volumes.iter().map(|(claim, _)| claim).eq(&template.shared_claims);
         if is_same && self.read_at.is_some_and(|at| at.elapsed() < interval.saturating_mul(READ_EVERY)) {
             return;

@@ -1,6 +1,6 @@
 //! Keeps a decision with costly expressions off the async runtime, and within its scaler's share of the CPU.
 
-use leeboard_core::replicas::{Policy, Target};
+use leeboard_core::replicas::{MetricTarget, Policy};
 use leeboard_metrics::{Reader, Scope};
 use leeboard_net::budget::Account;
 
@@ -17,7 +17,7 @@ pub(super) enum DecisionRunner {
 impl DecisionRunner {
     pub fn of(reader: &Reader, policy: &Policy, scope: &Scope<'_>) -> Self {
         let steps = policy.metrics.iter().filter_map(|metric| match &metric.target {
-            Target::Expression(expression) => Some(SET_UP + expression.steps),
+            MetricTarget::Expression(expression) => Some(SET_UP + expression.steps),
             _ => None,
         });
         let in_all_zones = steps.sum::<u64>() * scope.zones.len().max(1) as u64;

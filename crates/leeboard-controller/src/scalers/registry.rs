@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::replicas::Rival;
+use leeboard_core::replicas::RivalAutoscaler;
 use parking_lot::Mutex;
 
 use super::version::PodScalerVersion;
@@ -43,7 +43,7 @@ impl PodScalerRegistry {
     }
 
     /// The HPAs of the same target, and the older PodScalers that do more than observe it.
-    pub fn rivals(&self, cache: &ClusterCache, own: &PodScalerVersion, target: &ObjectRef) -> Vec<Rival> {
+    pub fn rivals(&self, cache: &ClusterCache, own: &PodScalerVersion, target: &ObjectRef) -> Vec<RivalAutoscaler> {
         let namespace = &own.handle.namespace;
         let mut rivals = Vec::new();
         for hpa in cache.hpas.0.lock().under(namespace, target.name.clone()) {
@@ -54,7 +54,7 @@ impl PodScalerRegistry {
         for other in self.versions.lock().under(namespace, target.name.clone()) {
             let is_older = (other.created, &other.handle.name) < (own.created, &own.handle.name);
             if is_older && other.claim.as_ref().is_some_and(|claim| claim.is_same_object(target)) {
-                rivals.push(Rival { name: format!("PodScaler/{}", other.handle.name), only_bounds: None });
+                rivals.push(RivalAutoscaler { name: format!("PodScaler/{}", other.handle.name), only_bounds: None });
             }
         }
         rivals

@@ -11,7 +11,7 @@ use leeboard_api::pod_scaler::Scaler;
 use leeboard_core::apportion::tie;
 use leeboard_core::replicas::{Action, Decision, Memory, Plan, PodInZone, Reading, Snapshot, Wait, decide, preview};
 use leeboard_core::scale_in::CostWrite;
-use leeboard_core::zones::{Template, Zone, ZonePolicy, survey};
+use leeboard_core::zones::{PodScheduling, Zone, ZonePolicy, survey};
 use leeboard_core::{Mode, Note, Reason};
 use leeboard_metrics::Scope;
 use serde_json::value::RawValue;
@@ -62,7 +62,7 @@ pub(super) struct PodScalerWorker {
 /// The zones for one template, which hold until a node, the template or the spec changes.
 struct SurveyedZones {
     topology: Weak<Topology>,
-    template: Arc<Template>,
+    template: Arc<PodScheduling>,
     generation: Option<i64>,
     zones: Arc<[Zone]>,
 }

@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use leeboard_api::marks;
 use leeboard_core::pod::Pin;
-use leeboard_core::scale_in::Cost;
-use leeboard_core::zones::{NewPodPlacement, Template, ZoneState, survey};
+use leeboard_core::scale_in::DeletionCost;
+use leeboard_core::zones::{NewPodPlacement, PodScheduling, ZoneState, survey};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -103,9 +103,9 @@ fn reserve(
     context: &Context,
     admission: &AdmissionRequest,
     pinning_plan: &PinningPlan,
-    template: &Template,
+    template: &PodScheduling,
     keep: Option<usize>,
-) -> Option<(Pin, Cost)> {
+) -> Option<(Pin, DeletionCost)> {
     // An older ReplicaSet, or another webhook, may have given this pod a claim that the target's template lacks.
     let has_other_claim = template.shared_claims.iter().any(|claim| !pinning_plan.claims.contains(claim));
     if has_other_claim || template.obstacle(&pinning_plan.zones.topology_key).is_some() {
@@ -135,7 +135,7 @@ fn reserve(
     if !admission.dry_run {
         reservations.add(pin.clone(), now);
     }
-    Some((pin, Cost::Standing(placement.cost)))
+    Some((pin, DeletionCost::Standing(placement.cost)))
 }
 
 /// The pod's affinity, limited to one zone. Terms are alternatives, so the pin joins each and adds none.

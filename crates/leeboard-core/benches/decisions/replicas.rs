@@ -6,7 +6,7 @@ use divan::Bencher;
 use jiff::SignedDuration;
 use leeboard_core::pod::{Phase, Pod, Readiness, Requests};
 use leeboard_core::replicas::*;
-use leeboard_core::scale_in::{Cost, RankPolicy, RemovalOrder, standing_cost};
+use leeboard_core::scale_in::{DeletionCost, RankPolicy, RemovalOrder, standing_cost};
 use leeboard_core::zones::{Zone, ZonePolicy, ZoneState};
 use leeboard_core::{Mode, Quantity};
 
@@ -42,7 +42,8 @@ fn is_steady(plan: &Plan) -> bool {
 
 /// One-core pods that each use `millicores`, under a target of 80%, with ten minutes of such rounds in memory.
 fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores: i64, check: impl Fn(&Plan)) {
-    let target = Target::Utilization { percent: 80, of: Request { resource: "cpu".into(), container: None } };
+    let target =
+        MetricTarget::Utilization { percent: 80, of: ResourceRequest { resource: "cpu".into(), container: None } };
     let policy = Policy {
         name: "shop/web".into(),
         mode: Mode::Active,
@@ -94,7 +95,7 @@ fn pod(index: u32, of: u32) -> Pod {
         readiness: Some(Readiness { ready: Some(true), since: LONG_AGO }),
         started: Some(LONG_AGO),
         requests: Arc::new(Requests { containers, ..Requests::default() }),
-        cost: Cost::Standing(standing_cost(index / 3 * 7_919 % of.div_ceil(3) + 1, of.div_ceil(3), 0)),
+        cost: DeletionCost::Standing(standing_cost(index / 3 * 7_919 % of.div_ceil(3) + 1, of.div_ceil(3), 0)),
         ..Pod::default()
     }
 }

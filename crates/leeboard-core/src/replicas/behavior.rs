@@ -8,29 +8,29 @@ use crate::{Quantity, after};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Behavior {
-    pub up: Rules,
-    pub down: Rules,
+    pub up: ScalingRules,
+    pub down: ScalingRules,
     /// The manifest has no `behavior`. HPA then follows the highest recent proposal, and at most doubles in a round.
     pub implicit: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Rules {
+pub struct ScalingRules {
     pub window: SignedDuration,
     pub tolerance: Quantity,
-    pub select: Select,
-    pub rates: Vec<Rate>,
+    pub select: RateLimitChoice,
+    pub rates: Vec<RateLimit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Select {
+pub enum RateLimitChoice {
     Max,
     Min,
     Disabled,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rate {
+pub struct RateLimit {
     pub unit: RateUnit,
     pub value: u32,
     pub period: SignedDuration,
@@ -44,11 +44,11 @@ pub enum RateUnit {
 
 impl Default for Behavior {
     fn default() -> Self {
-        let rate = |unit, value| Rate { unit, value, period: SignedDuration::from_secs(15) };
-        let rules = |window, rates| Rules {
+        let rate = |unit, value| RateLimit { unit, value, period: SignedDuration::from_secs(15) };
+        let rules = |window, rates| ScalingRules {
             window: SignedDuration::from_secs(window),
             tolerance: Quantity::from_millis(100),
-            select: Select::Max,
+            select: RateLimitChoice::Max,
             rates,
         };
         Self {
@@ -88,7 +88,7 @@ impl StabilizationWindow {
 
     /// Records a proposal, and returns the count that the recent ones agree on.
     pub fn stabilize(&mut self, behavior: &Behavior, current: u32, proposal: u32, now: Timestamp) -> u32 {
-        let extreme = |queue: &mut VecDeque<(Timestamp, u32)>, rules: &Rules, beaten: fn(u32, u32) -> bool| {
+        let extreme = |queue: &mut VecDeque<(Timestamp, u32)>, rules: &ScalingRules, beaten: fn(u32, u32) -> bool| {
             queue.retain(|(at, old)| after(*at, rules.window) > now && !beaten(*old, proposal));
             queue.push_back((now, proposal));
             queue[0].1
@@ -125,12 +125,12 @@ impl RecentChanges {
         if behavior.implicit {
             return (current.saturating_mul(2).max(4) - current, current);
         }
-        let toward = |rules: &Rules, direction: i64| {
+        let toward = |rules: &ScalingRules, direction: i64| {
             let rooms = rules.rates.iter().map(|rate| self.room_under(rate, direction, current, zoned, now));
             let selected = match rules.select {
-                Select::Max => rooms.max(),
-                Select::Min => rooms.min(),
-                Select::Disabled => None,
+                RateLimitChoice::Max => rooms.max(),
+                RateLimitChoice::Min => rooms.min(),
+                RateLimitChoice::Disabled => None,
             };
             selected.unwrap_or(0)
         };
@@ -138,7 +138,7 @@ impl RecentChanges {
     }
 
     /// What one policy still allows in its period. `direction` is 1 for adding and -1 for removing.
-    fn room_under(&self, rate: &Rate, direction: i64, current: u32, zoned: bool, now: Timestamp) -> u32 {
+    fn room_under(&self, rate: &RateLimit, direction: i64, current: u32, zoned: bool, now: Timestamp) -> u32 {
         let recent = self.0.iter().filter(|(at, _)| after(*at, rate.period) > now).map(|(_, change)| *change);
         let at_start = (i64::from(current) - recent.clone().sum::<i64>()).max(0) as u128;
         let spent: i64 = recent.map(|change| change * direction).filter(|step| !zoned || *step > 0).sum();

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::snapshot::RoundInputs;
-use super::{Pause, Policy, Rival};
+use super::{Pause, Policy, RivalAutoscaler};
 use crate::{Mode, Note, Reason, after};
 
 const RESETS_REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
@@ -95,10 +95,10 @@ impl ControlMemory {
         let note = match (policy.mode, rival) {
             (Mode::Observe, _) => return policy.mode.blocked().map(CountControl::Observe),
             (Mode::Paused, _) => policy.mode.blocked()?,
-            (_, Some(Rival { name, only_bounds: Some((min, max)) })) => Reason::RivalAutoscaler.note(format!(
+            (_, Some(RivalAutoscaler { name, only_bounds: Some((min, max)) })) => Reason::RivalAutoscaler.note(format!(
                 "{name} still holds the target between {min} and {max}; widen its bounds to contain this PodScaler's"
             )),
-            (_, Some(Rival { name, .. })) => Reason::RivalAutoscaler
+            (_, Some(RivalAutoscaler { name, .. })) => Reason::RivalAutoscaler
                 .note(format!("{name} scales the same target; delete it to hand over, or set mode: Observe here")),
             _ if is_stopped => Reason::ScalingDisabled
                 .note("the target was scaled to zero by someone else; scale it to 1 or more to resume"),
@@ -151,7 +151,7 @@ impl ReplicaResets {
     }
 }
 
-impl Rival {
+impl RivalAutoscaler {
     fn contends_with(&self, policy: &Policy) -> bool {
         self.only_bounds.is_none_or(|(min, max)| min > policy.min.max(1) || max < policy.max)
     }

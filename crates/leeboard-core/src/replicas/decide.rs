@@ -10,7 +10,7 @@ use super::proposed::Proposed;
 use super::snapshot::RoundInputs;
 use super::{Action, Decision, Memory, Policy, Snapshot, action};
 use crate::Note;
-use crate::scale_in::{Cost, CostWrite};
+use crate::scale_in::{CostWrite, DeletionCost};
 use crate::zones::TargetSplit;
 
 /// Everything that the executor does in one round, in this order. It stops at the first write that fails.
@@ -30,7 +30,7 @@ pub struct Plan {
 impl Plan {
     /// Whether it writes standing costs and nothing else. Those can wait, since only a later rollout reads them.
     pub fn only_reorders(&self) -> bool {
-        let is_standing = |write: &CostWrite| matches!(write.cost, Cost::Standing(_));
+        let is_standing = |write: &CostWrite| matches!(write.cost, DeletionCost::Standing(_));
         self.action.is_none() && !self.costs.is_empty() && self.costs.iter().all(is_standing)
     }
 }

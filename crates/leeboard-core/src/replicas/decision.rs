@@ -60,7 +60,7 @@ pub struct Wait {
 #[serde(default, rename_all = "camelCase")]
 pub struct MetricRecord {
     pub name: String,
-    pub meaning: Meaning,
+    pub meaning: ValueKind,
     /// In the unit of the values.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Quantity>,
@@ -77,7 +77,7 @@ impl MetricRecord {
 
 /// What a metric's values are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Meaning {
+pub enum ValueKind {
     /// The pods' use, as a percentage of their requests.
     Utilization,
     /// The mean over pods.
@@ -109,7 +109,7 @@ pub struct Proposal {
     /// Pods with no usable sample.
     #[serde(skip_serializing_if = "is_zero")]
     pub set_aside: u32,
-    pub rule: Rule,
+    pub rule: ProposalRule,
     pub replicas: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Note>,
@@ -127,7 +127,7 @@ fn is_zero(count: &u32) -> bool {
 
 /// The rule that turned a value into a count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Rule {
+pub enum ProposalRule {
     /// Value over target, times the pods, rounded up.
     #[default]
     Divided,

@@ -27,10 +27,10 @@ mod proposed;
 mod snapshot;
 
 pub use action::{Action, PodToRemove};
-pub use behavior::{Behavior, Rate, RateUnit, Rules, Select};
+pub use behavior::{Behavior, RateLimit, RateLimitChoice, RateUnit, ScalingRules};
 pub use cadence::StatusCadence;
 pub use decide::{Plan, decide, preview};
-pub use decision::{Decision, Floor, FloorCause, Meaning, MetricRecord, Proposal, Rule, Wait, ZoneRecord};
+pub use decision::{Decision, Floor, FloorCause, MetricRecord, Proposal, ProposalRule, ValueKind, Wait, ZoneRecord};
 pub use memory::Memory;
-pub use policy::{Fallback, Metric, Pause, Policy, Request, Target};
-pub use snapshot::{PodInZone, Reading, Rival, Sample, Snapshot};
+pub use policy::{Fallback, Metric, MetricTarget, Pause, Policy, ResourceRequest};
+pub use snapshot::{PodInZone, Reading, RivalAutoscaler, Sample, Snapshot};

@@ -57,7 +57,7 @@ pub struct Fallback {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Metric {
     pub name: String,
-    pub target: Target,
+    pub target: MetricTarget,
     /// A reading is one value for each pod.
     pub is_per_pod: bool,
     /// The pods publish it themselves, so its source may answer with an error until one of them is ready.
@@ -74,7 +74,7 @@ pub struct Metric {
 }
 
 impl Metric {
-    pub fn new(name: impl Into<String>, target: Target) -> Self {
+    pub fn new(name: impl Into<String>, target: MetricTarget) -> Self {
         // Three refreshes of metrics-server at its slowest default.
         let max_age = SignedDuration::from_mins(3);
         Self {
@@ -93,16 +93,16 @@ impl Metric {
     /// The container that each pod must have, because it is read or its request is.
     pub(super) fn needed_container(&self) -> Option<&str> {
         match &self.target {
-            Target::Utilization { of, .. } => of.container.as_deref(),
+            MetricTarget::Utilization { of, .. } => of.container.as_deref(),
             _ => self.container.as_deref(),
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Target {
+pub enum MetricTarget {
     /// A share of what each pod requests.
-    Utilization { percent: u32, of: Request },
+    Utilization { percent: u32, of: ResourceRequest },
     /// An amount for each pod.
     AverageValue(Quantity),
     /// A level that more pods lower in proportion.
@@ -119,7 +119,7 @@ pub enum Target {
 
 /// Names one of a pod's requests.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Request {
+pub struct ResourceRequest {
     pub resource: String,
     pub container: Option<String>,
 }

@@ -32,7 +32,7 @@ pub struct Snapshot<'a> {
     /// The nodes whose pods a NodeScaler is evicting.
     pub draining: &'a [String],
     /// Other autoscalers of the same target that came first.
-    pub rivals: &'a [Rival],
+    pub rivals: &'a [RivalAutoscaler],
     /// The field manager that lowered `replicas`, where [`super::Memory::was_reset`] says that one did.
     pub reset_by: Option<&'a str>,
 }
@@ -101,7 +101,7 @@ impl Sample {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Rival {
+pub struct RivalAutoscaler {
     /// Kind and name.
     pub name: String,
     /// The bounds of an HPA with both directions disabled, which are all that it still enforces.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::pod::Pod;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Cost {
+pub enum DeletionCost {
     #[default]
     None,
     /// Any value that Leeboard did not write.
@@ -16,7 +16,7 @@ pub enum Cost {
     Marked(Option<i32>),
 }
 
-impl Cost {
+impl DeletionCost {
     /// The cost of a marked pod: the lowest there is.
     pub const MARK: i32 = i32::MIN;
 
@@ -60,17 +60,17 @@ impl Cost {
 pub struct CostWrite {
     pub pod: Arc<str>,
     pub version: Box<str>,
-    pub cost: Cost,
+    pub cost: DeletionCost,
 }
 
 impl CostWrite {
-    pub(crate) fn new(pod: &Pod, cost: Cost) -> Self {
+    pub(crate) fn new(pod: &Pod, cost: DeletionCost) -> Self {
         Self { pod: pod.name.clone(), version: pod.version.clone(), cost }
     }
 
     /// Takes Leeboard's mark off a pod that outlived it.
     pub fn unmark(pod: &Pod) -> Option<Self> {
-        let Cost::Marked(replaced) = pod.cost else { return None };
-        pod.is_live().then(|| Self::new(pod, replaced.map_or(Cost::None, Cost::Application)))
+        let DeletionCost::Marked(replaced) = pod.cost else { return None };
+        pod.is_live().then(|| Self::new(pod, replaced.map_or(DeletionCost::None, DeletionCost::Application)))
     }
 }

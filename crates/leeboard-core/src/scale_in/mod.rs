@@ -6,11 +6,11 @@ mod ranking;
 mod standing;
 mod victims;
 
-pub use cost::{Cost, CostWrite};
+pub use cost::{CostWrite, DeletionCost};
 pub(crate) use deadline::ScaleInDeadline;
 pub(crate) use ranking::{HoldTimers, lowest_safe};
 pub use ranking::{Rank, RankPolicy, RemovalOrder};
 pub(crate) use standing::refresh;
 pub use standing::standing_cost;
 pub(crate) use victims::first_to_go;
-pub use victims::{Candidate, VictimChoice, choose};
+pub use victims::{VictimCandidate, VictimChoice, choose};

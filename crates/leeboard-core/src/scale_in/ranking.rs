@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Candidate;
+use super::VictimCandidate;
 use crate::pod::{Phase, Pod};
 use crate::replicas::{Reading, Sample};
 use crate::{Note, Quantity, Reason, after};
@@ -83,7 +83,12 @@ impl RankPolicy {
     }
 
     /// Gives the candidates their ranks. Returns the first ranker that could read no pod.
-    pub(crate) fn rank(&self, candidates: &mut [Candidate], readings: &[Reading], now: Timestamp) -> Option<Note> {
+    pub(crate) fn rank(
+        &self,
+        candidates: &mut [VictimCandidate],
+        readings: &[Reading],
+        now: Timestamp,
+    ) -> Option<Note> {
         let mut failure = None;
         for (name, reading) in self.rankers.iter().zip(readings) {
             let samples = if let Reading::Pods(samples) = reading { &samples[..] } else { &[] };
@@ -108,7 +113,12 @@ impl RankPolicy {
 
 impl HoldTimers {
     /// Sets `held` on the ranked candidates. Returns when the first of their holds ends, if one does.
-    pub fn apply(&mut self, policy: &RankPolicy, candidates: &mut [Candidate], now: Timestamp) -> Option<Timestamp> {
+    pub fn apply(
+        &mut self,
+        policy: &RankPolicy,
+        candidates: &mut [VictimCandidate],
+        now: Timestamp,
+    ) -> Option<Timestamp> {
         let limit = Rank::Read(policy.hold_above?);
         let before = std::mem::take(&mut self.busy_since);
         let mut first_end = None;
@@ -136,8 +146,8 @@ impl HoldTimers {
 }
 
 /// The lowest count, from `desired` up, at which a workload that ignores costs loses no held pod.
-pub(crate) fn lowest_safe(order: RemovalOrder, candidates: &[Candidate], replicas: u32, desired: u32) -> u32 {
-    let keeps = |candidate: &Candidate| match order {
+pub(crate) fn lowest_safe(order: RemovalOrder, candidates: &[VictimCandidate], replicas: u32, desired: u32) -> u32 {
+    let keeps = |candidate: &VictimCandidate| match order {
         RemovalOrder::ByOrdinal { start } => {
             let ordinal = candidate.pod.name.rsplit('-').next().and_then(|digits| digits.parse::<u32>().ok());
             // A pod beyond the count is on its way out already.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Cost, CostWrite};
+use super::{CostWrite, DeletionCost};
 use crate::pod::Pod;
 
 const SPAN: u64 = 1_000;
@@ -39,7 +39,7 @@ pub(crate) fn refresh(mut zones: Vec<(u64, Vec<&Pod>)>) -> Vec<CostWrite> {
     let mut writes = Vec::new();
     for (ahead, pods) in zones.iter().enumerate() {
         for (nth, pod) in (1..).zip(pods) {
-            let cost = Cost::Standing(standing_cost(nth, pods.len() as u32, ahead));
+            let cost = DeletionCost::Standing(standing_cost(nth, pods.len() as u32, ahead));
             if pod.cost != cost {
                 writes.push(CostWrite::new(pod, cost));
             }

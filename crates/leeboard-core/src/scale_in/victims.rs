@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Cost, CostWrite, Rank};
+use super::{CostWrite, DeletionCost, Rank};
 use crate::pod::{Phase, Pod};
 
 /// A live pod that a scale-in could remove.
 #[derive(Clone, Debug)]
-pub struct Candidate<'a> {
+pub struct VictimCandidate<'a> {
     pub pod: &'a Pod,
     /// Its place among the snapshot's pods.
     pub index: usize,
@@ -24,20 +24,20 @@ pub struct Candidate<'a> {
 }
 
 /// The part of the ReplicaSet's order that outranks any cost. Lower goes first.
-type Tier = (bool, Phase, bool);
+type RemovalTier = (bool, Phase, bool);
 
-impl<'a> Candidate<'a> {
+impl<'a> VictimCandidate<'a> {
     pub fn new(pod: &'a Pod, index: usize, group: usize) -> Self {
         Self { pod, index, group, lost: false, ranks: Vec::new(), held: false }
     }
 
-    fn tier(&self) -> Tier {
+    fn tier(&self) -> RemovalTier {
         let ready = self.pod.readiness.is_some_and(|state| state.ready == Some(true));
         (self.pod.node.is_some(), self.pod.phase, ready)
     }
 
     /// All of the ReplicaSet's order that can be relied on. What follows it depends on clocks and UIDs.
-    fn position(&self) -> (Tier, i32) {
+    fn position(&self) -> (RemovalTier, i32) {
         (self.tier(), self.pod.cost.effective())
     }
 
@@ -66,15 +66,15 @@ impl VictimChoice {
 /// Picks up to `count` victims, at most `surplus[group]` from each group, as far as Kubernetes would take just those.
 ///
 /// When `forced`, pods that Kubernetes takes first go in place of chosen ones. A held pod never goes.
-pub fn choose(candidates: &[Candidate], surplus: &[u32], count: u32, forced: bool) -> VictimChoice {
+pub fn choose(candidates: &[VictimCandidate], surplus: &[u32], count: u32, forced: bool) -> VictimChoice {
     let (mut surplus, mut left) = (surplus.to_vec(), count);
-    let mut pick = |candidate: &Candidate| {
+    let mut pick = |candidate: &VictimCandidate| {
         let chosen = left > 0 && surplus[candidate.group] > 0 && !candidate.held;
         left -= u32::from(chosen);
         surplus[candidate.group] -= u32::from(chosen);
         chosen
     };
-    let mut order: Vec<(&Candidate, bool)> =
+    let mut order: Vec<(&VictimCandidate, bool)> =
         by_preference(candidates).into_iter().map(|one| (one, pick(one))).collect();
     let picked = (count - left) as usize;
 
@@ -88,15 +88,16 @@ pub fn choose(candidates: &[Candidate], surplus: &[u32], count: u32, forced: boo
     let spared = || order.iter().filter(|(_, chosen)| !chosen).map(|(candidate, _)| *candidate);
     let first_spared = spared().min_by_key(|candidate| candidate.position());
     let first_protected = spared().filter(|one| one.held || !forced).min_by_key(|candidate| candidate.position());
-    let precedes =
-        |position: (Tier, i32), other: Option<&Candidate>| other.is_none_or(|other| position < other.position());
+    let precedes = |position: (RemovalTier, i32), other: Option<&VictimCandidate>| {
+        other.is_none_or(|other| position < other.position())
+    };
 
     let mut choice = VictimChoice::default();
     for (victim, _) in order.iter().filter(|(_, chosen)| *chosen) {
-        if precedes((victim.tier(), Cost::MARK), first_protected) {
+        if precedes((victim.tier(), DeletionCost::MARK), first_protected) {
             choice.victims.push(victim.pod.name.clone());
-            if !precedes(victim.position(), first_spared) && victim.pod.cost.effective() != Cost::MARK {
-                choice.marks.push(CostWrite::new(victim.pod, Cost::Marked(victim.pod.cost.of_application())));
+            if !precedes(victim.position(), first_spared) && victim.pod.cost.effective() != DeletionCost::MARK {
+                choice.marks.push(CostWrite::new(victim.pod, DeletionCost::Marked(victim.pod.cost.of_application())));
             }
         }
     }
@@ -108,12 +109,12 @@ pub fn choose(candidates: &[Candidate], surplus: &[u32], count: u32, forced: boo
 }
 
 /// The pod to evict, from a group that has too many.
-pub(crate) fn first_to_go<'a>(candidates: &[Candidate<'a>], surplus: &[u32]) -> Option<&'a Pod> {
+pub(crate) fn first_to_go<'a>(candidates: &[VictimCandidate<'a>], surplus: &[u32]) -> Option<&'a Pod> {
     by_preference(candidates).into_iter().find(|one| surplus[one.group] > 0 && !one.held).map(|one| one.pod)
 }
 
 /// The candidates from first to go to last.
-fn by_preference<'c, 'a>(candidates: &'c [Candidate<'a>]) -> Vec<&'c Candidate<'a>> {
+fn by_preference<'c, 'a>(candidates: &'c [VictimCandidate<'a>]) -> Vec<&'c VictimCandidate<'a>> {
     let mut on_node: HashMap<Option<&str>, u32> = HashMap::new();
     for candidate in candidates {
         *on_node.entry(candidate.pod.node.as_deref()).or_default() += 1;
@@ -129,7 +130,7 @@ fn by_preference<'c, 'a>(candidates: &'c [Candidate<'a>]) -> Vec<&'c Candidate<'
     order
 }
 
-fn describe(spared: &Candidate) -> String {
+fn describe(spared: &VictimCandidate) -> String {
     let why = match spared.tier() {
         (false, ..) => "is not scheduled yet",
         (true, _, false) => "is not ready",

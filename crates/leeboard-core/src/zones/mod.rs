@@ -8,9 +8,9 @@ mod template;
 
 pub use claims::ClaimedVolume;
 pub use coverage::PinnedWorkload;
-pub use pinning::{NewPodPlacement, Reservations, TargetSplit, ZoneTarget};
+pub use pinning::{NewPodPlacement, PinReservations, TargetSplit, ZoneTarget};
 pub use survey::{Zone, ZoneState, survey};
-pub use template::{Spread, Template};
+pub use template::{PodScheduling, TopologySpread};
 
 use std::collections::BTreeMap;
 

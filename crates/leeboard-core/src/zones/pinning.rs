@@ -66,9 +66,9 @@ impl TargetSplit {
 
 /// The pins that were given to pods of one ReplicaSet and have not been seen on a pod yet, oldest first.
 #[derive(Clone, Debug, Default)]
-pub struct Reservations(Vec<(Pin, Timestamp)>);
+pub struct PinReservations(Vec<(Pin, Timestamp)>);
 
-impl Reservations {
+impl PinReservations {
     pub fn add(&mut self, pin: Pin, now: Timestamp) {
         self.0.push((pin, now));
     }

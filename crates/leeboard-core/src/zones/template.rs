@@ -4,33 +4,33 @@ use crate::placement::Constraints;
 use crate::{Note, Reason};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Template {
+pub struct PodScheduling {
     pub constraints: Constraints,
     pub names_node: bool,
     /// The PersistentVolumeClaims that all its pods mount. [`super::ClaimedVolume`] says whether they allow a pin.
     pub shared_claims: Vec<String>,
     /// Those with `whenUnsatisfiable: DoNotSchedule`.
-    pub hard_spreads: Vec<Spread>,
+    pub hard_spreads: Vec<TopologySpread>,
     /// The topology keys of its required pod affinity and anti-affinity.
     pub affinity_keys: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Spread {
+pub struct TopologySpread {
     pub key: String,
     pub min_domains: u32,
     pub ignores_node_affinity: bool,
 }
 
-impl Template {
+impl PodScheduling {
     /// Why a pod pinned by `key` might never be scheduled, if there is a cause.
     ///
     /// A plain spread is none: the scheduler counts only the domains that a pod's affinity admits, here its one zone.
     pub fn obstacle(&self, key: &str) -> Option<Note> {
-        let spread = |fights: &dyn Fn(&Spread) -> bool| self.hard_spreads.iter().find(|spread| fights(spread));
+        let spread = |fights: &dyn Fn(&TopologySpread) -> bool| self.hard_spreads.iter().find(|spread| fights(spread));
         let why = if self.names_node {
             "the pod template sets nodeName; remove it".into()
-        } else if let Some(Spread { key, .. }) = spread(&|spread| spread.ignores_node_affinity) {
+        } else if let Some(TopologySpread { key, .. }) = spread(&|spread| spread.ignores_node_affinity) {
             format!("the spread over {key} has nodeAffinityPolicy: Ignore; remove that, or use ScheduleAnyway")
         } else if spread(&|spread| spread.key == key && spread.min_domains > 1).is_some() {
             format!("the spread over {key} has minDomains; remove that, or use ScheduleAnyway")

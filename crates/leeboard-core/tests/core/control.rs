@@ -1,6 +1,6 @@
 //! When Leeboard is in charge of the count: modes, pauses, rivals and resets.
 
-use leeboard_core::replicas::{Fallback, Pause, Rival};
+use leeboard_core::replicas::{Fallback, Pause, RivalAutoscaler};
 use leeboard_core::{Mode, Reason};
 
 use crate::world::{Source, World, mins};
@@ -16,8 +16,8 @@ fn settled() -> World {
     world
 }
 
-fn hpa(only_bounds: Option<(u32, u32)>) -> Rival {
-    Rival { name: "HorizontalPodAutoscaler web".into(), only_bounds }
+fn hpa(only_bounds: Option<(u32, u32)>) -> RivalAutoscaler {
+    RivalAutoscaler { name: "HorizontalPodAutoscaler web".into(), only_bounds }
 }
 
 #[test]

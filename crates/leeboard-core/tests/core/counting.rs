@@ -1,7 +1,7 @@
 //! From the pods' samples to a count.
 
 use leeboard_core::Reason;
-use leeboard_core::replicas::Rule;
+use leeboard_core::replicas::ProposalRule;
 
 use crate::world::{World, cpu, mins, secs};
 
@@ -33,7 +33,7 @@ fn canary_pods_under_the_target_cause_no_scale_out() {
         (world.workload.replicas, world.workload.surge) = (10, 7);
         world.run(mins(10));
         assert_eq!(world.seen.writes, [0; 0]);
-        assert!(world.plan.decision.metrics[0].proposals.iter().any(|proposal| proposal.rule == Rule::Surge));
+        assert!(world.plan.decision.metrics[0].proposals.iter().any(|proposal| proposal.rule == ProposalRule::Surge));
     }
 }
 

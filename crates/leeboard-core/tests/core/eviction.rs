@@ -1,7 +1,7 @@
 //! At `maxReplicas` a move evicts one pod at a time.
 
 use leeboard_core::Reason;
-use leeboard_core::replicas::{RateUnit, Select};
+use leeboard_core::replicas::{RateLimitChoice, RateUnit};
 
 use crate::world::{World, mins, per_minute, secs};
 
@@ -54,7 +54,7 @@ fn evictions_obey_the_rate_limit_of_either_direction() {
 fn nothing_is_evicted_while_scale_down_is_disabled() {
     let mut world = at_the_maximum(&[16.0, 4.0, 4.0]);
     world.scale_down_after(mins(0));
-    world.policy.behavior.down.select = Select::Disabled;
+    world.policy.behavior.down.select = RateLimitChoice::Disabled;
     world.run(mins(20));
     assert_eq!((world.workload.born, world.limits()[0]), (30, Reason::ScaleDownLimit));
 }

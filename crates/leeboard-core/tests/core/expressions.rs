@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use leeboard_core::expression::Expression;
-use leeboard_core::replicas::{Metric, Target};
+use leeboard_core::replicas::{Metric, MetricTarget};
 use leeboard_core::{Quantity, Reason};
 use serde_json::json;
 
@@ -12,8 +12,8 @@ use crate::world::{Source, World, mins};
 
 fn run(cel: &str, a: Source, b: Source) -> World {
     let mut world = World::zoned(&[3, 3], &[0.0, 0.0]);
-    let formula = Metric::new("formula", Target::Expression(Expression::for_count(cel).unwrap().into()));
-    let input = |name| Metric::new(name, Target::Input);
+    let formula = Metric::new("formula", MetricTarget::Expression(Expression::for_count(cel).unwrap().into()));
+    let input = |name| Metric::new(name, MetricTarget::Input);
     world.scale_on([(formula, Source::Empty), (input("a"), a), (input("b"), b)]);
     world.run(mins(10));
     world
@@ -140,10 +140,10 @@ fn a_costly_expression_is_not_worked_out_for_very_many_zones() {
     let cel = format!("metrics.a + double(size({}.map(x, [x, x])) - 64)", list(64));
     let problem = |zones: usize| {
         let mut world = World::zoned(&vec![1; zones], &vec![0.0; zones]);
-        let formula = Metric::new("formula", Target::Expression(Expression::for_count(&cel).unwrap().into()));
+        let formula = Metric::new("formula", MetricTarget::Expression(Expression::for_count(&cel).unwrap().into()));
         world.scale_on([
             (formula, Source::Empty),
-            (Metric::new("a", Target::Input), Source::Zones(vec![Some(1); zones])),
+            (Metric::new("a", MetricTarget::Input), Source::Zones(vec![Some(1); zones])),
         ]);
         world.run(mins(1));
         world.proposal().problem.as_ref().map(|note| note.message.clone())

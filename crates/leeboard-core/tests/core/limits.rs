@@ -1,7 +1,7 @@
 //! Bounds, rate limits and stabilization windows.
 
 use leeboard_core::Reason;
-use leeboard_core::replicas::{RateUnit, Select};
+use leeboard_core::replicas::{RateLimitChoice, RateUnit};
 
 use crate::world::{World, mins, per_minute, secs};
 
@@ -69,7 +69,7 @@ fn a_move_obeys_the_rate_limits_in_both_directions() {
 fn a_disabled_direction_never_moves() {
     let mut world = World::zoned(&[10, 10, 10], &[16.0, 4.0, 4.0]);
     world.scale_down_after(mins(0));
-    world.policy.behavior.down.select = Select::Disabled;
+    world.policy.behavior.down.select = RateLimitChoice::Disabled;
     world.run(mins(10));
     assert_eq!(world.split(), [20, 10, 10]);
 }

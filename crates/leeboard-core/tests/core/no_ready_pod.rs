@@ -1,7 +1,7 @@
 //! Having no ready pod holds the count, but only a failing source starts the fallback.
 
 use leeboard_core::expression::Expression;
-use leeboard_core::replicas::{Fallback, Metric, Target};
+use leeboard_core::replicas::{Fallback, Metric, MetricTarget};
 use leeboard_core::{Quantity, Reason};
 
 use crate::world::{Source, World, cpu, mins, requests_per_pod, total_cpu};
@@ -22,26 +22,27 @@ fn waking(beside: &[(Metric, Source)]) -> [World; 2] {
     })
 }
 
-fn jobs(target: Target) -> Metric {
+fn jobs(target: MetricTarget) -> Metric {
     Metric { is_per_pod: true, is_published_by_pods: true, ..Metric::new("jobs", target) }
 }
 
 fn ten_jobs_each() -> Metric {
-    jobs(Target::AverageValue(Quantity::whole(10)))
+    jobs(MetricTarget::AverageValue(Quantity::whole(10)))
 }
 
 fn level() -> Metric {
-    Metric::new("latency", Target::Value(Quantity::whole(100)))
+    Metric::new("latency", MetricTarget::Value(Quantity::whole(100)))
 }
 
 #[test]
 fn a_first_pod_that_is_not_ready_starts_no_fallback() {
-    let formula = Metric::new("formula", Target::Expression(Expression::for_count("metrics.jobs").unwrap().into()));
+    let formula =
+        Metric::new("formula", MetricTarget::Expression(Expression::for_count("metrics.jobs").unwrap().into()));
     for beside in [
         vec![(cpu(80), Source::Pods)],
         vec![(cpu(80), Source::Empty)],
         vec![(level(), Source::Total(100))],
-        vec![(jobs(Target::Input), Source::Pods), (formula, Source::Empty)],
+        vec![(jobs(MetricTarget::Input), Source::Pods), (formula, Source::Empty)],
         vec![(ten_jobs_each(), Source::Failing)],
     ] {
         for mut world in waking(&beside) {

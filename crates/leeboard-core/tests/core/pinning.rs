@@ -6,7 +6,7 @@ use leeboard_core::labels::{Labels, Requirement, Selector};
 use leeboard_core::placement::{Constraints, Node, Taint, Term, Toleration};
 use leeboard_core::pod::Pin;
 use leeboard_core::zones::ZoneState::{Dead, Open, Shut};
-use leeboard_core::zones::{ClaimedVolume, Reservations, Spread, Template, ZonePolicy, survey};
+use leeboard_core::zones::{ClaimedVolume, PinReservations, PodScheduling, TopologySpread, ZonePolicy, survey};
 
 use crate::world::secs;
 
@@ -15,16 +15,16 @@ const HOST: &str = "kubernetes.io/hostname";
 
 #[test]
 fn an_obstacle_names_what_fights_the_pin() {
-    let spread = |key: &str, min_domains, ignores_node_affinity| Template {
-        hard_spreads: vec![Spread { key: key.into(), min_domains, ignores_node_affinity }],
-        ..Template::default()
+    let spread = |key: &str, min_domains, ignores_node_affinity| PodScheduling {
+        hard_spreads: vec![TopologySpread { key: key.into(), min_domains, ignores_node_affinity }],
+        ..PodScheduling::default()
     };
-    let affinity = |key: &str| Template { affinity_keys: vec![key.into()], ..Template::default() };
-    for template in [Template::default(), spread(ZONE, 1, false), spread(HOST, 3, false), affinity(HOST)] {
+    let affinity = |key: &str| PodScheduling { affinity_keys: vec![key.into()], ..PodScheduling::default() };
+    for template in [PodScheduling::default(), spread(ZONE, 1, false), spread(HOST, 3, false), affinity(HOST)] {
         assert_eq!(template.obstacle(ZONE), None, "{template:?}");
     }
     for (template, named) in [
-        (Template { names_node: true, ..Template::default() }, "nodeName"),
+        (PodScheduling { names_node: true, ..PodScheduling::default() }, "nodeName"),
         (spread(ZONE, 2, false), "minDomains"),
         (spread(ZONE, 0, true), "nodeAffinityPolicy"),
         (spread(HOST, 0, true), HOST),
@@ -110,8 +110,8 @@ fn an_override_opens_a_zone_with_no_node_unless_the_template_rules_it_out() {
 #[test]
 fn a_reservation_ends_when_its_pod_appears_when_it_lapses_or_when_newer_ones_replace_it() {
     let start = Timestamp::constant(1_800_000_000, 0);
-    let left_after = |change: &dyn Fn(&mut Reservations)| {
-        let mut reservations = Reservations::default();
+    let left_after = |change: &dyn Fn(&mut PinReservations)| {
+        let mut reservations = PinReservations::default();
         for (ticket, zone) in (0..).zip(["a", "b", "c"]) {
             reservations.add(Pin { zone: zone.into(), ticket }, start + secs(ticket as i64));
         }

@@ -2,7 +2,7 @@
 
 use leeboard_core::pod::{Phase, Readiness};
 use leeboard_core::replicas::Action;
-use leeboard_core::scale_in::{Cost, RemovalOrder};
+use leeboard_core::scale_in::{DeletionCost, RemovalOrder};
 use leeboard_core::{Quantity, Reason};
 
 use crate::world::{Source, World, mins, requests_per_pod};
@@ -178,7 +178,7 @@ fn the_costs_of_the_application_decide_without_ranks_and_break_their_ties() {
         let mut world = wanting(2, &[0; 4]);
         world.policy.ranking.rankers.truncate(has_ranker.into());
         for (one, cost) in world.workload.pods.iter_mut().zip([4, -1, 7, 2]) {
-            one.pod.cost = Cost::Application(cost);
+            one.pod.cost = DeletionCost::Application(cost);
         }
         assert_eq!((left_after(&mut world, 2), world.seen.cost_writes), (vec![1, 3], 0));
     }
@@ -187,7 +187,7 @@ fn the_costs_of_the_application_decide_without_ranks_and_break_their_ties() {
 #[test]
 fn a_stale_mark_on_a_held_pod_is_removed_first() {
     let mut world = holding(wanting(1, &[1, 0, 0]));
-    world.workload.pods[0].pod.cost = Cost::Marked(Some(7));
+    world.workload.pods[0].pod.cost = DeletionCost::Marked(Some(7));
     assert_eq!(left_after(&mut world, 1), [1]);
-    assert_eq!(world.workload.pods[0].pod.cost, Cost::Application(7));
+    assert_eq!(world.workload.pods[0].pod.cost, DeletionCost::Application(7));
 }

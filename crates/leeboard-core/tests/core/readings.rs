@@ -1,6 +1,6 @@
 //! Totals by zone, levels, and what stands in for a reading that is missing.
 
-use leeboard_core::replicas::{Fallback, Metric, Reading, Sample, Target};
+use leeboard_core::replicas::{Fallback, Metric, MetricTarget, Reading, Sample};
 use leeboard_core::{Quantity, Reason};
 
 use crate::world::{Source, World, cpu, mins, requests_per_pod};
@@ -16,7 +16,7 @@ fn unpinnable(values: [Option<i64>; 3]) -> World {
 }
 
 fn level(target: i64) -> Metric {
-    Metric::new("latency", Target::Value(Quantity::whole(target)))
+    Metric::new("latency", MetricTarget::Value(Quantity::whole(target)))
 }
 
 #[test]

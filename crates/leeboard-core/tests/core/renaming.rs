@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use leeboard_core::replicas::{Fallback, Metric, Request, Target};
+use leeboard_core::replicas::{Fallback, Metric, MetricTarget, ResourceRequest};
 use leeboard_core::{Quantity, Reason};
 
 use crate::world::{Source, World, cpu, mins};
 
 fn utilization_of(container: &str) -> Metric {
-    let of = Request { resource: "cpu".into(), container: Some(container.into()) };
-    Metric { name: container.into(), target: Target::Utilization { percent: 100, of }, ..cpu(100) }
+    let of = ResourceRequest { resource: "cpu".into(), container: Some(container.into()) };
+    Metric { name: container.into(), target: MetricTarget::Utilization { percent: 100, of }, ..cpu(100) }
 }
 
 /// Renames `app` to `server` in the last two of four pods, and scales on both names.
@@ -35,7 +35,7 @@ fn each_name_is_read_from_the_pods_that_have_it() {
 fn a_zone_whose_pods_all_have_the_other_name_scales_out_and_starts_no_fallback() {
     let amount_of = |container: &str| Metric {
         container: Some(container.into()),
-        target: Target::AverageValue(Quantity::ONE),
+        target: MetricTarget::AverageValue(Quantity::ONE),
         no_data_is_zero: true,
         ..utilization_of(container)
     };

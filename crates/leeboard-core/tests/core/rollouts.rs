@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use leeboard_core::Reason;
 use leeboard_core::apportion::tie;
-use leeboard_core::scale_in::Cost;
+use leeboard_core::scale_in::DeletionCost;
 use leeboard_core::zones::{TargetSplit, ZoneTarget};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -133,9 +133,9 @@ fn the_standing_order_is_refreshed_after_the_split_changes_and_not_otherwise() {
 #[test]
 fn the_standing_order_skips_an_applications_costs_and_says_so() {
     let mut world = World::zoned(&[20, 5, 5], &[16.0, 4.0, 4.0]);
-    world.workload.pods.iter_mut().step_by(5).for_each(|one| one.pod.cost = Cost::Application(7));
+    world.workload.pods.iter_mut().step_by(5).for_each(|one| one.pod.cost = DeletionCost::Application(7));
     world.run(mins(10));
-    let own = world.workload.pods.iter().filter(|one| one.pod.cost == Cost::Application(7)).count();
+    let own = world.workload.pods.iter().filter(|one| one.pod.cost == DeletionCost::Application(7)).count();
     assert_eq!((own, world.seen.cost_writes), (6, 24));
     let note = world.plan.decision.pinning.expect("the spec asks for zones");
     assert!(note.message.contains("a rollout may skew the split"), "{note}");
@@ -144,9 +144,9 @@ fn the_standing_order_skips_an_applications_costs_and_says_so() {
 #[test]
 fn standing_costs_can_wait_and_a_stale_mark_cannot() {
     let mut world = World::zoned(&[20, 5, 5], &[16.0, 4.0, 4.0]);
-    world.workload.pods.iter_mut().for_each(|one| one.pod.cost = Cost::None);
+    world.workload.pods.iter_mut().for_each(|one| one.pod.cost = DeletionCost::None);
     assert!(world.decide().only_reorders());
-    world.workload.pods[0].pod.cost = Cost::Marked(None);
+    world.workload.pods[0].pod.cost = DeletionCost::Marked(None);
     let plan = world.decide();
     assert_eq!((plan.costs.len(), plan.only_reorders()), (1, false));
 }

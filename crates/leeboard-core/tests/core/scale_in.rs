@@ -2,7 +2,7 @@
 
 use leeboard_core::Reason;
 use leeboard_core::pod::Readiness;
-use leeboard_core::scale_in::Cost;
+use leeboard_core::scale_in::DeletionCost;
 
 use crate::world::{World, mins};
 
@@ -32,7 +32,7 @@ fn scale_in_waits_while_a_needed_pod_would_go_first_but_not_forever() {
 fn the_costs_of_the_application_rank_pods_within_a_zone() {
     let mut world = World::zoned(&[4, 4], &[3.2, 1.6]);
     for (one, cost) in world.workload.pods.iter_mut().zip([-9, -9, -9, -9, 1, 4, 2, 3]) {
-        one.pod.cost = Cost::Application(cost);
+        one.pod.cost = DeletionCost::Application(cost);
     }
     world.run(mins(10));
     let mut costs: Vec<i32> = world.workload.pods.iter().map(|one| one.pod.cost.effective()).collect();
@@ -44,7 +44,7 @@ fn the_costs_of_the_application_rank_pods_within_a_zone() {
 fn a_marked_pod_that_survives_is_reported_and_gets_its_cost_back() {
     let mut world = World::zoned(&[4, 4], &[3.2, 2.4]);
     world.scale_down_after(mins(0));
-    world.workload.pods.iter_mut().for_each(|one| one.pod.cost = Cost::Application(7));
+    world.workload.pods.iter_mut().for_each(|one| one.pod.cost = DeletionCost::Application(7));
     let plan = world.decide().clone();
     world.memory.carried_out(&world.policy, &plan, world.now);
     // The ReplicaSet's cache lags, so it picks a pod before it sees the mark.
@@ -54,5 +54,5 @@ fn a_marked_pod_that_survives_is_reported_and_gets_its_cost_back() {
     world.set_load(&[2.4, 3.2]);
     world.round();
     assert_eq!(world.seen.wrong_victims, 1);
-    assert!(world.workload.pods.iter().all(|one| one.pod.cost == Cost::Application(7)));
+    assert!(world.workload.pods.iter().all(|one| one.pod.cost == DeletionCost::Application(7)));
 }

@@ -1,6 +1,6 @@
 //! What a full zone cannot take runs elsewhere, and moves back when there is room.
 
-use leeboard_core::replicas::Select;
+use leeboard_core::replicas::RateLimitChoice;
 use leeboard_core::zones::ZoneState;
 
 use crate::world::{World, mins};
@@ -46,7 +46,7 @@ fn at_the_maximum_a_full_zone_is_tried_with_one_pod_at_a_time() {
 fn retries_do_not_raise_the_count_while_scale_down_is_disabled() {
     let mut world = crowded(&[8, 4, 4], 200);
     world.scale_down_after(mins(5));
-    world.policy.behavior.down.select = Select::Disabled;
+    world.policy.behavior.down.select = RateLimitChoice::Disabled;
     world.run(mins(240));
     assert!(world.seen.writes.iter().all(|count| *count <= 24), "{:?}", world.seen.writes);
     assert!(world.workload.ready().iter().sum::<u32>() >= 20);

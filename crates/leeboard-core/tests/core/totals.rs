@@ -1,7 +1,7 @@
 //! One value for the whole workload, against a target for each pod.
 
 use leeboard_core::Quantity;
-use leeboard_core::replicas::{Meaning, Rule};
+use leeboard_core::replicas::{ProposalRule, ValueKind};
 
 use crate::world::{Source, World, cpu, mins, requests_per_pod, total_cpu};
 
@@ -26,7 +26,7 @@ fn surge_pods_do_not_leak_into_the_count() {
     (world.workload.replicas, world.workload.surge) = (10, 1);
     world.run(mins(10));
     assert_eq!(world.seen.writes, [0; 0]);
-    assert_eq!((world.proposal().rule, world.proposal().replicas), (Rule::WithinTolerance, 10));
+    assert_eq!((world.proposal().rule, world.proposal().replicas), (ProposalRule::WithinTolerance, 10));
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn a_utilization_target_is_a_part_of_what_each_pod_requests() {
     world.run(mins(10));
     assert_eq!(world.seen.writes, [15]);
     let record = &world.plan.decision.metrics[0];
-    assert_eq!((record.meaning, record.target), (Meaning::Total, Some(Quantity::from_millis(800))));
+    assert_eq!((record.meaning, record.target), (ValueKind::Total, Some(Quantity::from_millis(800))));
     assert_eq!(world.proposal().value, Some(Quantity::whole(12)));
 }
 

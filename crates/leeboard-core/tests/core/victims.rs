@@ -2,7 +2,7 @@
 
 use leeboard_core::Quantity;
 use leeboard_core::pod::{Phase, Pod, Readiness};
-use leeboard_core::scale_in::{Candidate, Cost, CostWrite, Rank, choose};
+use leeboard_core::scale_in::{CostWrite, DeletionCost, Rank, VictimCandidate, choose};
 use proptest::prelude::Rng;
 
 use crate::world::rng;
@@ -12,9 +12,9 @@ fn could_go(pods: &[Pod], marks: &[CostWrite], count: usize) -> Vec<bool> {
     let key = |pod: &Pod| {
         let phase = [Phase::Pending, Phase::Unknown, Phase::Running].iter().position(|phase| *phase == pod.phase);
         let cost = match marks.iter().find(|mark| mark.pod == pod.name).map_or(pod.cost, |mark| mark.cost) {
-            Cost::None => 0,
-            Cost::Application(cost) | Cost::Standing(cost) => cost,
-            Cost::Marked(_) => i32::MIN,
+            DeletionCost::None => 0,
+            DeletionCost::Application(cost) | DeletionCost::Standing(cost) => cost,
+            DeletionCost::Marked(_) => i32::MIN,
         };
         (pod.node.is_some(), phase, matches!(pod.readiness, Some(Readiness { ready: Some(true), .. })), cost)
     };
@@ -24,12 +24,12 @@ fn could_go(pods: &[Pod], marks: &[CostWrite], count: usize) -> Vec<bool> {
 fn any_pod(index: usize, healthy: bool, draw: &mut impl FnMut(usize) -> usize) -> Pod {
     let value = [i32::MIN, i32::MIN + 1, -1, 0, 1, i32::MAX][draw(6)];
     let costs = [
-        Cost::None,
-        Cost::None,
-        Cost::Application(value),
-        Cost::Standing(-1),
-        Cost::Marked(None),
-        Cost::Marked(Some(value)),
+        DeletionCost::None,
+        DeletionCost::None,
+        DeletionCost::Application(value),
+        DeletionCost::Standing(-1),
+        DeletionCost::Marked(None),
+        DeletionCost::Marked(Some(value)),
     ];
     let ready =
         if healthy { Some(Some(true)) } else { [None, Some(None), Some(Some(false)), Some(Some(true))][draw(4)] };
@@ -50,17 +50,17 @@ fn no_tie_can_remove_a_protected_pod_and_every_mark_is_needed() {
     let (mut marked, mut blocked) = (0, 0);
     for case in 0..20_000 {
         let pods: Vec<Pod> = (0..1 + draw(8)).map(|index| any_pod(index, draw(4) > 0, &mut draw)).collect();
-        let candidate = |(index, pod)| Candidate {
+        let candidate = |(index, pod)| VictimCandidate {
             lost: draw(10) == 0,
             held: draw(4) == 0,
             ranks: vec![if draw(5) == 0 { Rank::Unreadable } else { Rank::Read(Quantity::whole(draw(3) as i64)) }],
-            ..Candidate::new(pod, index, draw(2))
+            ..VictimCandidate::new(pod, index, draw(2))
         };
-        let candidates: Vec<Candidate> = pods.iter().enumerate().map(candidate).collect();
+        let candidates: Vec<VictimCandidate> = pods.iter().enumerate().map(candidate).collect();
         let (surplus, count, forced) = ([draw(5) as u32, draw(5) as u32], draw(7), draw(2) == 0);
         let departure = choose(&candidates, &surplus, count as u32, forced);
         let context = || format!("case {case}, forced {forced}: {departure:?} of {candidates:?}");
-        let is_victim = |one: &Candidate| departure.victims.contains(&one.pod.name);
+        let is_victim = |one: &VictimCandidate| departure.victims.contains(&one.pod.name);
         let going = departure.victims.len();
 
         let at_risk = could_go(&pods, &departure.marks, going);
@@ -78,7 +78,11 @@ fn no_tie_can_remove_a_protected_pod_and_every_mark_is_needed() {
 
         for (index, mark) in departure.marks.iter().enumerate() {
             let one = candidates.iter().find(|one| one.pod.name == mark.pod).unwrap();
-            assert!(is_victim(one) && mark.cost == Cost::Marked(one.pod.cost.of_application()), "{}", context());
+            assert!(
+                is_victim(one) && mark.cost == DeletionCost::Marked(one.pod.cost.of_application()),
+                "{}",
+                context()
+            );
             let mut fewer = departure.marks.clone();
             fewer.remove(index);
             let at_risk = could_go(&pods, &fewer, going);

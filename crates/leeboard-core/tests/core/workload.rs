@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use leeboard_core::Quantity;
 use leeboard_core::pod::{Phase, Pin, Pod, Readiness, Requests};
 use leeboard_core::replicas::PodInZone;
-use leeboard_core::scale_in::{Cost, CostWrite};
+use leeboard_core::scale_in::{CostWrite, DeletionCost};
 use leeboard_core::zones::{NewPodPlacement, TargetSplit, Zone, ZoneState};
 
 const NODES_PER_ZONE: u32 = 3;
@@ -151,7 +151,7 @@ impl Workload {
             name: format!("web-{}", self.born).into(),
             unschedulable_since: Some(now),
             requests: Arc::new(Requests { containers, ..Requests::default() }),
-            cost: birth.as_ref().map_or(Cost::None, |birth| Cost::Standing(birth.cost)),
+            cost: birth.as_ref().map_or(DeletionCost::None, |birth| DeletionCost::Standing(birth.cost)),
             pin: birth.map(|birth| Pin { zone: birth.zone, ticket: self.born.into() }),
             ..Pod::default()
         };

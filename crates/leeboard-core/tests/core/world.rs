@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::replicas::{
-    Action, Memory, Metric, Plan, Policy, Proposal, Rate, RateUnit, Reading, Request, Rival, Sample, Snapshot, Target,
-    decide, preview,
+    Action, Memory, Metric, MetricTarget, Plan, Policy, Proposal, RateLimit, RateUnit, Reading, ResourceRequest,
+    RivalAutoscaler, Sample, Snapshot, decide, preview,
 };
 use leeboard_core::scale_in::RemovalOrder;
 use leeboard_core::schedule::Schedule;
@@ -54,7 +54,7 @@ pub struct World {
     /// The pods for which a node is on its way.
     pub ordered: Vec<(String, Timestamp)>,
     pub draining: Vec<String>,
-    pub rivals: Vec<Rival>,
+    pub rivals: Vec<RivalAutoscaler>,
     pub unpinnable: Option<Note>,
     pub reset_by: Option<&'static str>,
     /// The latest plan.
@@ -88,13 +88,13 @@ pub fn rng(seed: u8) -> TestRng {
     TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32])
 }
 
-pub fn per_minute(unit: RateUnit, value: u32) -> Vec<Rate> {
-    vec![Rate { unit, value, period: mins(1) }]
+pub fn per_minute(unit: RateUnit, value: u32) -> Vec<RateLimit> {
+    vec![RateLimit { unit, value, period: mins(1) }]
 }
 
 pub fn cpu(percent: u32) -> Metric {
-    let of = Request { resource: "cpu".into(), container: None };
-    Metric { is_per_pod: true, is_cpu: true, ..Metric::new("cpu", Target::Utilization { percent, of }) }
+    let of = ResourceRequest { resource: "cpu".into(), container: None };
+    Metric { is_per_pod: true, is_cpu: true, ..Metric::new("cpu", MetricTarget::Utilization { percent, of }) }
 }
 
 /// A total of cores, as `measures` declares one.
@@ -103,13 +103,13 @@ pub fn total_cpu(percent: u32) -> Metric {
 }
 
 pub fn requests_per_pod(target: i64) -> Metric {
-    Metric::new("requests", Target::AverageValue(Quantity::whole(target)))
+    Metric::new("requests", MetricTarget::AverageValue(Quantity::whole(target)))
 }
 
 /// A schedule that is open for the first hour of the model's clock, which starts at 08:00 UTC.
 pub fn schedule(replicas: u32) -> (Metric, Source) {
     let hours = Schedule::new("0 7 * * *", "0 9 * * *", "UTC").unwrap();
-    (Metric::new("morning", Target::Schedule(hours.into(), replicas)), Source::Fixed(Reading::None))
+    (Metric::new("morning", MetricTarget::Schedule(hours.into(), replicas)), Source::Fixed(Reading::None))
 }
 
 impl World {

@@ -1,6 +1,6 @@
 //! To zero only on evidence, and back whenever there is work.
 
-use leeboard_core::replicas::{Fallback, Metric, Pause, Reading, Sample, Select, Target};
+use leeboard_core::replicas::{Fallback, Metric, MetricTarget, Pause, RateLimitChoice, Reading, Sample};
 use leeboard_core::schedule::Schedule;
 use leeboard_core::{Mode, Quantity, Reason};
 
@@ -75,7 +75,7 @@ fn a_workload_that_is_woken_by_hand_gets_the_full_idle_time() {
 
 #[test]
 fn only_a_reading_above_the_activation_wakes_whatever_the_target() {
-    let level = Metric::new("age", Target::Value(Quantity::whole(100)));
+    let level = Metric::new("age", MetricTarget::Value(Quantity::whole(100)));
     for metric in [requests_per_pod(100), level, total_cpu(80)] {
         for mut world in asleep() {
             world.policy.metrics = vec![Metric { activation: Quantity::whole(5), ..metric.clone() }];
@@ -89,7 +89,7 @@ fn only_a_reading_above_the_activation_wakes_whatever_the_target() {
 fn an_open_schedule_wakes_whatever_its_activation() {
     for mut world in asleep() {
         // The model's clock starts at 08:00 UTC.
-        let target = Target::Schedule(Schedule::new("30 8 * * *", "0 9 * * *", "UTC").unwrap().into(), 6);
+        let target = MetricTarget::Schedule(Schedule::new("30 8 * * *", "0 9 * * *", "UTC").unwrap().into(), 6);
         let metric = Metric { activation: Quantity::whole(10), ..Metric::new("schedule", target) };
         world.policy.metrics = vec![metric];
         assert_eq!([20, 10, 30].map(|minutes| after(&mut world, Source::Fixed(Reading::None), minutes)), [0, 6, 0]);
@@ -140,7 +140,9 @@ fn no_value_anywhere_is_not_idleness_when_all_pods_are_in_a_dead_zone() {
 fn whatever_forbids_scale_in_forbids_sleep_but_not_waking() {
     let forbids: [fn(&mut World); 2] = [
         |world| world.policy.pause = Some(Pause::ScaleIn),
-        |world| (world.policy.behavior.implicit, world.policy.behavior.down.select) = (false, Select::Disabled),
+        |world| {
+            (world.policy.behavior.implicit, world.policy.behavior.down.select) = (false, RateLimitChoice::Disabled)
+        },
     ];
     for forbid in forbids {
         for (mut awake, mut asleep) in idle().into_iter().zip(asleep()) {
@@ -169,7 +171,7 @@ fn paused_scale_out_lets_it_sleep_and_does_not_wake_it() {
 #[test]
 fn disabled_scale_out_still_wakes_it_to_one_pod() {
     for mut world in asleep() {
-        (world.policy.behavior.implicit, world.policy.behavior.up.select) = (false, Select::Disabled);
+        (world.policy.behavior.implicit, world.policy.behavior.up.select) = (false, RateLimitChoice::Disabled);
         assert_eq!(after(&mut world, Source::Total(600), 10), 1);
     }
 }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use leeboard_core::Note;
 use leeboard_core::expression::Expression;
-use leeboard_core::replicas::{Reading, Target};
+use leeboard_core::replicas::{MetricTarget, Reading};
 use leeboard_fields::Invalid;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ impl Source for ExpressionSpec {
     fn describe(&self, has_placeholder: bool) -> Result<Description, Invalid> {
         placeholder::refuse(has_placeholder)?;
         let count = Expression::for_count(&self.cel).map_err(|problem| Invalid::new("cel", problem))?;
-        Ok(Description::with_target("expression", Target::Expression(count.into())))
+        Ok(Description::with_target("expression", MetricTarget::Expression(count.into())))
     }
 
     async fn read(&self, _context: &ReadContext<'_>) -> Result<Reading, Note> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use leeboard_core::pod::Pod;
-use leeboard_core::replicas::{Reading, Request, Sample};
+use leeboard_core::replicas::{Reading, ResourceRequest, Sample};
 use leeboard_core::{Note, Quantity, Reason};
 use leeboard_fields::{Invalid, Span};
 use leeboard_net::http::Reply;
@@ -35,11 +35,11 @@ pub struct ResourceSpec {
 #[async_trait]
 impl Source for ResourceSpec {
     fn describe(&self, _has_placeholder: bool) -> Result<Description, Invalid> {
-        describe(&self.name, &self.target, Request { resource: self.name.clone(), container: None })
+        describe(&self.name, &self.target, ResourceRequest { resource: self.name.clone(), container: None })
     }
 
     async fn read(&self, context: &ReadContext<'_>) -> Result<Reading, Note> {
-        read(context, &Request { resource: self.name.clone(), container: None }).await
+        read(context, &ResourceRequest { resource: self.name.clone(), container: None }).await
     }
 
     fn hpa_status(&self, current: Value) -> Option<Value> {
@@ -59,8 +59,8 @@ pub struct ContainerResourceSpec {
 }
 
 impl ContainerResourceSpec {
-    fn request(&self) -> Request {
-        Request { resource: self.name.clone(), container: Some(self.container.clone()) }
+    fn request(&self) -> ResourceRequest {
+        ResourceRequest { resource: self.name.clone(), container: Some(self.container.clone()) }
     }
 }
 
@@ -80,7 +80,7 @@ impl Source for ContainerResourceSpec {
     }
 }
 
-fn describe(name: &str, target: &Option<TargetSpec>, of: Request) -> Result<Description, Invalid> {
+fn describe(name: &str, target: &Option<TargetSpec>, of: ResourceRequest) -> Result<Description, Invalid> {
     let mut description = Description::with_target(name, target::resolve(target, Some(of.clone()), true)?);
     description.metric.is_per_pod = true;
     description.metric.is_cpu = of.resource == "cpu";
@@ -108,7 +108,7 @@ impl RankerFields for ResourceRank {
 #[async_trait]
 impl Ranker for ResourceRank {
     async fn rank(&self, context: &ReadContext<'_>) -> Result<Reading, Note> {
-        read(context, &Request { resource: self.name.clone(), container: self.container.clone() }).await
+        read(context, &ResourceRequest { resource: self.name.clone(), container: self.container.clone() }).await
     }
 }
 
@@ -140,7 +140,7 @@ struct Amounts {
     memory: Option<Quantity>,
 }
 
-async fn read(context: &ReadContext<'_>, of: &Request) -> Result<Reading, Note> {
+async fn read(context: &ReadContext<'_>, of: &ResourceRequest) -> Result<Reading, Note> {
     let ReadContext { reader, scope, .. } = context;
     let lists = reader.state::<UsageLists>();
 
@@ -171,7 +171,7 @@ pub(crate) fn parse(reply: &Reply) -> Result<Usage, Note> {
     Ok(usage)
 }
 
-pub(crate) fn sample(usage: &Usage, pod: &Pod, of: &Request) -> Result<Option<Sample>, Note> {
+pub(crate) fn sample(usage: &Usage, pod: &Pod, of: &ResourceRequest) -> Result<Option<Sample>, Note> {
     match usage.get(&*pod.name) {
         Some(Some(usage)) => Ok(usage.sample(pod, of)),
         Some(None) => {
@@ -182,7 +182,7 @@ pub(crate) fn sample(usage: &Usage, pod: &Pod, of: &Request) -> Result<Option<Sa
 }
 
 impl PodUsage {
-    fn sample(&self, pod: &Pod, of: &Request) -> Option<Sample> {
+    fn sample(&self, pod: &Pod, of: &ResourceRequest) -> Option<Sample> {
         let containers = self.containers.as_deref()?;
         let named = |name: &str| containers.iter().find(|container| *container.name == *name);
         let amount = |container: &ContainerUsage| {

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use leeboard_core::Note;
-use leeboard_core::replicas::{Reading, Target};
+use leeboard_core::replicas::{MetricTarget, Reading};
 use leeboard_fields::{Invalid, WindowSpec};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub struct ScheduleSpec {
 impl Source for ScheduleSpec {
     fn describe(&self, _has_placeholder: bool) -> Result<Description, Invalid> {
         let schedule = self.window.resolve()?;
-        Ok(Description::with_target("schedule", Target::Schedule(schedule.into(), self.replicas)))
+        Ok(Description::with_target("schedule", MetricTarget::Schedule(schedule.into(), self.replicas)))
     }
 
     async fn read(&self, _context: &ReadContext<'_>) -> Result<Reading, Note> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use http::Method;
-use leeboard_core::replicas::{Decision, MetricRecord, PodInZone, Reading, Sample, Target};
+use leeboard_core::replicas::{Decision, MetricRecord, MetricTarget, PodInZone, Reading, Sample};
 use leeboard_core::{Note, Quantity, Reason};
 use leeboard_fields::{Endpoint, Invalid};
 use leeboard_net::http::{Call, Reply, is_not};
@@ -35,7 +35,7 @@ impl Source for WebhookSpec {
     fn describe(&self, has_placeholder: bool) -> Result<Description, Invalid> {
         placeholder::refuse(has_placeholder)?;
         self.0.check()?;
-        Ok(Description { needs_other_metrics: true, ..Description::with_target("webhook", Target::Count) })
+        Ok(Description { needs_other_metrics: true, ..Description::with_target("webhook", MetricTarget::Count) })
     }
 
     async fn read(&self, context: &ReadContext<'_>) -> Result<Reading, Note> {

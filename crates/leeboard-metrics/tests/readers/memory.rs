@@ -3,7 +3,7 @@
 use leeboard_core::Quantity;
 use leeboard_core::expression::Expression;
 use leeboard_core::pod::Pod;
-use leeboard_core::replicas::Request;
+use leeboard_core::replicas::ResourceRequest;
 use leeboard_metrics::readers;
 use leeboard_net::http::Reply;
 
@@ -46,7 +46,7 @@ fn no_reader_takes_many_times_the_size_of_its_reply() {
     let webhook: Read = |reply| drop((readers::webhook_count(reply, &["1"]), readers::webhook_ranks(reply, &["1"])));
     let aws: Read = |reply| drop((readers::cloudwatch(reply, &[]), readers::sts(reply, &[])));
     let resource: Read = |reply| {
-        drop(readers::resource(reply, &Pod::default(), &Request { resource: "cpu".into(), container: None }));
+        drop(readers::resource(reply, &Pod::default(), &ResourceRequest { resource: "cpu".into(), container: None }));
     };
     for (read, status, frame, item) in [
         (prometheus, 200, VECTOR, r##"{"metric":{"z":"#"},"value":[1,"1"]}"##),

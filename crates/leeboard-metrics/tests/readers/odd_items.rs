@@ -2,7 +2,7 @@
 
 use leeboard_core::expression::Expression;
 use leeboard_core::pod::Pod;
-use leeboard_core::replicas::Request;
+use leeboard_core::replicas::ResourceRequest;
 use leeboard_core::{Quantity, Reason};
 use leeboard_metrics::{Samples, readers};
 use serde_json::{Value, json};
@@ -14,7 +14,8 @@ fn values(samples: Samples) -> Vec<Result<Quantity, Reason>> {
 }
 
 fn cpu_of(name: &str, items: &[Value]) -> Result<Option<Quantity>, Reason> {
-    let (pod, cpu) = (Pod { name: name.into(), ..Pod::default() }, Request { resource: "cpu".into(), container: None });
+    let (pod, cpu) =
+        (Pod { name: name.into(), ..Pod::default() }, ResourceRequest { resource: "cpu".into(), container: None });
     let sample = readers::resource(&reply(200, json!({"items": items})), &pod, &cpu);
     sample.map(|sample| sample.map(|sample| sample.value)).map_err(|note| note.reason)
 }

@@ -4,13 +4,13 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Action, ActionChooser};
 use crate::apportion::sum;
-use crate::scale_in::{Candidate, Rank, RemovalOrder, VictimChoice, choose, first_to_go, lowest_safe};
+use crate::scale_in::{Rank, RemovalOrder, VictimCandidate, VictimChoice, choose, first_to_go, lowest_safe};
 use crate::zones::ZoneState;
 use crate::{Reason, some_of};
 
 /// The live pods, ranked.
 struct RankedPods<'a> {
-    candidates: Vec<Candidate<'a>>,
+    candidates: Vec<VictimCandidate<'a>>,
     /// How many pods each share may lose. One more entry is for the pods that have no zone yet.
     surplus: Vec<u32>,
     first_hold_ends: Option<Timestamp>,
@@ -80,7 +80,8 @@ impl<'a> ActionChooser<'a> {
         let (replicas, shares) = (self.snapshot.replicas, &self.planned.counted.shares);
 
         // Removing a pod just before it spills would hide that its zone is full.
-        let will_spill = |one: &Candidate| one.group < shares.len() && one.pod.pin.is_some() && one.pod.is_waiting();
+        let will_spill =
+            |one: &VictimCandidate| one.group < shares.len() && one.pod.pin.is_some() && one.pod.is_waiting();
         let is_over_max = self.is_over_max();
         let forced = is_over_max || (self.deadline() <= self.now && !candidates.iter().any(will_spill));
 
@@ -147,7 +148,8 @@ impl<'a> ActionChooser<'a> {
         let shares = &self.planned.shares;
         let no_zone = shares.len();
         let pods = self.snapshot.pods.iter().enumerate();
-        let mut candidates: Vec<_> = pods.map(|(index, placed)| Candidate::new(placed.pod, index, no_zone)).collect();
+        let mut candidates: Vec<_> =
+            pods.map(|(index, placed)| VictimCandidate::new(placed.pod, index, no_zone)).collect();
         for (group, share) in shares.iter().enumerate() {
             for &index in &share.counted.pods {
                 candidates[index].group = group;

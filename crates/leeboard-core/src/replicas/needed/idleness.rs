@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::replicas::proposed::Proposed;
 use crate::replicas::snapshot::RoundInputs;
-use crate::replicas::{Meaning, Metric, MetricRecord, Pause, Policy, Select, Target};
+use crate::replicas::{Metric, MetricRecord, MetricTarget, Pause, Policy, RateLimitChoice, ValueKind};
 use crate::{Quantity, after};
 
 /// The bounds of the total in one round. With `minReplicas: 0` they are zero while it sleeps, and else start at one.
@@ -42,7 +42,8 @@ impl IdleTimer {
         let is_idle = !has_work && proposed.metrics.iter().all(is_known);
         self.idle_since = is_idle.then(|| self.idle_since.unwrap_or(now));
 
-        let may_shrink = policy.pause != Some(Pause::ScaleIn) && policy.behavior.down.select != Select::Disabled;
+        let may_shrink =
+            policy.pause != Some(Pause::ScaleIn) && policy.behavior.down.select != RateLimitChoice::Disabled;
         let sleeps_at = self.idle_since.filter(|_| may_shrink).map(|since| after(since, policy.scale_to_zero_after));
         let is_asleep = if snapshot.replicas == 0 { !has_work } else { sleeps_at.is_some_and(|at| now >= at) };
 
@@ -60,7 +61,7 @@ fn is_known(record: &MetricRecord) -> bool {
         return false;
     }
     // A reading of the pods never shows work, so a first pod that cannot start need not stay for want of one.
-    let is_of_pods = matches!(record.meaning, Meaning::Utilization | Meaning::Mean);
+    let is_of_pods = matches!(record.meaning, ValueKind::Utilization | ValueKind::Mean);
     let mut unread = record.proposals.iter().filter(|proposal| proposal.value.is_none());
     if unread.any(|proposal| proposal.awaits_pods) {
         return is_of_pods;
@@ -72,12 +73,13 @@ fn is_known(record: &MetricRecord) -> bool {
 fn is_active((metric, record): (&Metric, &MetricRecord)) -> bool {
     let values = record.proposals.iter().filter_map(|proposal| proposal.value);
     let level = match record.meaning {
-        _ if metric.target == Target::Input => None,
-        Meaning::Total => Some(values.sum::<Quantity>()),
-        Meaning::Value | Meaning::Count => values.max(),
-        Meaning::Utilization | Meaning::Mean => None,
+        _ if metric.target == MetricTarget::Input => None,
+        ValueKind::Total => Some(values.sum::<Quantity>()),
+        ValueKind::Value | ValueKind::Count => values.max(),
+        ValueKind::Utilization | ValueKind::Mean => None,
     };
     // An open schedule is a floor, whatever the activation.
-    let activation = if matches!(metric.target, Target::Schedule(..)) { Quantity::ZERO } else { metric.activation };
+    let activation =
+        if matches!(metric.target, MetricTarget::Schedule(..)) { Quantity::ZERO } else { metric.activation };
     level.is_some_and(|level| level > activation)
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Proposed;
 use super::drift::DriftDetector;
 use crate::replicas::snapshot::RoundInputs;
-use crate::replicas::{Floor, FloorCause, Meaning, Metric, MetricRecord, Target};
+use crate::replicas::{Floor, FloorCause, Metric, MetricRecord, MetricTarget, ValueKind};
 use crate::{Note, Reason, after};
 
 #[derive(Clone, Debug, Default)]
@@ -49,14 +49,14 @@ impl FloorMemory {
 
 /// A schedule, or any other metric that says how many pods are needed but not where.
 fn of_metric_without_zone(metric: &Metric, record: &MetricRecord) -> Option<Floor> {
-    if matches!(record.meaning, Meaning::Utilization | Meaning::Mean) {
+    if matches!(record.meaning, ValueKind::Utilization | ValueKind::Mean) {
         return None;
     }
     let usable = record.proposals.iter().filter(|proposal| proposal.zone.is_none() && proposal.problem.is_none());
     let replicas = usable.map(|proposal| proposal.replicas).max()?;
 
     let cause = match metric.target {
-        Target::Schedule(..) => FloorCause::Schedule,
+        MetricTarget::Schedule(..) => FloorCause::Schedule,
         _ => FloorCause::MetricWithoutZone,
     };
     Some(Floor { cause, metric: Some(record.name.clone()), replicas, ..Floor::default() })

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::metric::{awaiting_pods, given, unread};
 use crate::expression::Expression;
 use crate::replicas::counted::CountedShare;
-use crate::replicas::{Meaning, MetricRecord, Proposal};
+use crate::replicas::{MetricRecord, Proposal, ValueKind};
 use crate::{Note, Quantity, Reason};
 
 /// For one expression over all zones.
@@ -66,9 +66,9 @@ impl MetricRecord {
 
         let values = || parts().filter_map(|proposal| Some((proposal.value?, i128::from(proposal.pods))));
         Ok(match self.meaning {
-            Meaning::Total | Meaning::Count => values().map(|(value, _)| value).sum(),
-            Meaning::Value => values().map(|(value, _)| value).max().unwrap_or_default(),
-            Meaning::Mean | Meaning::Utilization => {
+            ValueKind::Total | ValueKind::Count => values().map(|(value, _)| value).sum(),
+            ValueKind::Value => values().map(|(value, _)| value).max().unwrap_or_default(),
+            ValueKind::Mean | ValueKind::Utilization => {
                 let weighted =
                     values().fold(0i128, |sum, (value, pods)| sum.saturating_add(value.nanos().saturating_mul(pods)));
                 Quantity::from_nanos(weighted / values().map(|(_, pods)| pods).sum::<i128>().max(1))

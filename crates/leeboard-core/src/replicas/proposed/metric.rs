@@ -6,7 +6,9 @@ use super::totals::ValueTargetPods;
 use super::usage::{POD, PodUsage};
 use crate::pod::Pod;
 use crate::replicas::counted::CountedShare;
-use crate::replicas::{Behavior, Meaning, Metric, MetricRecord, PodInZone, Proposal, Reading, Rule, Sample, Target};
+use crate::replicas::{
+    Behavior, Metric, MetricRecord, MetricTarget, PodInZone, Proposal, ProposalRule, Reading, Sample, ValueKind,
+};
 use crate::{Note, Quantity, Reason, after};
 
 /// A field for each rule that needs to know of earlier rounds.
@@ -30,37 +32,37 @@ impl MetricProposer<'_> {
         let (meaning, target) = self.meaning_and_target(reading);
         let mut proposals = self.proposals(reading, meaning, shares);
 
-        if self.metric.target == Target::Input {
+        if self.metric.target == MetricTarget::Input {
             for input in proposals.iter_mut().filter(|proposal| proposal.problem.is_none()) {
-                (input.rule, input.replicas, input.load) = (Rule::Input, 0, 0);
+                (input.rule, input.replicas, input.load) = (ProposalRule::Input, 0, 0);
             }
         }
         MetricRecord { name: self.metric.name.clone(), meaning, target, proposals }
     }
 
-    fn meaning_and_target(&self, reading: &Reading) -> (Meaning, Option<Quantity>) {
+    fn meaning_and_target(&self, reading: &Reading) -> (ValueKind, Option<Quantity>) {
         let is_per_pod = self.metric.is_per_pod || matches!(reading, Reading::Pods(_));
         match &self.metric.target {
-            Target::Utilization { percent, .. } if is_per_pod => {
-                (Meaning::Utilization, Some(Quantity::whole((*percent).into())))
+            MetricTarget::Utilization { percent, .. } if is_per_pod => {
+                (ValueKind::Utilization, Some(Quantity::whole((*percent).into())))
             }
-            Target::AverageValue(target) if is_per_pod => (Meaning::Mean, Some(*target)),
-            Target::Utilization { .. } | Target::AverageValue(_) => {
+            MetricTarget::AverageValue(target) if is_per_pod => (ValueKind::Mean, Some(*target)),
+            MetricTarget::Utilization { .. } | MetricTarget::AverageValue(_) => {
                 let capacity = self.capacity_of_each().ok().flatten();
-                (Meaning::Total, capacity.map(|hundredths| Quantity::from_nanos(hundredths / 100)))
+                (ValueKind::Total, capacity.map(|hundredths| Quantity::from_nanos(hundredths / 100)))
             }
-            Target::Value(target) => (Meaning::Value, Some(*target)),
-            Target::Schedule(..) | Target::Expression(_) | Target::Count => (Meaning::Count, None),
-            Target::Input if is_per_pod => (Meaning::Mean, None),
-            Target::Input => (Meaning::Total, None),
+            MetricTarget::Value(target) => (ValueKind::Value, Some(*target)),
+            MetricTarget::Schedule(..) | MetricTarget::Expression(_) | MetricTarget::Count => (ValueKind::Count, None),
+            MetricTarget::Input if is_per_pod => (ValueKind::Mean, None),
+            MetricTarget::Input => (ValueKind::Total, None),
         }
     }
 
     /// A proposal for each share that is sized from its own load, or one for the whole workload.
-    fn proposals(&mut self, reading: &Reading, meaning: Meaning, shares: &[CountedShare]) -> Vec<Proposal> {
+    fn proposals(&mut self, reading: &Reading, meaning: ValueKind, shares: &[CountedShare]) -> Vec<Proposal> {
         let metric = self.metric;
         match (&metric.target, reading) {
-            (Target::Schedule(schedule, replicas), _) => {
+            (MetricTarget::Schedule(schedule, replicas), _) => {
                 vec![given(if schedule.is_open(self.now) { *replicas } else { 0 })]
             }
             (_, Reading::Pods(samples)) => {
@@ -74,7 +76,7 @@ impl MetricProposer<'_> {
             }
             (_, Reading::Zones(samples)) => self.of_zones(samples, shares),
             (_, Reading::Total(sample)) => vec![self.of_whole(Ok(*sample), shares)],
-            (_, Reading::Failed(problem)) if meaning != Meaning::Total && meaning != Meaning::Value => {
+            (_, Reading::Failed(problem)) if meaning != ValueKind::Total && meaning != ValueKind::Value => {
                 let needs_pods = metric.is_published_by_pods || (metric.is_per_pod && problem.reason == Reason::NoData);
                 let awaits_pods = needs_pods && shares.iter().all(|share| share.ready == 0);
                 vec![Proposal { awaits_pods, ..unread(0, problem.clone()) }]
@@ -111,9 +113,11 @@ impl MetricProposer<'_> {
     /// One pod's capacity, with the use that is assumed of it when it has no sample and the count would fall.
     pub fn assumed(&self, pod: &Pod) -> Result<PodUsage, Note> {
         let (amount, percent) = match &self.metric.target {
-            Target::AverageValue(target) | Target::Value(target) => (*target, 100),
-            Target::Schedule(..) | Target::Expression(_) | Target::Count | Target::Input => (Quantity::ONE, 100),
-            Target::Utilization { percent, of } => {
+            MetricTarget::AverageValue(target) | MetricTarget::Value(target) => (*target, 100),
+            MetricTarget::Schedule(..) | MetricTarget::Expression(_) | MetricTarget::Count | MetricTarget::Input => {
+                (Quantity::ONE, 100)
+            }
+            MetricTarget::Utilization { percent, of } => {
                 let request = pod.requests.of(&of.resource, of.container.as_deref()).map_err(|missing| {
                     Reason::MissingRequest.note(format!("in pod {}, {missing}; set it in the pod template", pod.name))
                 })?;
@@ -132,13 +136,13 @@ pub(super) fn no_requests() -> Note {
 /// A count that was not worked out from a load.
 pub(super) fn given(replicas: u32) -> Proposal {
     let (value, load) = (Some(Quantity::whole(replicas.into())), u64::from(replicas) * POD);
-    Proposal { rule: Rule::Given, value, replicas, load, ..Proposal::default() }
+    Proposal { rule: ProposalRule::Given, value, replicas, load, ..Proposal::default() }
 }
 
 /// Keeps the count from falling, since there is no usable reading.
 pub(super) fn unread(current: u32, problem: Note) -> Proposal {
     let load = u64::from(current) * POD;
-    Proposal { rule: Rule::Unread, replicas: current, problem: Some(problem), load, ..Proposal::default() }
+    Proposal { rule: ProposalRule::Unread, replicas: current, problem: Some(problem), load, ..Proposal::default() }
 }
 
 /// Keeps the count from falling while no ready pod can be read, which is no fault of the source.

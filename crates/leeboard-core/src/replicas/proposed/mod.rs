@@ -14,7 +14,7 @@ use self::usage::POD;
 use super::control::CountControl;
 use super::counted::{Counted, CountedShare};
 use super::snapshot::RoundInputs;
-use super::{Decision, Floor, FloorCause, MetricRecord, Rule, Snapshot, Target, ZoneRecord};
+use super::{Decision, Floor, FloorCause, MetricRecord, MetricTarget, ProposalRule, Snapshot, ZoneRecord};
 use crate::apportion::sum;
 use crate::{Note, Reason, some_of};
 
@@ -173,7 +173,7 @@ fn propose_for_each_metric(round: RoundInputs, counted: &Counted, memory: &mut R
 
     // Expressions come last, since they read the other metrics' values.
     for (index, metric) in policy.metrics.iter().enumerate().take(records.len()) {
-        if let Target::Expression(expression) = &metric.target {
+        if let MetricTarget::Expression(expression) = &metric.target {
             records[index].proposals = formula::propose(expression, &records, shares, replicas);
         }
     }
@@ -183,7 +183,7 @@ fn propose_for_each_metric(round: RoundInputs, counted: &Counted, memory: &mut R
 /// The first of the metrics that propose most.
 fn leading(metrics: &[MetricRecord]) -> Option<String> {
     let asks_for_a_count = |metric: &&MetricRecord| {
-        metric.proposals.iter().any(|proposal| proposal.problem.is_none() && proposal.rule != Rule::Input)
+        metric.proposals.iter().any(|proposal| proposal.problem.is_none() && proposal.rule != ProposalRule::Input)
     };
     let total = |metric: &&MetricRecord| sum(metric.proposals.iter().map(|proposal| proposal.replicas));
     metrics.iter().filter(asks_for_a_count).rev().max_by_key(total).map(|metric| metric.name.clone())

@@ -6,7 +6,7 @@ use super::metric::{MetricProposer, awaiting_pods, no_requests};
 use super::usage::{POD, PodUsage};
 use crate::pod::{Phase, Pod};
 use crate::replicas::counted::CountedShare;
-use crate::replicas::{Proposal, Rule, Sample, Target};
+use crate::replicas::{MetricTarget, Proposal, ProposalRule, Sample};
 use crate::{Note, Quantity, Reason, after};
 
 const CPU_INITIALIZATION: SignedDuration = SignedDuration::from_mins(5);
@@ -32,7 +32,7 @@ impl MetricProposer<'_> {
 
         let set_aside = unready.pods + missing.pods;
         if ready.pods == 0 && share.own == 0 {
-            return Ok(Proposal { rule: Rule::NoPods, set_aside, ..Proposal::default() });
+            return Ok(Proposal { rule: ProposalRule::NoPods, set_aside, ..Proposal::default() });
         }
         if ready.pods == 0 {
             let problem = if any_stale { self.stale() } else { Reason::NoData.note("no ready pod has a sample yet") };
@@ -46,7 +46,7 @@ impl MetricProposer<'_> {
 
         let mean = Quantity::from_nanos(ready.used / 100 / i128::from(ready.pods));
         let (value, mean) = match &self.metric.target {
-            Target::Utilization { percent, .. } => {
+            MetricTarget::Utilization { percent, .. } => {
                 let millis = PodUsage { pods: *percent, ..ready }.scaled(1000);
                 (Quantity::from_nanos(i128::from(millis) * 1_000_000), Some(mean))
             }
@@ -69,7 +69,7 @@ impl MetricProposer<'_> {
     }
 
     /// Pods with no usable sample count against the change: as idle in a scale-out, and as busy in a scale-in.
-    fn count(&self, current: u32, ready: PodUsage, unready: PodUsage, missing: PodUsage) -> (Rule, u32) {
+    fn count(&self, current: u32, ready: PodUsage, unready: PodUsage, missing: PodUsage) -> (ProposalRule, u32) {
         let direction = ready.used.cmp(&ready.capacity);
         let all = match direction {
             std::cmp::Ordering::Greater => ready.plus(unready.idle()).plus(missing.idle()),
@@ -80,13 +80,17 @@ impl MetricProposer<'_> {
         let replicas = all.replicas();
 
         if self.behavior.tolerates(all.used, all.capacity) {
-            (if filled_in { Rule::Cautious } else { Rule::WithinTolerance }, current)
+            (if filled_in { ProposalRule::Cautious } else { ProposalRule::WithinTolerance }, current)
         } else if !filled_in {
-            if direction.is_lt() && replicas > current { (Rule::Surge, current) } else { (Rule::Divided, replicas) }
+            if direction.is_lt() && replicas > current {
+                (ProposalRule::Surge, current)
+            } else {
+                (ProposalRule::Divided, replicas)
+            }
         } else if all.used.cmp(&all.capacity) == direction && replicas.cmp(&current) == direction {
-            (Rule::Cautious, replicas)
+            (ProposalRule::Cautious, replicas)
         } else {
-            (Rule::Cautious, current)
+            (ProposalRule::Cautious, current)
         }
     }
 
@@ -96,7 +100,7 @@ impl MetricProposer<'_> {
         // Only a ready pod that has the container is owed a sample.
         let mut source_failed = false;
         let lacks_container = self.lacks_container();
-        let is_utilization = matches!(self.metric.target, Target::Utilization { .. });
+        let is_utilization = matches!(self.metric.target, MetricTarget::Utilization { .. });
 
         for &index in &share.pods {
             let pod = self.pods[index].pod;

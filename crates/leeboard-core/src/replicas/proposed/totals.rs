@@ -7,7 +7,7 @@ use super::usage::{POD, PodUsage};
 use crate::apportion::sum;
 use crate::pod::Pod;
 use crate::replicas::counted::CountedShare;
-use crate::replicas::{Proposal, Rule, Sample, Target};
+use crate::replicas::{MetricTarget, Proposal, ProposalRule, Sample};
 use crate::{Note, Quantity, Reason};
 
 /// For each metric and zone, the last sample against a `Value` target, and the ready pods that it was measured with.
@@ -37,7 +37,7 @@ impl MetricProposer<'_> {
             let proposal = match samples.get(share.name()).cloned().unwrap_or_else(|| Err(no_value(share.name()))) {
                 // A zone with no pods has no series, if its pods are what is measured.
                 Err(note) if note.reason == Reason::NoData && share.own == 0 && self.replicas > 0 => {
-                    Ok(Proposal { rule: Rule::NoPods, ..Proposal::default() })
+                    Ok(Proposal { rule: ProposalRule::NoPods, ..Proposal::default() })
                 }
                 // Nor has one whose pods are not ready. The other zones' values show that the source works.
                 Err(note) if is_no_data(&note) && any_read && share.ready == 0 && !self.metric.no_data_is_zero => {
@@ -70,7 +70,7 @@ impl MetricProposer<'_> {
         }
 
         let values = read.iter().map(|sample| sample.value);
-        let is_level = matches!(self.metric.target, Target::Value(_));
+        let is_level = matches!(self.metric.target, MetricTarget::Value(_));
         let value = if is_level { values.max().unwrap_or_default() } else { values.sum() };
         let joined = read.iter().min_by_key(|sample| sample.at).map(|oldest| Sample { value, ..*oldest });
         let proposal = self.of_whole(joined.ok_or_else(|| no_value("any zone")), shares);
@@ -86,10 +86,10 @@ impl MetricProposer<'_> {
 
     /// How much of a total one pod should carry, in a [`PodUsage`]'s unit. `None` if that takes a pod and there is none.
     pub fn capacity_of_each(&self) -> Result<Option<i128>, Note> {
-        if let Target::AverageValue(target) | Target::Value(target) = self.metric.target {
+        if let MetricTarget::AverageValue(target) | MetricTarget::Value(target) = self.metric.target {
             return Ok(Some(target.nanos() * 100));
         }
-        if self.metric.target == Target::Input {
+        if self.metric.target == MetricTarget::Input {
             return Ok(Some(Quantity::ONE.nanos() * 100));
         }
 
@@ -119,7 +119,7 @@ impl MetricProposer<'_> {
         if self.is_stale(&sample) {
             return Err(self.stale());
         }
-        if self.metric.target == Target::Count {
+        if self.metric.target == MetricTarget::Count {
             return Ok(Proposal { read_at: Some(sample.at), ..given(sample.value.whole_count().unwrap_or(current)) });
         }
 
@@ -136,12 +136,12 @@ impl MetricProposer<'_> {
         let Some(capacity) = self.capacity_of_each()? else {
             // The first pod shows what each one requests.
             return Ok(match current {
-                0 => Proposal { rule: Rule::NoPods, replicas: u32::from(used > 0), ..read },
+                0 => Proposal { rule: ProposalRule::NoPods, replicas: u32::from(used > 0), ..read },
                 _ => read_without_pods("no pod shows what each requests"),
             });
         };
 
-        let (usage, tolerated, read) = if let Target::Value(_) = self.metric.target {
+        let (usage, tolerated, read) = if let MetricTarget::Value(_) = self.metric.target {
             let serving = if current == 0 { 1 } else { ready.min(current) };
             let Some(pods) = self.pods_behind(zone, sample, serving) else {
                 return Ok(read_without_pods("no pod is ready, so there is no count to apply the ratio to"));
@@ -154,8 +154,11 @@ impl MetricProposer<'_> {
             (PodUsage { used, capacity, pods: 1 }, tolerated, Proposal { mean, ..read })
         };
 
-        let (rule, replicas) =
-            if tolerated { (Rule::WithinTolerance, current) } else { (Rule::Divided, usage.replicas()) };
+        let (rule, replicas) = if tolerated {
+            (ProposalRule::WithinTolerance, current)
+        } else {
+            (ProposalRule::Divided, usage.replicas())
+        };
         Ok(Proposal { rule, replicas, load: usage.scaled(POD), ..read })
     }
 
