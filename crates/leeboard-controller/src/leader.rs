@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use leeboard_core::election::{Candidate, Record, Timing};
+use leeboard_core::election::{LeaderCandidate, LeaseObservation, LeaseTiming};
 use serde_json::{Value, json};
 use tokio::time::{sleep, sleep_until, timeout};
 
@@ -22,7 +22,7 @@ pub struct LeaderElection {
     leases: Collection,
     /// Unique to this process, so that a restarted replica is not mistaken for its predecessor.
     identity: String,
-    timing: Timing,
+    timing: LeaseTiming,
     /// Why this replica neither leads nor follows, while that is so.
     problem: parking_lot::Mutex<Option<String>>,
     /// Whether the Lease may bear this replica's name.
@@ -36,7 +36,7 @@ impl LeaderElection {
             api,
             leases: Kind::LEASE.within(&settings.namespace),
             identity: format!("{host}_{}_{:08x}", std::process::id(), rand::random::<u32>()),
-            timing: Timing { lease: settings.lease_duration },
+            timing: LeaseTiming { lease: settings.lease_duration },
             problem: Some("the election has not begun".to_owned()).into(),
             has_claimed: AtomicBool::new(false),
         }
@@ -48,7 +48,7 @@ impl LeaderElection {
 
     /// Follows until this replica holds the Lease, and returns that as stored.
     pub async fn win(&self) -> Value {
-        let mut candidate = Candidate::default();
+        let mut candidate = LeaderCandidate::default();
         loop {
             let problem = match self.contend(&mut candidate).await {
                 Ok(Some(lease)) => {
@@ -106,14 +106,14 @@ impl LeaderElection {
         }
     }
 
-    async fn contend(&self, candidate: &mut Candidate) -> Result<Option<Value>, CallError> {
+    async fn contend(&self, candidate: &mut LeaderCandidate) -> Result<Option<Value>, CallError> {
         let lease = self.read().await?;
         let record = match &lease {
-            None => Record::Absent,
-            Some(lease) if ["", &self.identity].contains(&holder(lease)) => Record::Free,
+            None => LeaseObservation::Absent,
+            Some(lease) if ["", &self.identity].contains(&holder(lease)) => LeaseObservation::Free,
             Some(lease) => {
                 let seconds = lease["spec"]["leaseDurationSeconds"].as_u64();
-                Record::Held {
+                LeaseObservation::Held {
                     version: lease["metadata"]["resourceVersion"].to_string(),
                     lease: seconds.map_or(self.timing.lease, Duration::from_secs),
                 }

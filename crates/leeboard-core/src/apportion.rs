@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 /// What one share may get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Claim {
+pub struct ShareClaim {
     pub weight: u64,
     pub floor: u32,
     /// A ceiling under the floor counts as the floor.
@@ -33,23 +33,23 @@ pub fn sum(counts: impl IntoIterator<Item = u32>) -> u32 {
 ///
 /// The total wins over floors that add up to more. Ceilings always hold, so the shares can add up to less.
 /// A share of weight zero rises above its floor only once all others are at their ceilings.
-pub fn apportion(total: u32, claims: &[Claim]) -> Vec<u32> {
+pub fn apportion(total: u32, claims: &[ShareClaim]) -> Vec<u32> {
     if sum(claims.iter().map(|claim| claim.floor)) > total {
-        let under_floors: Vec<Claim> =
-            claims.iter().map(|claim| Claim { floor: 0, ceiling: claim.floor, ..*claim }).collect();
+        let under_floors: Vec<ShareClaim> =
+            claims.iter().map(|claim| ShareClaim { floor: 0, ceiling: claim.floor, ..*claim }).collect();
         return apportion(total, &under_floors);
     }
     let mut shares: Vec<u32> = claims.iter().map(|claim| claim.floor).collect();
     raise(&mut shares, total, claims);
     if sum(shares.iter().copied()) < total {
-        let equal: Vec<Claim> = claims.iter().map(|claim| Claim { weight: 1, ..*claim }).collect();
+        let equal: Vec<ShareClaim> = claims.iter().map(|claim| ShareClaim { weight: 1, ..*claim }).collect();
         raise(&mut shares, total, &equal);
     }
     shares
 }
 
 /// The share that the next seat goes to, if any of positive weight has room.
-pub fn next_seat(shares: &[u32], claims: &[Claim]) -> Option<usize> {
+pub fn next_seat(shares: &[u32], claims: &[ShareClaim]) -> Option<usize> {
     let priority = |a: &usize, b: &usize| -> Ordering {
         let cross = |own: usize, other: usize| u128::from(claims[own].weight) * (2 * u128::from(shares[other]) + 1);
         cross(*a, *b).cmp(&cross(*b, *a)).then(claims[*a].tie.cmp(&claims[*b].tie))
@@ -57,7 +57,7 @@ pub fn next_seat(shares: &[u32], claims: &[Claim]) -> Option<usize> {
     (0..claims.len()).filter(|&i| claims[i].weight > 0 && shares[i] < claims[i].ceiling).max_by(priority)
 }
 
-fn raise(shares: &mut [u32], total: u32, claims: &[Claim]) {
+fn raise(shares: &mut [u32], total: u32, claims: &[ShareClaim]) {
     if total - sum(shares.iter().copied()) > 256 {
         leap(shares, total, claims);
     }
@@ -68,9 +68,9 @@ fn raise(shares: &mut [u32], total: u32, claims: &[Claim]) {
 }
 
 /// Hands out all but the last few seats at once, by bisecting on the priority at which they run out.
-fn leap(shares: &mut [u32], total: u32, claims: &[Claim]) {
+fn leap(shares: &mut [u32], total: u32, claims: &[ShareClaim]) {
     let heaviest = u128::from(claims.iter().map(|claim| claim.weight).max().unwrap_or(0).max(1));
-    let at = |level: u128, share: u32, claim: &Claim| -> u32 {
+    let at = |level: u128, share: u32, claim: &ShareClaim| -> u32 {
         let seats = (level.saturating_mul(claim.weight.into()) / heaviest).div_ceil(2);
         (seats.min(claim.ceiling.into()) as u32).max(share)
     };

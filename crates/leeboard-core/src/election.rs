@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 /// The pace that follows from the duration of a lease.
 #[derive(Clone, Copy, Debug)]
-pub struct Timing {
+pub struct LeaseTiming {
     pub lease: Duration,
 }
 
-impl Timing {
+impl LeaseTiming {
     /// When the leader must stop. The margin is for writes on their way and for clocks that run at different rates.
     pub fn tenure_end(self, renewal_sent: Instant) -> Instant {
         renewal_sent + self.lease * 2 / 3
@@ -40,7 +40,7 @@ impl Timing {
 
 /// What one look at the Lease showed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Record {
+pub enum LeaseObservation {
     Absent,
     /// Released, or already written in this replica's name.
     Free,
@@ -53,24 +53,23 @@ pub enum Record {
 
 /// What a replica that does not lead knows of the Lease.
 #[derive(Debug, Default)]
-pub struct Candidate {
-    last: Option<Record>,
+pub struct LeaderCandidate {
+    last: Option<LeaseObservation>,
     held_until: Option<Instant>,
     has_seen_leader: bool,
 }
 
-impl Candidate {
+impl LeaderCandidate {
     /// Takes in a record that had arrived by `now`, and says whether the Lease may be taken.
-    pub fn observe(&mut self, record: Record, now: Instant) -> bool {
+    pub fn observe(&mut self, record: LeaseObservation, now: Instant) -> bool {
         if self.last.as_ref() != Some(&record) {
             self.held_until = match (&self.last, &record) {
                 // Deleting the Lease does not stop its holder, who may have renewed it a moment before.
-                (_, Record::Held { lease, .. }) | (Some(Record::Held { lease, .. }), Record::Absent) => {
-                    Some(now + *lease)
-                }
+                (_, LeaseObservation::Held { lease, .. })
+                | (Some(LeaseObservation::Held { lease, .. }), LeaseObservation::Absent) => Some(now + *lease),
                 _ => None,
             };
-            self.has_seen_leader |= self.last.is_some() && matches!(record, Record::Held { .. });
+            self.has_seen_leader |= self.last.is_some() && matches!(record, LeaseObservation::Held { .. });
             self.last = Some(record);
         }
         self.held_until.is_none_or(|until| now >= until)

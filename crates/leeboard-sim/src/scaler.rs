@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use leeboard_core::Mode;
-use leeboard_core::apportion::{Claim, apportion, sum};
+use leeboard_core::apportion::{ShareClaim, apportion, sum};
 use leeboard_core::pod::{Phase, Pod, Readiness, Requests};
 use leeboard_core::replicas::{Action, Memory, Metric, Plan, PodInZone, Policy, Reading, Snapshot, decide};
 use leeboard_core::scale_in::{CostWrite, DeletionCost, RankPolicy, RemovalOrder};
@@ -69,9 +69,9 @@ impl SimulatedLeeboard {
         let claim = |(name, load): (&String, &f64)| {
             let bounds = by_zone.map(|zones| zones.bounds(name));
             let floor = bounds.map_or(0, |bounds| steady_count(*load, target, (bounds.min, bounds.max)));
-            Claim { weight: 1, floor, ceiling: bounds.map_or(u32::MAX, |bounds| bounds.max), tie: 0 }
+            ShareClaim { weight: 1, floor, ceiling: bounds.map_or(u32::MAX, |bounds| bounds.max), tie: 0 }
         };
-        let claims: Vec<Claim> = setup.load.names.iter().zip(load).map(claim).collect();
+        let claims: Vec<ShareClaim> = setup.load.names.iter().zip(load).map(claim).collect();
 
         let least = sum(claims.iter().map(|claim| claim.floor)).max(policy.min).max(1);
         apportion(steady_count(load.iter().sum(), target, (least, policy.max)), &claims)

@@ -13,7 +13,7 @@ const PATTERN: u64 = 2_000;
 const CLASS: u64 = 8_000;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Cost {
+pub(super) struct ExpressionCost {
     pub work: u64,
     pub memory: u64,
 }
@@ -23,13 +23,13 @@ const DEPTH: usize = 8;
 
 /// Upper bounds on all the values at one level of nesting.
 #[derive(Clone, Copy, Default)]
-struct Level {
+struct NestingLevelBound {
     size: u64,
     /// For a list or a map.
     items: u64,
 }
 
-impl Level {
+impl NestingLevelBound {
     /// Any value of up to this size.
     fn any(size: u64) -> Self {
         Self { size: size.max(1), items: size.saturating_sub(1) }
@@ -42,18 +42,18 @@ impl Level {
 
 /// Upper bounds on a value.
 #[derive(Clone, Copy)]
-pub(super) struct Bound<'a> {
+pub(super) struct ValueBound<'a> {
     /// The value, its items, their items, and so on.
-    levels: [Level; DEPTH],
+    levels: [NestingLevelBound; DEPTH],
     /// The value itself, if it is a part of the data.
     known: Option<&'a Value>,
 }
 
-impl<'a> Bound<'a> {
+impl<'a> ValueBound<'a> {
     pub const SCALAR: Self = Self::text(0);
 
     const fn text(bytes: usize) -> Self {
-        let mut levels = [Level { size: 1, items: 0 }; DEPTH];
+        let mut levels = [NestingLevelBound { size: 1, items: 0 }; DEPTH];
         levels[0].size += (bytes / BYTES_IN_A_UNIT) as u64;
         Self { levels, known: None }
     }
@@ -85,7 +85,7 @@ impl<'a> Bound<'a> {
     pub fn holding(items: impl IntoIterator<Item = Self>) -> Self {
         let mut levels = Self::SCALAR.levels;
         for item in items {
-            levels[0] = Level { size: levels[0].size + item.size(), items: levels[0].items + 1 };
+            levels[0] = NestingLevelBound { size: levels[0].size + item.size(), items: levels[0].items + 1 };
             for (level, of_item) in levels[1..].iter_mut().zip(item.levels) {
                 *level = level.max(of_item);
             }
@@ -95,7 +95,7 @@ impl<'a> Bound<'a> {
 
     /// Any value of up to this size.
     fn any(size: u64) -> Self {
-        Self { levels: [Level::any(size); DEPTH], known: None }
+        Self { levels: [NestingLevelBound::any(size); DEPTH], known: None }
     }
 
     fn either(self, other: Self) -> Self {
@@ -104,13 +104,13 @@ impl<'a> Bound<'a> {
 
     fn joined(self, other: Self) -> Self {
         let (mut both, [left, right]) = (self.either(other), [self.levels[0], other.levels[0]]);
-        both.levels[0] = Level { size: left.size + right.size, items: left.items + right.items };
+        both.levels[0] = NestingLevelBound { size: left.size + right.size, items: left.items + right.items };
         both
     }
 
     /// Any one of its items. Nothing is known below the last level, but that it is no larger.
     fn any_item(self) -> Self {
-        let deepest = Level::any(self.levels[DEPTH - 1].size);
+        let deepest = NestingLevelBound::any(self.levels[DEPTH - 1].size);
         Self {
             levels: std::array::from_fn(|depth| self.levels.get(depth + 1).copied().unwrap_or(deepest)),
             known: None,
@@ -140,21 +140,25 @@ impl<'a> Bound<'a> {
 }
 
 /// `None` as soon as the cost passes `limit`, so the estimate takes no longer than an evaluation may.
-pub(super) fn estimate<'a>(tree: &'a IdedExpr, variables: Vec<(&'a str, Bound<'a>)>, limit: Cost) -> Option<Cost> {
-    let mut estimator = Estimator { variables, spent: Cost::default(), limit };
+pub(super) fn estimate<'a>(
+    tree: &'a IdedExpr,
+    variables: Vec<(&'a str, ValueBound<'a>)>,
+    limit: ExpressionCost,
+) -> Option<ExpressionCost> {
+    let mut estimator = CostEstimator { variables, spent: ExpressionCost::default(), limit };
     let result = estimator.bound(tree)?;
     estimator.copy(result.size())?;
     Some(estimator.spent)
 }
 
-struct Estimator<'a> {
+struct CostEstimator<'a> {
     /// The innermost is last.
-    variables: Vec<(&'a str, Bound<'a>)>,
-    spent: Cost,
-    limit: Cost,
+    variables: Vec<(&'a str, ValueBound<'a>)>,
+    spent: ExpressionCost,
+    limit: ExpressionCost,
 }
 
-impl<'a> Estimator<'a> {
+impl<'a> CostEstimator<'a> {
     fn work(&mut self, units: u64) -> Option<()> {
         self.spent.work += units;
         (self.spent.work <= self.limit.work && self.spent.memory <= self.limit.memory).then_some(())
@@ -165,33 +169,33 @@ impl<'a> Estimator<'a> {
         self.work(size)
     }
 
-    fn bounds(&mut self, trees: impl IntoIterator<Item = &'a IdedExpr>) -> Option<Vec<Bound<'a>>> {
+    fn bounds(&mut self, trees: impl IntoIterator<Item = &'a IdedExpr>) -> Option<Vec<ValueBound<'a>>> {
         trees.into_iter().map(|tree| self.bound(tree)).collect()
     }
 
-    fn bound(&mut self, tree: &'a IdedExpr) -> Option<Bound<'a>> {
+    fn bound(&mut self, tree: &'a IdedExpr) -> Option<ValueBound<'a>> {
         self.work(1)?;
         let built = match &tree.expr {
             // These are borrowed. Whatever uses them pays for the copy.
             Expr::Ident(name) => {
                 let variable = self.variables.iter().rfind(|(known, _)| known == name);
-                return Some(variable.map_or(Bound::SCALAR, |(_, bound)| *bound));
+                return Some(variable.map_or(ValueBound::SCALAR, |(_, bound)| *bound));
             }
-            Expr::Literal(LiteralValue::String(text)) => return Some(Bound::text(text.inner().len())),
-            Expr::Literal(LiteralValue::Bytes(bytes)) => return Some(Bound::text(bytes.inner().len())),
-            Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => return Some(Bound::SCALAR),
+            Expr::Literal(LiteralValue::String(text)) => return Some(ValueBound::text(text.inner().len())),
+            Expr::Literal(LiteralValue::Bytes(bytes)) => return Some(ValueBound::text(bytes.inner().len())),
+            Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => return Some(ValueBound::SCALAR),
 
             Expr::Select(select) => match self.bound(&select.operand)? {
-                _ if select.test => Bound::SCALAR,
+                _ if select.test => ValueBound::SCALAR,
                 map => map.item(Some(select.field.clone().into())),
             },
-            Expr::List(list) => Bound::holding(self.bounds(&list.elements)?),
+            Expr::List(list) => ValueBound::holding(self.bounds(&list.elements)?),
             Expr::Map(map) => {
                 let pairs = map.entries.iter().filter_map(|entry| match &entry.expr {
                     EntryExpr::MapEntry(pair) => Some([&pair.key, &pair.value]),
                     EntryExpr::StructField(_) => None,
                 });
-                Bound::holding(self.bounds(pairs.flatten())?)
+                ValueBound::holding(self.bounds(pairs.flatten())?)
             }
             Expr::Call(call) => return self.call(call),
             Expr::Comprehension(each) => self.comprehension(each)?,
@@ -199,7 +203,7 @@ impl<'a> Estimator<'a> {
         self.copy(built.size()).map(|()| built)
     }
 
-    fn call(&mut self, call: &'a CallExpr) -> Option<Bound<'a>> {
+    fn call(&mut self, call: &'a CallExpr) -> Option<ValueBound<'a>> {
         let arguments = self.bounds(call.target.as_deref().into_iter().chain(&call.args))?;
         let (last, total) = (call.args.last().map(|last| &last.expr), arguments.iter().map(|one| one.size()).sum());
         let result = match (call.func_name.as_str(), arguments.as_slice()) {
@@ -213,16 +217,18 @@ impl<'a> Estimator<'a> {
                 let pattern =
                     if let Some(Expr::Literal(LiteralValue::String(text))) = last { text.inner() } else { "" };
                 self.work(compiling(pattern) + total * pattern.len() as u64)?;
-                Bound::SCALAR
+                ValueBound::SCALAR
             }
-            ("max" | "min" | "dyn" | "string" | operators::OPT_INDEX | operators::OPT_SELECT, _) => Bound::any(total),
-            _ => Bound::SCALAR,
+            ("max" | "min" | "dyn" | "string" | operators::OPT_INDEX | operators::OPT_SELECT, _) => {
+                ValueBound::any(total)
+            }
+            _ => ValueBound::SCALAR,
         };
         self.copy(total).map(|()| result)
     }
 
     /// Every item is counted, as if `exists` found none and `filter` kept all.
-    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> Option<Bound<'a>> {
+    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> Option<ValueBound<'a>> {
         let (range, mut result) = (self.bound(&each.iter_range)?, self.bound(&each.accu_init)?);
         let (before, mut most) = (self.spent.memory, self.spent.memory);
         for item in range.each() {
@@ -232,7 +238,7 @@ impl<'a> Estimator<'a> {
             self.bound(&each.loop_cond)?;
             let grown = self.bound(&each.loop_step)?;
             self.variables.truncate(self.variables.len() - 2);
-            result = if matches!(each.accu_init.expr, Expr::List(_)) { grown } else { Bound::SCALAR };
+            result = if matches!(each.accu_init.expr, Expr::List(_)) { grown } else { ValueBound::SCALAR };
             self.copy(item.size() + result.size())?;
             most = most.max(self.spent.memory);
         }

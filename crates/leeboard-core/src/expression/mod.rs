@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 use cel::{Context, ExecutionError, Value};
 
-use self::cost::{Bound, Cost, estimate};
+use self::cost::{ExpressionCost, ValueBound, estimate};
 use crate::{Note, Quantity, Reason};
 
 const MAX_LENGTH: usize = 1024;
@@ -16,9 +16,9 @@ const MAX_DEPTH: usize = 32;
 const MAX_LIST: usize = 64;
 const MAX_PATTERN: usize = 64;
 /// About a millisecond, since a count is worked out for each zone in every round.
-const MAX_FOR_COUNT: Cost = Cost { work: 20_000, memory: 20_000 };
+const MAX_FOR_COUNT: ExpressionCost = ExpressionCost { work: 20_000, memory: 20_000 };
 /// For one pod: under a second, and some 32 MiB.
-const MAX_FOR_RANK: Cost = Cost { work: 10_000_000, memory: 500_000 };
+const MAX_FOR_RANK: ExpressionCost = ExpressionCost { work: 10_000_000, memory: 500_000 };
 /// Parsing and evaluation recurse, with large frames.
 const STACK: usize = 16 << 20;
 const FUNCTIONS: [&str; 14] = [
@@ -51,7 +51,7 @@ impl Expression {
     /// An expression for a count, which sees `metrics` and `replicas`.
     pub fn for_count(text: &str) -> Result<Self, String> {
         let expression = Self::compile(text, &["metrics", "replicas"])?;
-        let variables = vec![("metrics", Bound::holding([Bound::SCALAR])), ("replicas", Bound::SCALAR)];
+        let variables = vec![("metrics", ValueBound::holding([ValueBound::SCALAR])), ("replicas", ValueBound::SCALAR)];
         let cost = estimate(&expression.tree, variables, MAX_FOR_COUNT)
             .ok_or_else(|| format!("may take over {} steps; simplify it, or use a Webhook", MAX_FOR_COUNT.work))?;
         Ok(Self { steps: cost.work, ..expression })
@@ -92,7 +92,7 @@ impl Expression {
     pub fn rank(&self, pod: &impl serde::Serialize) -> Result<Quantity, Note> {
         self.evaluate(|context| {
             let pod = cel::to_value(pod).map_err(|_| failed("cannot see the pod"))?;
-            estimate(&self.tree, vec![("pod", Bound::of(&pod))], MAX_FOR_RANK).ok_or_else(|| {
+            estimate(&self.tree, vec![("pod", ValueBound::of(&pod))], MAX_FOR_RANK).ok_or_else(|| {
                 failed("would take too much time or memory on this pod; use less of it in macros, or use a Webhook")
             })?;
             context.add_variable_from_value("pod", pod);

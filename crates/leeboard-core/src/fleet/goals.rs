@@ -1,7 +1,7 @@
 //! Sets where one round takes each member's bounds.
 
 use super::{FleetMember, FleetPolicy, MemberAccount, ReplicaBounds};
-use crate::apportion::{Claim, apportion, sum, tie};
+use crate::apportion::{ShareClaim, apportion, sum, tie};
 
 /// A member whose bounds this round may move.
 struct MovableMember<'a> {
@@ -20,23 +20,23 @@ struct MovableMember<'a> {
 
 impl MovableMember<'_> {
     /// A claim by its own weight, to at least `floor` and at most `ceiling`.
-    fn claim(&self, floor: u32, ceiling: u32) -> Claim {
+    fn claim(&self, floor: u32, ceiling: u32) -> ShareClaim {
         self.claim_weighing(self.member.weight, floor, ceiling)
     }
 
-    fn claim_weighing(&self, weight: u32, floor: u32, ceiling: u32) -> Claim {
-        Claim { weight: weight.into(), floor, ceiling, tie: self.tie }
+    fn claim_weighing(&self, weight: u32, floor: u32, ceiling: u32) -> ShareClaim {
+        ShareClaim { weight: weight.into(), floor, ceiling, tie: self.tie }
     }
 }
 
 /// How far the sum of one bound must move, whatever the step, since the fleet's bounds outrank that.
-struct RequiredChange {
+struct RequiredBoundChange {
     rise: u32,
     fall: u32,
 }
 
-fn split(total: u32, movables: &[MovableMember], claim: impl Fn(usize, &MovableMember) -> Claim) -> Vec<u32> {
-    let claims: Vec<Claim> = movables.iter().enumerate().map(|(index, movable)| claim(index, movable)).collect();
+fn split(total: u32, movables: &[MovableMember], claim: impl Fn(usize, &MovableMember) -> ShareClaim) -> Vec<u32> {
+    let claims: Vec<ShareClaim> = movables.iter().enumerate().map(|(index, movable)| claim(index, movable)).collect();
     apportion(total, &claims)
 }
 
@@ -46,7 +46,7 @@ fn total(counts: &[u32]) -> u32 {
 
 /// The fleet's maximum by weight alone.
 pub(super) fn first_split(policy: &FleetPolicy) -> Vec<u32> {
-    let claim = |member: &FleetMember| Claim {
+    let claim = |member: &FleetMember| ShareClaim {
         weight: member.weight.into(),
         floor: member.lowest_max(),
         ceiling: member.limits.max,
@@ -90,7 +90,7 @@ fn next_maximums(movables: &[MovableMember], budget: u32, owed: u32, step: u32) 
     let from: Vec<u32> = (0..movables.len()).map(start).collect();
 
     let required =
-        RequiredChange { rise: owed.saturating_sub(total(&from)), fall: total(&from).saturating_sub(budget) };
+        RequiredBoundChange { rise: owed.saturating_sub(total(&from)), fall: total(&from).saturating_sub(budget) };
     approach(movables, &from, &ideal, step, required)
 }
 
@@ -99,7 +99,7 @@ fn next_minimums(movables: &[MovableMember], maximums: &[u32], owed: u32, step: 
     let start = |index: usize| movables[index].from.map_or(ideal[index], |from| from.min.min(maximums[index]));
     let from: Vec<u32> = (0..movables.len()).map(start).collect();
 
-    let required = RequiredChange { rise: owed.saturating_sub(total(&from)), fall: 0 };
+    let required = RequiredBoundChange { rise: owed.saturating_sub(total(&from)), fall: 0 };
     approach(movables, &from, &ideal, step, required)
 }
 
@@ -168,7 +168,13 @@ fn ideal_minimums(movables: &[MovableMember], maximums: &[u32], owed: u32) -> Ve
 }
 
 /// Moves from `from` toward `to` by at most `step` each, and takes from one no more than another gets.
-fn approach(movables: &[MovableMember], from: &[u32], to: &[u32], step: u32, required: RequiredChange) -> Vec<u32> {
+fn approach(
+    movables: &[MovableMember],
+    from: &[u32],
+    to: &[u32],
+    step: u32,
+    required: RequiredBoundChange,
+) -> Vec<u32> {
     let rises = gaps(to, from);
     let falls = gaps(from, to);
     let (rise, fall) = (total(&rises), total(&falls));

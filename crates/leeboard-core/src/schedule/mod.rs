@@ -24,7 +24,7 @@ struct Recurrence {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Firing {
+struct CronFiring {
     at: Timestamp,
     /// Keeps in order the times that the clocks skip, which all fire at the jump.
     nominally_at: Timestamp,
@@ -70,12 +70,12 @@ impl Recurrence {
         first.map(|_| Self { cron, zone }).map_err(|_| "names a day that never comes".to_owned())
     }
 
-    fn next(&self, now: Timestamp) -> Option<Firing> {
+    fn next(&self, now: Timestamp) -> Option<CronFiring> {
         self.firing(self.cron.find_next_occurrence(&self.clock(now)?, false).ok()?)
     }
 
     /// The latest firing, which may be at `now`.
-    fn last(&self, now: Timestamp) -> Option<Firing> {
+    fn last(&self, now: Timestamp) -> Option<CronFiring> {
         self.firing(self.cron.find_previous_occurrence(&self.clock(now)?, true).ok()?)
     }
 
@@ -86,12 +86,12 @@ impl Recurrence {
         self.zone.to_datetime(now).max(before_change).with().subsec_nanosecond(0).build().ok()
     }
 
-    fn firing(&self, clock: DateTime) -> Option<Firing> {
+    fn firing(&self, clock: DateTime) -> Option<CronFiring> {
         let choices = self.zone.to_ambiguous_timestamp(clock);
         let (nominally_at, later) = (choices.earlier().ok()?, choices.later().ok()?);
         let is_skipped = self.zone.to_datetime(nominally_at) != clock;
         let at = if is_skipped { self.last_clock_change(later)? } else { nominally_at };
-        Some(Firing { at, nominally_at })
+        Some(CronFiring { at, nominally_at })
     }
 
     fn last_clock_change(&self, until: Timestamp) -> Option<Timestamp> {

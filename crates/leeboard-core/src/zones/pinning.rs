@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::after;
-use crate::apportion::{Claim, next_seat};
+use crate::apportion::{ShareClaim, next_seat};
 use crate::pod::Pin;
 use crate::scale_in::standing_cost;
 
@@ -53,7 +53,7 @@ impl TargetSplit {
         let up_to = |ceiling: u32| {
             let claim = |zone: &ZoneTarget| {
                 let ceiling = if fits(&zone.name) { ceiling } else { 0 };
-                Claim { weight: zone.pods.into(), floor: 0, ceiling, tie: zone.tie }
+                ShareClaim { weight: zone.pods.into(), floor: 0, ceiling, tie: zone.tie }
             };
             next_seat(counts, &self.zones.iter().map(claim).collect::<Vec<_>>())
         };

@@ -1,6 +1,6 @@
 //! The drift rule stops a slow zone from drawing all pods, and costs zone-local traffic nothing.
 
-use leeboard_core::apportion::{Claim, apportion};
+use leeboard_core::apportion::{ShareClaim, apportion};
 
 use crate::world::{World, mins, rng};
 
@@ -30,7 +30,7 @@ fn local_traffic_is_served_as_fully_as_by_a_split_that_follows_load_alone() {
         world.policy.max = max;
         for cores in [[16, 4, 4], [12, 6, 6], [10, 7, 7], [20, 5, 5], [4, 4, 16], [1, 8, 16], [14, 10, 6], [18, 9, 3]] {
             world.set_load(&cores.map(f64::from));
-            let claims = cores.map(|cores| Claim { weight: cores as u64, floor: 1, ceiling: u32::MAX, tie: 0 });
+            let claims = cores.map(|cores| ShareClaim { weight: cores as u64, floor: 1, ceiling: u32::MAX, tie: 0 });
             let bound = served(&apportion(max, &claims), &world.load);
             world.run(mins(25));
             for _ in 0..60 {

@@ -2,19 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use leeboard_core::election::{Candidate, Record, Timing};
+use leeboard_core::election::{LeaderCandidate, LeaseObservation, LeaseTiming};
 
 const LEASE: Duration = Duration::from_secs(15);
 const MOMENT: Duration = Duration::from_millis(1);
 
-fn held(version: &str) -> Record {
-    Record::Held { version: version.into(), lease: LEASE }
+fn held(version: &str) -> LeaseObservation {
+    LeaseObservation::Held { version: version.into(), lease: LEASE }
 }
 
 #[test]
 fn a_tenure_outlasts_a_hung_renewal_and_ends_well_before_the_lease() {
     for millis in [2_000, 2_500, 15_000, 3_600_000] {
-        let (timing, sent) = (Timing { lease: Duration::from_millis(millis) }, Instant::now());
+        let (timing, sent) = (LeaseTiming { lease: Duration::from_millis(millis) }, Instant::now());
         let tenure = timing.tenure_end(sent) - sent;
         assert!(tenure + timing.lease / 3 <= Duration::from_secs(timing.advertised_seconds() as u64));
         assert!(timing.renew_every() + timing.renewal_deadline() + timing.retry_every() < tenure);
@@ -23,7 +23,7 @@ fn a_tenure_outlasts_a_hung_renewal_and_ends_well_before_the_lease() {
 
 #[test]
 fn a_lease_expires_a_whole_duration_after_it_was_last_seen_to_change() {
-    let (mut candidate, start) = (Candidate::default(), Instant::now());
+    let (mut candidate, start) = (LeaderCandidate::default(), Instant::now());
     assert!(!candidate.observe(held("1"), start));
     assert!(!candidate.observe(held("1"), start + LEASE / 2));
     assert!(!candidate.has_seen_leader());
@@ -36,11 +36,11 @@ fn a_lease_expires_a_whole_duration_after_it_was_last_seen_to_change() {
 #[test]
 fn a_new_or_released_lease_is_taken_at_once_and_a_deleted_one_is_waited_out() {
     let start = Instant::now();
-    assert!(Candidate::default().observe(Record::Absent, start));
-    let mut candidate = Candidate::default();
+    assert!(LeaderCandidate::default().observe(LeaseObservation::Absent, start));
+    let mut candidate = LeaderCandidate::default();
     assert!(!candidate.observe(held("1"), start));
-    assert!(candidate.observe(Record::Free, start));
+    assert!(candidate.observe(LeaseObservation::Free, start));
     assert!(!candidate.observe(held("3"), start));
-    assert!(!candidate.observe(Record::Absent, start + LEASE));
-    assert!(candidate.observe(Record::Absent, start + 2 * LEASE));
+    assert!(!candidate.observe(LeaseObservation::Absent, start + LEASE));
+    assert!(candidate.observe(LeaseObservation::Absent, start + 2 * LEASE));
 }

@@ -1,6 +1,6 @@
 //! What holds for any input, on cases drawn from a fixed seed.
 
-use leeboard_core::apportion::{Claim, apportion};
+use leeboard_core::apportion::{ShareClaim, apportion};
 use leeboard_core::zones::ZoneState;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -12,11 +12,11 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-fn claims() -> impl Strategy<Value = Vec<Claim>> {
+fn claims() -> impl Strategy<Value = Vec<ShareClaim>> {
     let weight = prop_oneof![0..4u64, 0..50_000_000u64, any::<u64>()];
     let room = prop_oneof![0..400u32, Just(u32::MAX)];
     let claim = (weight, prop_oneof![0..20u32, 0..300u32], room, 0..3u64)
-        .prop_map(|(weight, floor, room, tie)| Claim { weight, floor, ceiling: floor.saturating_add(room), tie });
+        .prop_map(|(weight, floor, room, tie)| ShareClaim { weight, floor, ceiling: floor.saturating_add(room), tie });
     vec(claim, 1..6)
 }
 

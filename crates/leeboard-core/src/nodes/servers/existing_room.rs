@@ -16,7 +16,7 @@ const START_UP: SignedDuration = SignedDuration::from_mins(2);
 const MAX_REFUSED: usize = 1_000;
 
 /// A node that takes new pods.
-struct OpenNode<'a> {
+struct SchedulableNode<'a> {
     cluster_node: &'a ClusterNode,
     /// As it will be without the taints of its start-up, if it still has them.
     once_started: Option<Node>,
@@ -30,8 +30,9 @@ impl<'a> ServerPlanner<'a> {
         node_pods: &'a [NodePod],
     ) -> Vec<&'a NodePod> {
         let open = self.cloud.cluster_nodes.iter().filter(|cluster_node| cluster_node.is_open());
-        let open: Vec<OpenNode> =
-            open.map(|cluster_node| OpenNode { cluster_node, once_started: self.once_started(cluster_node) }).collect();
+        let open: Vec<SchedulableNode> = open
+            .map(|cluster_node| SchedulableNode { cluster_node, once_started: self.once_started(cluster_node) })
+            .collect();
         let mut packed = pack(&open, node_pods.iter().chain(self.cloud.placeholders));
         let mut first_fit = FirstFitCursor::default();
         let mut without_room = Vec::new();
@@ -86,7 +87,7 @@ impl<'a> ServerPlanner<'a> {
     }
 
     /// The time by which the scheduler should have put the pod on the node. Past it, the pod is recorded as refused.
-    fn expect_scheduling(&mut self, node_pod: &NodePod, open: &OpenNode) -> Timestamp {
+    fn expect_scheduling(&mut self, node_pod: &NodePod, open: &SchedulableNode) -> Timestamp {
         let grace = if open.once_started.is_some() { self.policy.grace.max(START_UP) } else { self.policy.grace };
         let due = after(open.cluster_node.ready_since, grace);
 
@@ -101,7 +102,7 @@ impl<'a> ServerPlanner<'a> {
 }
 
 /// Each open node, with those of the pods that run on it.
-fn pack<'p, 'a: 'p>(open: &'p [OpenNode], node_pods: impl Iterator<Item = &'a NodePod>) -> Vec<PackedNode<'p>> {
+fn pack<'p, 'a: 'p>(open: &'p [SchedulableNode], node_pods: impl Iterator<Item = &'a NodePod>) -> Vec<PackedNode<'p>> {
     let mut by_node: HashMap<&str, Vec<&NodePod>> = HashMap::new();
     for node_pod in node_pods {
         if let Some(node) = &node_pod.node {
@@ -110,7 +111,7 @@ fn pack<'p, 'a: 'p>(open: &'p [OpenNode], node_pods: impl Iterator<Item = &'a No
     }
 
     let mut packed = Vec::new();
-    for OpenNode { cluster_node, once_started } in open {
+    for SchedulableNode { cluster_node, once_started } in open {
         let node = once_started.as_ref().unwrap_or(&cluster_node.node);
         let pods = by_node.remove(&*cluster_node.node.name).unwrap_or_default();
         packed.push(PackedNode::new(node, &cluster_node.allocatable, pods));

@@ -10,7 +10,7 @@ use super::Snapshot;
 use super::needed::NeededMemory;
 use super::planned::PlannedMemory;
 use super::snapshot::RoundInputs;
-use crate::apportion::{Claim, apportion};
+use crate::apportion::{ShareClaim, apportion};
 use crate::zones::ZoneState;
 use crate::{Note, after};
 
@@ -125,12 +125,12 @@ impl CountedShare<'_> {
         matches!(self.state, ZoneState::Full | ZoneState::Shut)
     }
 
-    pub fn claim(&self, weight: u64, floor: u32, ceiling: u32) -> Claim {
-        Claim { weight, floor, ceiling, tie: self.tie }
+    pub fn claim(&self, weight: u64, floor: u32, ceiling: u32) -> ShareClaim {
+        ShareClaim { weight, floor, ceiling, tie: self.tie }
     }
 }
 
 /// Splits `total` among the shares, given one claim for each.
-pub(super) fn split(total: u32, claims: impl Iterator<Item = Claim>) -> Vec<u32> {
+pub(super) fn split(total: u32, claims: impl Iterator<Item = ShareClaim>) -> Vec<u32> {
     apportion(total, &claims.collect::<Vec<_>>())
 }
