@@ -29,10 +29,9 @@ mod webhook;
 
 /// The readers of Hetzner's and fleet members' replies, as plain functions for tests and fuzzing.
 pub mod readers {
-    pub use crate::fleets::listing::{
-        AutoscalerChange, AutoscalerList, AutoscalerText, ListPosition, UnusableReply, WatchLine,
-    };
+    pub use crate::fleets::listing::{AutoscalerChange, AutoscalerList, AutoscalerText, UnusableReply, WatchLine};
     pub use crate::nodes::hetzner::read_as_each as hetzner;
+    pub use crate::watch::ListPosition;
 }
 
 pub use error::Error;

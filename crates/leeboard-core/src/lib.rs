@@ -18,6 +18,7 @@ pub mod replicas;
 pub mod scale_in;
 pub mod schedule;
 pub mod stored;
+pub mod watch_health;
 pub mod zones;
 
 pub use quantity::{ParseQuantityError, Quantity};

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use kube::core::Request;
 use leeboard_api::fleet_scaler::{KubeconfigRef, MemberKind};
-use leeboard_core::{Note, Reason};
+use leeboard_core::Note;
 use leeboard_net::budget::Account;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -13,11 +14,13 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 use url::Url;
 
-use super::follow::{Follower, MemberWatchState, RETRY};
+use super::failure::failure;
 use super::kubeconfig;
 use super::listing::AutoscalerText;
+use super::member_watch::{MemberListWatch, MemberWatchState, RETRY};
 use crate::context::Context;
-use crate::kube_api::{CallError, Collection, Kind, LeaderClient};
+use crate::kube_api::{Collection, Kind, LeaderClient};
+use crate::watch::list_and_watch;
 
 /// A namespace and the text of a kubeconfig. The hub has none.
 type ConnectionKey = (String, Option<String>);
@@ -97,15 +100,17 @@ impl MemberConnection {
             };
             let collection = resource.within(&self.namespace);
             let (sender, state) = watch::channel(MemberWatchState::Listing);
-            let follower = Follower {
+            let source = MemberListWatch {
                 client: self.api.client(),
-                path: collection.as_str().to_owned(),
+                requests: Request::new(collection.as_str()),
                 doing: format!("list and watch {}", resource.plural),
                 account: self.account.clone(),
                 state: sender,
+                doubt: None,
             };
+
             let (restart, mut task) = (Arc::<Notify>::default(), JoinSet::new());
-            task.spawn(follow(follower, restart.clone()));
+            task.spawn(keep_watching(source, restart.clone()));
             let autoscalers =
                 Arc::new(AutoscalerWatch { connection: self.clone(), collection, state, restart, _task: task });
             watches.insert(kind, Arc::downgrade(&autoscalers));
@@ -157,33 +162,11 @@ impl AutoscalerWatch {
     }
 }
 
-async fn follow(follower: Follower, restart: Arc<Notify>) {
+async fn keep_watching(mut source: MemberListWatch, restart: Arc<Notify>) {
     loop {
         tokio::select! {
-            () = follower.run() => {}
-            () = restart.notified() => {}
+            _ = list_and_watch(&mut source) => {}
+            () = restart.notified() => source.doubt = None,
         }
     }
-}
-
-pub(super) fn call_failure(error: &CallError, doing: &str) -> Note {
-    match kubeconfig::unusable_reply(error) {
-        Some(why) => why.note(doing),
-        None => failure(error.code, doing),
-    }
-}
-
-/// Describes a failed call by its HTTP status alone, since the server is one that a tenant chose.
-pub(super) fn failure(code: Option<u16>, doing: &str) -> Note {
-    let Some(code) = code else {
-        return Reason::MemberUnreachable.note(format!("cannot {doing}: no usable answer came in time"));
-    };
-    let (reason, fix) = match code {
-        401 => (Reason::MemberForbidden, "renew the kubeconfig's credential"),
-        403 => (Reason::MemberForbidden, "grant that to the kubeconfig's user in this namespace"),
-        404 => (Reason::MemberNotFound, "check that the member has this namespace and this kind"),
-        400 | 422 => (Reason::ApiError, "check that the member accepts this spec with these bounds"),
-        _ => (Reason::MemberUnreachable, "check its API server"),
-    };
-    reason.note(format!("cannot {doing}: HTTP {code}; {fix}"))
 }

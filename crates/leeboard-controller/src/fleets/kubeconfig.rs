@@ -1,10 +1,8 @@
 //! Makes a client from a kubeconfig that a tenant wrote. No part of its text reaches a note.
 
-use std::error::Error;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use http::{Request, Response};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::dns::Name;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -12,19 +10,12 @@ use kube::client::{Body, ConfigExt};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use leeboard_core::guard::UrlGuard;
 use leeboard_core::{Note, Reason};
-use leeboard_net::budget::{Account, Unreceived};
+use leeboard_net::budget::Account;
 use leeboard_net::dial;
-use tokio::time::Instant;
 use tower::{BoxError, ServiceBuilder};
 use url::Url;
 
-use super::follow::StreamedReply;
-use super::listing::{MAX_OBJECT, UnusableReply, check_object};
-use crate::kube_api::CallError;
-
-/// Callers have shorter deadlines of their own.
-const BODY_DEADLINE: Duration = Duration::from_mins(1);
-const OBJECT_TOO_LARGE: UnusableReply = UnusableReply::TooLarge("an object", MAX_OBJECT);
+use super::reply_limit::limited;
 
 /// The client, and the server that it calls.
 pub(super) async fn client(
@@ -50,38 +41,6 @@ pub(super) async fn client(
     config.cluster_url = url.as_str().parse().map_err(|_| bad("has a server that is not a URL"))?;
     let client = build(&config).map_err(|_| bad("has a certificate, key or token that cannot be used"))?;
     Ok((limited(client, account.clone()), url))
-}
-
-/// kube reads a whole reply, of any size, before its caller sees it. This client fails the call at the limit.
-fn limited(client: kube::Client, account: Account) -> kube::Client {
-    let call = move |request| call_within_limit(client.clone(), request, account.clone());
-    kube::Client::new(tower::service_fn(call), "default")
-}
-
-async fn call_within_limit(
-    client: kube::Client,
-    request: Request<Body>,
-    account: Account,
-) -> Result<Response<Body>, BoxError> {
-    let is_streamed = request.extensions().get::<StreamedReply>().is_some();
-    let response = client.send(request).await?;
-    if is_streamed {
-        return Ok(response);
-    }
-    let (head, body) = response.into_parts();
-    let (body, _room) = match account.receive(body, MAX_OBJECT, Instant::now() + BODY_DEADLINE).await {
-        Ok(received) => received,
-        Err(Unreceived::TooLarge) => return Err(OBJECT_TOO_LARGE.into()),
-        Err(_) => return Err("the reply did not arrive whole".into()),
-    };
-    let body = account.parse(body.len(), move || check_object(&body).map(|()| body)).await?;
-    Ok(Response::from_parts(head, body.into()))
-}
-
-/// The limit that a call failed at, if any. A [`CallError`] keeps only the text of its cause.
-pub(super) fn unusable_reply(error: &CallError) -> Option<UnusableReply> {
-    let is_cause = |why: &UnusableReply| error.code.is_none() && error.message.ends_with(&why.to_string());
-    [OBJECT_TOO_LARGE, UnusableReply::TooDense].into_iter().find(is_cause)
 }
 
 fn forbidden_field(file: &Kubeconfig) -> Option<&'static str> {
@@ -120,17 +79,4 @@ fn build(config: &kube::Config) -> Result<kube::Client, kube::Error> {
 
 async fn resolve(name: Name) -> std::io::Result<std::vec::IntoIter<SocketAddr>> {
     Ok(dial::resolve(name.as_str(), 0).await?.into_iter())
-}
-
-/// Why no connection was made, if that is what the error is.
-pub(super) fn connect_failure(error: &(dyn Error + 'static)) -> Option<Note> {
-    let causes = || std::iter::successors(Some(error), |error| (*error).source());
-    if let Some(note) = dial::refusal(error) {
-        return Some(note);
-    }
-    let why = match causes().find_map(|cause| cause.downcast_ref::<std::io::Error>())?.kind() {
-        std::io::ErrorKind::InvalidData | std::io::ErrorKind::Other => "TLS or the lookup of its name failed".into(),
-        kind => kind.to_string(),
-    };
-    Some(Reason::MemberUnreachable.note(format!("cannot connect: {why}; check the kubeconfig's server and CA")))
 }

@@ -17,7 +17,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::autoscaler::{self, Membership};
-use super::connection::{AutoscalerWatch, ConnectionPool, call_failure, failure};
+use super::connection::{AutoscalerWatch, ConnectionPool};
+use super::failure::{call_failure, failure};
 use super::wanted;
 use crate::cache::WorkloadKind;
 use crate::context::Context;

@@ -9,6 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::watch::ListPosition;
+
 /// One autoscaler, one line of a watch, or any reply but a list. etcd stores no object of over 1.5 MiB.
 pub(super) const MAX_OBJECT: usize = 4 << 20;
 pub(super) const MAX_PAGE: usize = 16 << 20;
@@ -79,20 +81,10 @@ pub struct AutoscalerList {
     size: usize,
 }
 
-/// Where a list or a watch goes on.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct ListPosition {
-    pub resource_version: String,
-    #[serde(rename = "continue")]
-    pub next_page: String,
-}
-
-impl ListPosition {
-    fn of(metadata: Option<&RawValue>) -> Result<Self, UnusableReply> {
-        let is_short = |at: &Self| at.resource_version.len().max(at.next_page.len()) <= MAX_TOKEN;
-        metadata.and_then(scan::value).filter(is_short).ok_or(UnusableReply::Malformed)
-    }
+/// Where the list or the watch goes on, if the member's tokens are short enough to keep.
+fn position(metadata: Option<&RawValue>) -> Result<ListPosition, UnusableReply> {
+    let is_short = |at: &ListPosition| at.resource_version.len().max(at.next_page.len()) <= MAX_TOKEN;
+    metadata.and_then(scan::value).filter(is_short).ok_or(UnusableReply::Malformed)
 }
 
 impl AutoscalerList {
@@ -128,7 +120,7 @@ impl AutoscalerList {
             if problem.is_some() { Err(scan::malformed()) } else { Ok(()) }
         });
         added.map_err(|_| problem.unwrap_or(UnusableReply::Malformed))?;
-        ListPosition::of(page.metadata)
+        position(page.metadata)
     }
 }
 
@@ -169,7 +161,7 @@ impl WatchLine {
             "BOOKMARK" => Some(AutoscalerChange::None),
             _ => return head.code.map(Self::Error).ok_or(UnusableReply::Malformed),
         };
-        Ok(Self::Change(change.ok_or(UnusableReply::Malformed)?, ListPosition::of(head.metadata)?.resource_version))
+        Ok(Self::Change(change.ok_or(UnusableReply::Malformed)?, position(head.metadata)?.resource_version))
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod autoscaler;
 mod connection;
-mod follow;
+mod failure;
 mod kubeconfig;
 mod link;
 pub(crate) mod listing;
+mod member_watch;
+mod reply_limit;
 mod report;
 mod wanted;
 mod worker;

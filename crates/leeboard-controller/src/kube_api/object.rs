@@ -1,14 +1,10 @@
 //! Any Kubernetes object, decoded only as far as it is used, and so that an odd one fails no list.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time};
-use kube::Resource;
-use kube::core::{ApiResource, DynamicResourceScope};
 use leeboard_api::Invalid;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -150,36 +146,6 @@ impl<Status> PartialObject<Box<RawValue>, Status> {
     /// Parses a spec that was kept as text.
     pub fn parse_spec<Spec: DeserializeOwned>(&self) -> Result<Spec, Invalid> {
         Invalid::parse("spec", self.spec.as_ref().map_or("{}", |spec| spec.get()))
-    }
-}
-
-impl<Spec, Status> fmt::Debug for PartialObject<Spec, Status> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.namespace(), self.name())
-    }
-}
-
-impl<Spec, Status> Resource for PartialObject<Spec, Status> {
-    type DynamicType = ApiResource;
-    type Scope = DynamicResourceScope;
-
-    fn kind(kind: &ApiResource) -> Cow<'_, str> {
-        (&kind.kind).into()
-    }
-    fn group(kind: &ApiResource) -> Cow<'_, str> {
-        (&kind.group).into()
-    }
-    fn version(kind: &ApiResource) -> Cow<'_, str> {
-        (&kind.version).into()
-    }
-    fn plural(kind: &ApiResource) -> Cow<'_, str> {
-        (&kind.plural).into()
-    }
-    fn meta(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
     }
 }
 

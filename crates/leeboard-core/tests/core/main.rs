@@ -37,6 +37,7 @@ mod spill;
 mod stored;
 mod totals;
 mod victims;
+mod watch_health;
 mod workload;
 mod world;
 mod zero;
