@@ -3,7 +3,7 @@
 use leeboard_api::fleet_scaler::{KubeconfigRef, Members, Template};
 use leeboard_api::marks;
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::fleet::{MemberAutoscaler, ReplicaBounds};
+use leeboard_core::fleet::{AutoscalerClaim, MemberAutoscaler, MemberPlace, OtherOwner, ReplicaBounds};
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -73,25 +73,18 @@ impl Membership {
                 || Reason::MemberNotFound.note(format!("{title} does not exist; create it, or use spec.template"));
             return template.map(|template| template.target.clone()).ok_or_else(missing);
         };
-        let refuse = |why: String| Err(Reason::NotOurs.note(format!("{title} {why}")));
-        let claim = annotation(object, marks::FLEET).map(|mark| mark.split_once('/').unwrap_or((mark, "")));
-        match claim {
-            Some((fleet, _)) if fleet != self.fleet => {
-                let fleet = if is_name(fleet) { fleet } else { "?" };
-                return refuse(format!(
-                    "belongs to FleetScaler {fleet}; if that is gone, remove the annotation {}",
-                    marks::FLEET
-                ));
-            }
-            // The mark of a member that has left the spec is that of this one before it was renamed.
-            Some((_, member)) if member != self.member && self.peers.iter().any(|peer| peer == member) => {
-                return refuse(format!("is already that of member {member}; list each cluster once"));
-            }
-            _ if template.is_some() && (claim.is_none() || annotation(object, marks::CREATED).is_none()) => {
-                return refuse("was made by someone else; delete it, or use spec.memberRef".into());
-            }
-            _ => {}
+        if let Some(owner) = self.other_owner(object) {
+            let why = match owner {
+                OtherOwner::Fleet(fleet) => {
+                    let fleet = if is_name(fleet) { fleet } else { "?" };
+                    format!("belongs to FleetScaler {fleet}; if that is gone, remove the annotation {}", marks::FLEET)
+                }
+                OtherOwner::Member(member) => format!("is already that of member {member}; list each cluster once"),
+                OtherOwner::Creator => "was made by someone else; delete it, or use spec.memberRef".into(),
+            };
+            return Err(Reason::NotOurs.note(format!("{title} {why}")));
         }
+
         let target = ObjectRef::deserialize(&object["spec"]["scaleTargetRef"]).ok();
         let is_sound = |target: &ObjectRef| {
             let version = target.api_version.as_deref().unwrap_or_default();
@@ -100,6 +93,15 @@ impl Membership {
         target
             .filter(is_sound)
             .ok_or_else(|| Reason::TargetNotFound.note(format!("{title} has no usable scaleTargetRef")))
+    }
+
+    fn other_owner<'a>(&self, object: &'a Value) -> Option<OtherOwner<'a>> {
+        let claim = annotation(object, marks::FLEET).map(|mark| {
+            let (fleet, member) = mark.split_once('/').unwrap_or((mark, ""));
+            AutoscalerClaim { fleet, member, was_created: annotation(object, marks::CREATED).is_some() }
+        });
+        let has_template = self.autoscaler.template.is_some();
+        MemberPlace { fleet: &self.fleet, member: &self.member, peers: &self.peers, has_template }.other_owner(claim)
     }
 
     /// Whether the object lacks the mark or differs from the template. `stored` is how the member last kept that.

@@ -19,7 +19,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::autoscaler::{self, Membership};
 use super::connection::{AutoscalerWatch, ConnectionPool};
 use super::failure::{call_failure, failure};
-use super::wanted;
+use super::reported;
 use crate::cache::WorkloadKind;
 use crate::context::Context;
 use crate::kube_api::{CallError, Collection, LeaderClient, ObjectPath, WriteRequest, is_name};
@@ -192,9 +192,9 @@ impl LinkState {
                     Err(Reason::TargetNotFound.note(format!("{target} does not exist; check scaleTargetRef")))
                 }
                 (_, None, _) => Err(Reason::NoData.note(format!("{} is yet to be created", self.membership.title()))),
-                (_, Some(hpa), MemberKind::HorizontalPodAutoscaler) => wanted::of_hpa(hpa),
+                (_, Some(hpa), MemberKind::HorizontalPodAutoscaler) => reported::hpa(hpa).wanted(),
                 (_, Some(scaler), MemberKind::PodScaler) => {
-                    wanted::of_pod_scaler(scaler, just_written, Timestamp::now())
+                    reported::pod_scaler(scaler).wanted(just_written, Timestamp::now())
                 }
             };
             let seen = MemberState {

@@ -8,8 +8,8 @@ mod link;
 pub(crate) mod listing;
 mod member_watch;
 mod reply_limit;
-mod report;
-mod wanted;
+mod reported;
+mod series;
 mod worker;
 
 use std::collections::HashMap;

@@ -8,7 +8,7 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use leeboard_api::Invalid;
 use leeboard_api::fleet_scaler::{Fleet, FleetScalerSpec, FleetScalerStatus};
-use leeboard_core::fleet::{FleetDecision, decide};
+use leeboard_core::fleet::{FleetDecision, decide, news};
 use leeboard_core::{Mode, Reason};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -16,10 +16,10 @@ use tokio::sync::watch;
 use super::autoscaler::Membership;
 use super::connection::ConnectionPool;
 use super::link::{MemberLink, member_reading};
-use super::report;
+use crate::kube_api::{CallError, PartialObject, Uid};
+
 use crate::context::Context;
 use crate::handle::ObjectHandle;
-use crate::kube_api::{CallError, PartialObject, Uid};
 use crate::status::StatusWriter;
 
 /// The time between polls while a round is under way.
@@ -172,7 +172,7 @@ impl FleetScalerWorker {
             let status = stored.status.after(decision.clone(), stored.generation);
             stored.version = self.writer.write_at_version(api, &self.handle, &stored.version, &status).await?;
             stored.status = status;
-            for note in report::news(&decision, &last) {
+            for note in news(&decision, &last) {
                 self.handle.tell(api, &note, stored.observes);
             }
         }

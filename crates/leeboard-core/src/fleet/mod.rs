@@ -10,10 +10,16 @@ mod demand;
 mod goals;
 mod grants;
 mod ledger;
+mod news;
+mod ownership;
+mod wanted;
 
 pub use decide::{BoundsWrite, FleetDecision, FleetPlan, decide};
 pub use demand::demand;
 pub use ledger::{BoundsRewrite, MemberAccount};
+pub use news::news;
+pub use ownership::{AutoscalerClaim, MemberPlace, OtherOwner};
+pub use wanted::{ReportedDecision, ReportedHpa, ReportedPodScaler};
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};

@@ -11,6 +11,7 @@ mod ended_pods;
 mod eviction;
 mod expressions;
 mod fleet;
+mod fleet_members;
 mod fleet_simulation;
 mod fleet_world;
 mod floors;

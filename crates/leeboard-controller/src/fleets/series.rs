@@ -1,6 +1,5 @@
-//! Tells of a FleetScaler's decisions through Events and series.
+//! A FleetScaler's series on `/metrics`.
 
-use leeboard_core::Note;
 use leeboard_core::fleet::FleetDecision;
 
 use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
@@ -12,21 +11,6 @@ const CURRENT: SeriesFamily =
 const WANTED: SeriesFamily = SeriesFamily { name: "member_wanted_replicas", help: "What a member's load asks for." };
 const REACHABLE: SeriesFamily =
     SeriesFamily { name: "member_reachable", help: "1 if the hub can use the member, else 0." };
-
-/// The transfer and the problems that `new` has and `old` had not.
-pub(super) fn news(new: &FleetDecision, old: &FleetDecision) -> Vec<Note> {
-    let is_fresh =
-        |note: &&Note, old: Option<&Note>| note.reason.is_warning() && old.is_none_or(|old| old.reason != note.reason);
-    let mut notes: Vec<Note> = new.transfer.iter().filter(|_| new.round_at != old.round_at).cloned().collect();
-    notes.extend(new.blocked.iter().filter(|note| is_fresh(note, old.blocked.as_ref())).cloned());
-    notes.extend(new.conflict.iter().filter(|note| is_fresh(note, old.conflict.as_ref())).cloned());
-    for account in &new.members {
-        let before = old.members.iter().find(|old| old.name == account.name).and_then(|old| old.problem.as_ref());
-        let problem = account.problem.iter().filter(|note| is_fresh(note, before));
-        notes.extend(problem.map(|note| note.reason.note(format!("member {}: {}", account.name, note.message))));
-    }
-    notes
-}
 
 impl SeriesSource for FleetDecision {
     fn series(&self, out: &mut SeriesWriter) {
