@@ -10,13 +10,13 @@ use leeboard_core::Reason;
 use serde::Deserialize;
 use tokio::sync::Notify;
 
-use super::rank_reads::{RankRead, RankReads, RawPodScaler};
+use super::rank_reads::{self, RankRead, RankReads, RawPodScaler};
 use crate::context::Context;
 use crate::kube_api::{CallError, Kind, Unread};
 use crate::target::TargetFinder;
 
 #[derive(Default)]
-pub struct HeldPods {
+pub(super) struct HeldPods {
     pods: HashSet<(String, String)>,
     /// Namespaces with a hold that could not be worked out, so that any of their pods might be under it.
     unknown: HashSet<String>,
@@ -56,10 +56,11 @@ impl HeldPods {
         earlier: RankReads,
     ) -> Result<Self, CallError> {
         let holders = list_holders(context).await?;
-        let reads = holders
-            .iter()
-            .map(|(object, target)| held_by(context, object, target, nodes, answered, earlier.of(object)));
-        let outcomes = join_all(reads.collect::<Vec<_>>()).await;
+        let mut reads = Vec::new();
+        for (object, target) in &holders {
+            reads.push(held_by(context, object, target, nodes, answered, earlier.get(&rank_reads::key(object))));
+        }
+        let outcomes = join_all(reads).await;
 
         let (mut holds, mut slow_reads) = (Self::default(), Vec::new());
         for ((object, _), held) in holders.iter().zip(outcomes) {
@@ -69,7 +70,7 @@ impl HeldPods {
                 continue;
             };
             holds.pods.extend(pods.iter().map(|pod| (namespace.to_owned(), pod.to_string())));
-            slow_reads.extend(slow_read.map(|read| (object, read)));
+            slow_reads.extend(slow_read.map(|read| (rank_reads::key(object), read)));
         }
         holds.unfinished = RankReads::while_any_runs(slow_reads);
         Ok(holds)
@@ -122,8 +123,8 @@ async fn held_by(
     }
 
     let is_earlier = earlier.is_some();
-    let mut read = earlier.unwrap_or_else(|| RankRead::start(context, object, &target, answered.clone()));
-    let free = read.free_pods().await;
+    let mut read = earlier.unwrap_or_else(|| rank_reads::start(context, object, &target, answered.clone()));
+    let free = rank_reads::free_pods(&mut read).await;
     let is_held = |name: &Arc<str>| free.as_ref().is_none_or(|free| !free.contains(name));
     Some(ScalerHolds {
         pods: target.pods.iter().map(|pod| pod.name.clone()).filter(is_held).collect(),

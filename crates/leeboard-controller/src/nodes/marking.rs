@@ -31,21 +31,11 @@ fn recorded(record: Option<&str>, owner: &str) -> NodeMarks {
     record.map(parse).filter(|(by, _)| *by == owner).map(|(_, marks)| marks).unwrap_or_default()
 }
 
-/// Those of them that nobody has taken off.
-fn standing(cluster_node: &ClusterNode, made: NodeMarks) -> NodeMarks {
-    let tainted = cluster_node.node.taints.iter().any(|taint| taint.key == STATUS_TAINT);
-    NodeMarks {
-        cordon: made.cordon && cluster_node.node.cordoned,
-        taint: made.taint && tainted,
-        protect: made.protect && cluster_node.protected,
-    }
-}
-
 /// Every node, with what its pods request and the marks that one NodeScaler has on it.
 pub(super) fn cluster_nodes(context: &Context, owner: &str) -> Vec<ClusterNode> {
     let requested = RequestsByNode::add_up(context);
     let cluster_node = |record: crate::cache::CachedNode| ClusterNode {
-        marks: standing(&record.cluster_node, recorded(record.marked.as_deref(), owner)),
+        marks: recorded(record.marked.as_deref(), owner).still_on(&record.cluster_node),
         requested: requested.on(&record.cluster_node.node.name),
         ..record.cluster_node
     };
@@ -60,10 +50,9 @@ pub(super) async fn set(context: &Context, owner: &str, wanted: &BTreeMap<Arc<st
         let (name, made) = (&record.cluster_node.node.name, recorded(record.marked.as_deref(), owner));
         let is_doubted = wanted.get(name) == Some(&NodeMarks::default());
         let wanted = wanted.get(name).copied().unwrap_or_default();
-        if is_doubted || made != wanted || standing(&record.cluster_node, made) != wanted {
-            outcome = outcome.and(
-                mark(&context.api, owner, name, wanted).await.map_err(|error| error.note(format!("mark node {name}"))),
-            );
+        if is_doubted || made != wanted || made.still_on(&record.cluster_node) != wanted {
+            let marked = mark(&context.api, owner, name, wanted).await;
+            outcome = outcome.and(marked.map_err(|error| error.note(format!("mark node {name}"))));
         }
     }
     outcome
@@ -115,11 +104,8 @@ fn patch(node: &Value, owner: &str, wanted: NodeMarks) -> Option<Value> {
     }
     let made = recorded(record, owner);
     let (is_cordoned, is_protected) = (spec["unschedulable"] == true, annotations[SCALE_DOWN_DISABLED] == "true");
-    let ours = NodeMarks {
-        cordon: wanted.cordon && (made.cordon || !is_cordoned),
-        taint: wanted.taint,
-        protect: wanted.protect && (made.protect || !is_protected),
-    };
+    let ours = wanted.claimable(made, is_cordoned, is_protected);
+
     let mut taints = spec["taints"].as_array().cloned().unwrap_or_default();
     taints.retain(|taint| taint["key"] != STATUS_TAINT);
     taints.extend(ours.taint.then(|| json!({"key": STATUS_TAINT, "effect": "NoSchedule"})));

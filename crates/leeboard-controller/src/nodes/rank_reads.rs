@@ -1,12 +1,12 @@
 //! Calls of rankers for a drain. One that is slow goes on in the background, and a later round takes its answer.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
+use leeboard_core::nodes::{RankerCall, SlowRankerCalls};
 use leeboard_core::replicas::{PodInZone, Reading};
 use leeboard_metrics::Scope;
 use serde_json::value::RawValue;
@@ -27,93 +27,58 @@ pub(super) type RawPodScaler = PartialObject<Box<RawValue>, Unread>;
 type FreePods = HashSet<Arc<str>>;
 
 /// One call of a PodScaler's first ranker.
+pub(super) type RankRead = RankerCall<RankAnswer>;
+
+/// The UID and the generation of a PodScaler. An answer is of no use to a later generation.
+type ScalerGeneration = (Uid, Option<i64>);
+
+/// The slow calls of one NodeScaler.
+pub(super) type RankReads = SlowRankerCalls<ScalerGeneration, RankAnswer>;
+
 #[derive(Clone)]
-pub(super) struct RankRead {
+pub(super) struct RankAnswer {
     /// `None` until the call ends.
-    answer: watch::Receiver<Option<FreePods>>,
+    free: watch::Receiver<Option<FreePods>>,
     awaited_until: Instant,
-    stage: AnswerStage,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum AnswerStage {
-    Awaited,
-    /// A round has seen the answer.
-    Answered,
-    /// A move has used the answer. Its next eviction needs a new one, since a pod may have turned busy.
-    Spent,
-}
-
-impl RankRead {
-    /// The task ends within the ranker's own deadline, once the spec has compiled.
-    pub fn start(
-        context: &Arc<Context>,
-        object: &RawPodScaler,
-        target: &ScaleTarget,
-        answered_late: Arc<Notify>,
-    ) -> Self {
-        let (context, object, target) = (context.clone(), object.clone(), target.clone());
-        let ((sender, answer), awaited_until) = (watch::channel(None), Instant::now() + PATIENCE);
-        tokio::spawn(async move {
-            let free = ask_ranker(&context, &object, &target).await.unwrap_or_default();
-            if sender.send(Some(free)).is_ok() && Instant::now() >= awaited_until {
-                answered_late.notify_one();
-            }
-        });
-        Self { answer, awaited_until, stage: AnswerStage::Awaited }
-    }
-
-    /// `None` if there is no answer to use yet. It waits only while the call is new.
-    pub async fn free_pods(&mut self) -> Option<FreePods> {
-        if self.stage == AnswerStage::Spent {
-            return None;
-        }
-        drop(timeout_at(self.awaited_until, self.answer.wait_for(Option::is_some)).await);
-        let free = self.answer.borrow().clone()?;
-        self.stage = AnswerStage::Answered;
-        Some(free)
+impl RankAnswer {
+    pub fn has_arrived(&self) -> bool {
+        self.free.borrow().is_some()
     }
 }
 
-/// The slow calls of one NodeScaler, by the UID and the generation of their PodScaler.
-#[derive(Default)]
-pub struct RankReads(HashMap<(Uid, Option<i64>), RankRead>);
-
-fn key(object: &RawPodScaler) -> (Uid, Option<i64>) {
+pub(super) fn key(object: &RawPodScaler) -> ScalerGeneration {
     (Uid::of(&object.metadata), object.metadata.generation)
 }
 
-impl RankReads {
-    /// Keeps the answers until the last is in. Otherwise two slow rankers would never be known in one round.
-    pub(super) fn while_any_runs(reads: Vec<(&RawPodScaler, RankRead)>) -> Self {
-        if reads.iter().all(|(_, read)| read.stage != AnswerStage::Awaited) {
-            return Self::default();
+/// The task ends within the ranker's own deadline, once the spec has compiled.
+pub(super) fn start(
+    context: &Arc<Context>,
+    object: &RawPodScaler,
+    target: &ScaleTarget,
+    answered_late: Arc<Notify>,
+) -> RankRead {
+    let (context, object, target) = (context.clone(), object.clone(), target.clone());
+    let ((sender, free), awaited_until) = (watch::channel(None), Instant::now() + PATIENCE);
+    tokio::spawn(async move {
+        let free = ask_ranker(&context, &object, &target).await.unwrap_or_default();
+        if sender.send(Some(free)).is_ok() && Instant::now() >= awaited_until {
+            answered_late.notify_one();
         }
-        Self(reads.into_iter().map(|(object, read)| (key(object), read)).collect())
-    }
+    });
+    RankerCall::new(RankAnswer { free, awaited_until })
+}
 
-    pub(super) fn of(&self, object: &RawPodScaler) -> Option<RankRead> {
-        self.0.get(&key(object)).cloned()
+/// `None` if there is no answer to use yet. It waits only while the call is new.
+pub(super) async fn free_pods(read: &mut RankRead) -> Option<FreePods> {
+    if !read.is_usable() {
+        return None;
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn has_new_answer(&self) -> bool {
-        self.0.values().any(|read| read.stage == AnswerStage::Awaited && read.answer.borrow().is_some())
-    }
-
-    pub fn spend_answers(&mut self) {
-        for read in self.0.values_mut().filter(|read| read.stage == AnswerStage::Answered) {
-            read.stage = AnswerStage::Spent;
-        }
-    }
-
-    /// Lets those rankers be called again. An extra round does not, or two rankers would bring about rounds for each other.
-    pub fn forget_spent(&mut self) {
-        self.0.retain(|_, read| read.stage != AnswerStage::Spent);
-    }
+    drop(timeout_at(read.answer.awaited_until, read.answer.free.wait_for(Option::is_some)).await);
+    let free = read.answer.free.borrow().clone()?;
+    read.mark_seen();
+    Some(free)
 }
 
 /// `None` if the spec is invalid.
@@ -140,7 +105,7 @@ async fn ask_ranker(context: &Context, object: &RawPodScaler, target: &ScaleTarg
 }
 
 async fn resolve(context: &Context, object: &RawPodScaler) -> Option<Scaler> {
-    let spec = Invalid::parse::<PodScalerSpec>("spec", object.spec.as_ref()?.get()).ok()?;
+    let spec = object.parse_spec::<PodScalerSpec>().ok()?;
     let (cel_length, interval) = (spec.cel_length(), context.settings.interval);
     let resolve = move || spec.resolve(String::new(), &Default::default(), interval).ok();
     if cel_length <= compile::SHORT {
@@ -157,27 +122,30 @@ mod tests {
 
     fn running(name: &str) -> (RawPodScaler, watch::Sender<Option<FreePods>>, RankRead) {
         let object = serde_json::from_str(&json!({"metadata": {"uid": name}}).to_string()).unwrap();
-        let (sender, answer) = watch::channel(None);
-        (object, sender, RankRead { answer, awaited_until: Instant::now(), stage: AnswerStage::Awaited })
+        let (sender, free) = watch::channel(None);
+        (object, sender, RankerCall::new(RankAnswer { free, awaited_until: Instant::now() }))
     }
 
     #[tokio::test]
     async fn beside_a_hung_ranker_a_slow_answer_serves_a_move_once() {
         let ((slow, answers, slow_read), (hung, _never, hung_read)) = (running("slow"), running("hung"));
-        let reads = RankReads::while_any_runs(vec![(&slow, slow_read), (&hung, hung_read.clone())]);
-        assert!(!reads.has_new_answer());
+        let reads = RankReads::while_any_runs(vec![(key(&slow), slow_read), (key(&hung), hung_read.clone())]);
+        assert!(!reads.has_new_answer(RankAnswer::has_arrived));
         answers.send_replace(Some(["web-1".into()].into()));
-        assert!(reads.has_new_answer());
+        assert!(reads.has_new_answer(RankAnswer::has_arrived));
 
-        let mut read = reads.of(&slow).unwrap();
-        assert!(read.free_pods().await.is_some());
-        assert!(RankReads::while_any_runs(vec![(&slow, read.clone())]).is_empty());
-        let mut reads = RankReads::while_any_runs(vec![(&slow, read), (&hung, hung_read)]);
-        assert!(!reads.has_new_answer() && reads.of(&slow).unwrap().free_pods().await.is_some());
+        let mut read = reads.get(&key(&slow)).unwrap();
+        assert!(free_pods(&mut read).await.is_some());
+        assert!(RankReads::while_any_runs(vec![(key(&slow), read.clone())]).is_empty());
+        let mut reads = RankReads::while_any_runs(vec![(key(&slow), read), (key(&hung), hung_read)]);
+        assert!(
+            !reads.has_new_answer(RankAnswer::has_arrived)
+                && free_pods(&mut reads.get(&key(&slow)).unwrap()).await.is_some()
+        );
 
         reads.spend_answers();
-        assert_eq!(reads.of(&slow).unwrap().free_pods().await, None);
+        assert_eq!(free_pods(&mut reads.get(&key(&slow)).unwrap()).await, None);
         reads.forget_spent();
-        assert!(reads.of(&slow).is_none() && reads.of(&hung).is_some());
+        assert!(reads.get(&key(&slow)).is_none() && reads.get(&key(&hung)).is_some());
     }
 }

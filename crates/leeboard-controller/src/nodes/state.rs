@@ -15,7 +15,7 @@ use super::hetzner::HetznerCloud;
 use super::holds::HeldPods;
 use super::inventory::PodInventory;
 use super::provider::ProviderReport;
-use super::rank_reads::RankReads;
+use super::rank_reads::{RankAnswer, RankReads};
 use super::round::{NodeRound, RoundKind};
 use super::version::NodeScalerVersion;
 use super::{autoscaler, cached_pods, marking, placeholders};
@@ -85,7 +85,9 @@ impl NodeScalerState {
 
     pub async fn take(&mut self, context: &Arc<Context>, entry: &NodeScalerVersion, round: &NodeRound) {
         match round.kind {
-            RoundKind::Decide { is_extra: true, .. } if !self.slow_rankers.has_new_answer() => return,
+            RoundKind::Decide { is_extra: true, .. } if !self.slow_rankers.has_new_answer(RankAnswer::has_arrived) => {
+                return;
+            }
             RoundKind::Decide { is_extra: false, .. } => self.slow_rankers.forget_spent(),
             _ => {}
         }

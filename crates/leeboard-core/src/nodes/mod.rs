@@ -12,15 +12,18 @@ mod decision;
 mod draining;
 mod fit;
 mod moving;
+mod own_marks;
 mod packing;
 mod reserving;
 pub mod servers;
 mod shrinking;
+mod slow_rankers;
 mod snapshot;
 
 pub use decide::{NodeMarks, NodePlan, PlannedEviction, PlannedPlaceholder, STATUS_TAINT, decide};
 pub use decision::{AwaitedReplacement, EmptiedNode, KeptNode, NodeDecision, NodeMove, PodToMove, PoolRecord};
 pub use fit::NodeTemplate;
+pub use slow_rankers::{RankerCall, SlowRankerCalls};
 pub use snapshot::{ClusterNode, DisruptionBudget, NodePod, NodeSnapshot, Placeholder, PodRole, PoolStock};
 
 use jiff::SignedDuration;

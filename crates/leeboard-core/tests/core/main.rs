@@ -5,6 +5,7 @@ mod cadence;
 mod control;
 mod counting;
 mod dead_zones;
+mod drain_guards;
 mod drift;
 mod election;
 mod ended_pods;
