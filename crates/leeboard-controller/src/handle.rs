@@ -99,25 +99,6 @@ impl ObjectHandle {
     }
 }
 
-/// The problems of the last round, so that each is told once for as long as it lasts.
-#[derive(Default)]
-pub struct KnownProblems(Vec<leeboard_core::Reason>);
-
-impl KnownProblems {
-    /// Those of `notes` that are warnings and were not there last time.
-    pub fn fresh(&mut self, notes: impl IntoIterator<Item = Note>) -> Vec<Note> {
-        let before = std::mem::take(&mut self.0);
-        let mut fresh = Vec::new();
-        for note in notes.into_iter().filter(|note| note.reason.is_warning()) {
-            if !self.0.contains(&note.reason) {
-                self.0.push(note.reason);
-                fresh.extend((!before.contains(&note.reason)).then_some(note));
-            }
-        }
-        fresh
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;

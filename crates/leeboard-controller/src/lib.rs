@@ -3,7 +3,6 @@
 //! This crate is internal to Leeboard and offers no stable API.
 
 mod cache;
-mod compile;
 mod context;
 mod crds;
 mod error;

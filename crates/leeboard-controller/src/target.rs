@@ -35,6 +35,13 @@ pub struct ScaleTarget {
     pub template: Option<Arc<PodScheduling>>,
 }
 
+impl ScaleTarget {
+    /// The names of its ReplicaSets that have replicas.
+    pub fn running_sets(&self) -> impl Iterator<Item = &str> {
+        self.sets.iter().filter(|set| set.replicas > 0).map(|set| &*set.name)
+    }
+}
+
 /// Finds one target again and again.
 #[derive(Default)]
 pub struct TargetFinder {

@@ -15,6 +15,7 @@ pub mod pod;
 mod quantity;
 mod reason;
 pub mod replicas;
+pub mod round;
 pub mod scale_in;
 pub mod schedule;
 pub mod stored;

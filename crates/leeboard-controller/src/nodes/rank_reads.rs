@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
 use leeboard_core::nodes::{RankerCall, SlowRankerCalls};
 use leeboard_core::replicas::{PodInZone, Reading};
+use leeboard_core::round::is_costly_to_compile;
 use leeboard_metrics::Scope;
 use serde_json::value::RawValue;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 
-use crate::compile;
 use crate::context::Context;
 use crate::kube_api::{PartialObject, Uid, Unread};
 use crate::target::ScaleTarget;
@@ -108,7 +108,7 @@ async fn resolve(context: &Context, object: &RawPodScaler) -> Option<Scaler> {
     let spec = object.parse_spec::<PodScalerSpec>().ok()?;
     let (cel_length, interval) = (spec.cel_length(), context.settings.interval);
     let resolve = move || spec.resolve(String::new(), &Default::default(), interval).ok();
-    if cel_length <= compile::SHORT {
+    if !is_costly_to_compile(cel_length) {
         return resolve();
     }
     context.net.budget.account(object.namespace(), object.name()).compile(cel_length, resolve).await

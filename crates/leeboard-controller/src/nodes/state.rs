@@ -8,6 +8,7 @@ use kube::core::params::{DeleteParams, Preconditions};
 use leeboard_api::node_scaler::{NodeProvider, NodeScalerConfig, NodeScalerStatus};
 use leeboard_core::Note;
 use leeboard_core::nodes::{NodeDecision, NodePlan, NodeSnapshot, PlannedEviction, PodRole, decide};
+use leeboard_core::round::KnownProblems;
 use serde_json::value::RawValue;
 
 use super::cloud::{self, CloudCache, CloudState};
@@ -20,7 +21,6 @@ use super::round::{NodeRound, RoundKind};
 use super::version::NodeScalerVersion;
 use super::{autoscaler, cached_pods, marking, placeholders};
 use crate::context::Context;
-use crate::handle::KnownProblems;
 use crate::kube_api::{CallError, Kind, Uid};
 use crate::status::StatusWriter;
 use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
-use leeboard_core::zones::{TargetSplit, ZonePolicy};
+use leeboard_core::zones::PinningRules;
 use parking_lot::Mutex;
 
 use crate::kube_api::Uid;
@@ -13,12 +13,9 @@ use crate::kube_api::Uid;
 /// A ReplicaSet replaces an evicted pod at once.
 const DESTINATION_LASTS: Duration = Duration::from_secs(30);
 
-/// How the new pods of one workload are placed.
 pub struct PinningPlan {
-    pub aim: TargetSplit,
-    pub zones: ZonePolicy,
-    /// The volume claims that are known to be mountable in every zone.
-    pub claims: Vec<String>,
+    pub rules: PinningRules,
+    /// Counts the pods that were given no zone.
     pub unpinned: Arc<AtomicU64>,
 }
 

@@ -7,9 +7,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::autoscaling::v1::Scale;
 use leeboard_api::marks;
 use leeboard_api::pod_scaler::ObjectRef;
+use leeboard_core::Reason;
 use leeboard_core::replicas::{Action, Plan, PodToRemove};
+use leeboard_core::round::RoundFailure;
 use leeboard_core::scale_in::CostWrite;
-use leeboard_core::{Note, Reason};
 use serde_json::{Map, json};
 
 use crate::cache::{self, WorkloadKind};
@@ -20,17 +21,11 @@ use crate::target::{ScaleTarget, replicas_of};
 const CONCURRENT_WRITES: usize = 8;
 const CACHE_LAG: Duration = Duration::from_secs(5);
 
-pub(super) enum RoundFailure {
-    /// The cluster has moved on since the snapshot, so the next round starts at once.
-    Outdated,
-    Refused(Note),
-    /// The count may or may not have been written.
-    Unanswered(Note),
-}
-
-impl RoundFailure {
-    fn of(error: &CallError, doing: String) -> Self {
-        if error.is_conflict() || error.is_not_found() { Self::Outdated } else { Self::Refused(error.note(doing)) }
+fn failure(error: &CallError, doing: String) -> RoundFailure {
+    if error.is_conflict() || error.is_not_found() {
+        RoundFailure::Outdated
+    } else {
+        RoundFailure::Refused(error.note(doing))
     }
 }
 
@@ -101,14 +96,12 @@ impl PlanExecutor<'_> {
         let annotations: Map<_, _> = marks::COSTS.into_iter().map(str::to_owned).zip(values).collect();
         let patch = json!({"metadata": {"resourceVersion": write.version, "annotations": annotations}});
         let written = self.context.api.write(self.pod_path(&write.pod).merge_patch(&patch)).await;
-        written
-            .map(drop)
-            .map_err(|error| RoundFailure::of(&error, format!("set the deletion cost of pod {}", write.pod)))
+        written.map(drop).map_err(|error| failure(&error, format!("set the deletion cost of pod {}", write.pod)))
     }
 
     async fn delete(&self, PodToRemove { pod, version }: &PodToRemove) -> Result<(), RoundFailure> {
         let deleted = self.context.api.write(self.pod_path(pod).delete(&at_version(version))).await;
-        deleted.map(drop).map_err(|error| RoundFailure::of(&error, format!("delete pod {pod}")))
+        deleted.map(drop).map_err(|error| failure(&error, format!("delete pod {pod}")))
     }
 
     async fn evict(&self, PodToRemove { pod, version }: &PodToRemove) -> Result<(), RoundFailure> {
@@ -121,14 +114,14 @@ impl PlanExecutor<'_> {
                      raise maxReplicas to move without evictions"
                 ))))
             }
-            Err(error) => Err(RoundFailure::of(&error, format!("evict pod {pod}"))),
+            Err(error) => Err(failure(&error, format!("evict pod {pod}"))),
         }
     }
 
     /// Sets the count, provided that it still is what the plan was made from.
     async fn scale(&self, to: u32) -> Result<(), RoundFailure> {
         let (api, path) = (&self.context.api, self.target.path.scale());
-        let failed = |error: CallError| RoundFailure::of(&error, format!("scale {}", self.reference));
+        let failed = |error: CallError| failure(&error, format!("scale {}", self.reference));
         let mut tries = 0;
         loop {
             let scale: Scale = api.get(&path).await.map_err(failed)?;

@@ -1,16 +1,18 @@
 //! Runs one task for each PodScaler.
 
 mod claims;
+mod decision_runner;
 mod execute;
-mod pace;
+mod memory;
 mod registry;
 mod reorder;
 mod report;
+mod round;
 mod series;
 mod sink;
-mod stall_detector;
 mod version;
 mod worker;
+mod zoning;
 
 use std::sync::Arc;
 

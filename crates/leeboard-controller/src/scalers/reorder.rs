@@ -2,8 +2,9 @@
 
 use leeboard_core::Note;
 use leeboard_core::replicas::Plan;
+use leeboard_core::round::RoundFailure;
 
-use super::execute::{PlanExecutor, RoundFailure};
+use super::execute::PlanExecutor;
 use super::version::PodScalerVersion;
 use crate::context::Context;
 use crate::target::ScaleTarget;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use leeboard_api::pod_scaler::{Lasting, PodScalerStatus};
 use leeboard_core::replicas::{Decision, StatusCadence};
+use leeboard_core::round::KnownProblems;
 use serde_json::value::RawValue;
 
 use super::series::{PodScalerCounters, RoundRecord};
 use super::version::PodScalerVersion;
 use crate::context::Context;
-use crate::handle::KnownProblems;
 use crate::kube_api::LeaderClient;
 use crate::status::StatusWriter;
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
+use leeboard_core::round::is_costly_to_compile;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, watch};
@@ -12,7 +13,6 @@ use tokio::task::JoinSet;
 
 use super::registry::PodScalerRegistry;
 use super::version::PodScalerVersion;
-use crate::compile;
 use crate::context::Context;
 use crate::handle::ObjectHandle;
 use crate::kube_api::{Kind, PartialObject, Uid};
@@ -132,7 +132,7 @@ impl WatchSink for PodScalerSink {
         let (cel_length, interval) =
             (spec.as_ref().map_or(0, PodScalerSpec::cel_length), self.context.settings.interval);
         let resolve = move || spec.and_then(|spec| spec.resolve(name, &annotations, interval));
-        let Some(this) = self.this.upgrade().filter(|_| cel_length > compile::SHORT) else {
+        let Some(this) = self.this.upgrade().filter(|_| is_costly_to_compile(cel_length)) else {
             return self.put_in_effect(PodScalerVersion { scaler: resolve(), ..draft }, object.status);
         };
 

@@ -3,6 +3,7 @@
 mod admit;
 mod configuration;
 mod identity;
+mod patch;
 mod registration;
 mod route;
 

@@ -1,13 +1,15 @@
 //! Which zones a workload may use, and which of them gets its next pod.
 
+mod admission;
 mod claims;
 mod coverage;
 mod pinning;
 mod survey;
 mod template;
 
+pub use admission::{MissingPods, PinningRules};
 pub use claims::ClaimedVolume;
-pub use coverage::PinnedWorkload;
+pub use coverage::{PinnedWorkload, pinning_obstacle, zones_to_read};
 pub use pinning::{NewPodPlacement, PinReservations, TargetSplit, ZoneTarget};
 pub use survey::{Zone, ZoneState, survey};
 pub use template::{PodScheduling, TopologySpread};

@@ -1,5 +1,6 @@
 //! Core through its public API: single rounds, timelines on a model workload, and seeded properties.
 
+mod admission;
 mod autoscaler;
 mod cadence;
 mod control;
@@ -30,6 +31,7 @@ mod readings;
 mod renaming;
 mod restarts;
 mod rollouts;
+mod rounds;
 mod scale_in;
 mod schedules;
 mod servers;

@@ -1,0 +1,13 @@
+//! Decides what surrounds a plan: when the next round comes, what its writes came to, and what is worth telling.
+
+mod cost;
+mod outcome;
+mod problems;
+mod stall;
+mod timing;
+
+pub use cost::{is_costly_to_compile, is_costly_to_decide};
+pub use outcome::{FinishedRound, RoundFailure, finish};
+pub use problems::KnownProblems;
+pub use stall::StallDetector;
+pub use timing::{ConflictRetries, until_next_round};

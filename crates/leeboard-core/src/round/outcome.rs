@@ -1,0 +1,58 @@
+//! Records what came of a plan's writes, in the memory and in the decision that status shows.
+
+use jiff::Timestamp;
+
+use crate::replicas::{Action, Decision, Memory, Plan, Policy, Wait};
+use crate::{Note, Reason};
+
+/// Why a round did not do what it set out to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RoundFailure {
+    /// The cluster has moved on since the snapshot, so the next round starts at once.
+    Outdated,
+    Refused(Note),
+    /// The count may or may not have been written.
+    Unanswered(Note),
+}
+
+#[derive(Debug)]
+pub struct FinishedRound {
+    pub decision: Decision,
+    /// The count is known to have been written.
+    pub has_scaled: bool,
+}
+
+/// `None` if the plan was outdated, which leaves nothing to record.
+pub fn finish(
+    policy: &Policy,
+    plan: Plan,
+    written: Result<(), RoundFailure>,
+    memory: &mut Memory,
+    now: Timestamp,
+) -> Option<FinishedRound> {
+    let note = match written {
+        Ok(()) => {
+            if plan.action.is_some() {
+                memory.carried_out(policy, &plan, now);
+            }
+            let has_scaled = matches!(plan.action, Some(Action::Scale { .. }));
+            return Some(FinishedRound { decision: plan.decision, has_scaled });
+        }
+        Err(RoundFailure::Outdated) => return None,
+        Err(RoundFailure::Refused(note)) => note,
+        Err(RoundFailure::Unanswered(note)) => {
+            memory.maybe_carried_out(policy, &plan, now);
+            note
+        }
+    };
+
+    let mut decision = plan.decision;
+    decision.action = None;
+    if note.reason == Reason::DisruptionBudget {
+        // The budget allows the eviction once other pods are ready, so nothing is wrong.
+        decision.waiting = Some(Wait { note, until: None });
+    } else {
+        decision.blocked = Some(note);
+    }
+    Some(FinishedRound { decision, has_scaled: false })
+}

@@ -1,0 +1,32 @@
+//! Decides when a PodScaler's next round starts.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::apportion::tie;
+
+/// The pause before a round that a conflict cut short is tried again.
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+/// The pause doubles this often. After that the conflict is reported, and rounds keep their usual interval.
+const RETRIES: u32 = 5;
+
+/// The scalers of a namespace start their rounds together, so that they share its metric lists.
+/// Namespaces are spread over the interval.
+pub fn until_next_round(namespace: &str, interval: SignedDuration, now: Timestamp) -> Duration {
+    let period = interval.as_millis().max(1);
+    let phase = i128::from(tie(namespace, "")) + i128::from(now.as_millisecond());
+    Duration::from_millis((period - phase % period) as u64)
+}
+
+/// How many rounds in a row were cut short by a conflict.
+#[derive(Default)]
+pub struct ConflictRetries(u32);
+
+impl ConflictRetries {
+    /// Records how a round ended. Returns the pause before it is tried again, if it is to be.
+    pub fn after_round(&mut self, had_conflict: bool) -> Option<Duration> {
+        self.0 = if had_conflict { self.0.saturating_add(1) } else { 0 };
+        (1..=RETRIES).contains(&self.0).then(|| FIRST_RETRY * (1 << (self.0 - 1)))
+    }
+}
