@@ -3,16 +3,19 @@
 mod autoscaler;
 mod cached_pods;
 mod cloud;
+mod eviction;
 pub(crate) mod hetzner;
 mod holds;
 mod inventory;
 mod marking;
 mod node_loop;
 mod node_pod;
+mod placeholder_job;
 mod placeholders;
 mod provider;
 mod rank_reads;
 mod round;
+mod series;
 mod state;
 mod version;
 

@@ -41,7 +41,7 @@ impl NodeLoop {
 
         // A drain that resumes may evict in this very round.
         announce_drains(context, &states);
-        let parts = states.iter_mut().zip(&round.all).map(|(state, entry)| state.take(context, entry, round));
+        let parts = states.iter_mut().zip(&round.all).map(|(state, entry)| state.run_round(context, entry, round));
         join_all(parts.collect::<Vec<_>>()).await;
         announce_drains(context, &states);
 

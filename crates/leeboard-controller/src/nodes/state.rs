@@ -4,30 +4,26 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
-use kube::core::params::{DeleteParams, Preconditions};
 use leeboard_api::node_scaler::{NodeProvider, NodeScalerConfig, NodeScalerStatus};
 use leeboard_core::Note;
-use leeboard_core::nodes::{NodeDecision, NodePlan, NodeSnapshot, PlannedEviction, PodRole, decide};
+use leeboard_core::nodes::{NodeDecision, NodePlan, NodeSnapshot, decide};
 use leeboard_core::round::KnownProblems;
 use serde_json::value::RawValue;
 
 use super::cloud::{self, CloudCache, CloudState};
+use super::eviction::evict;
 use super::hetzner::HetznerCloud;
 use super::holds::HeldPods;
 use super::inventory::PodInventory;
 use super::provider::ProviderReport;
 use super::rank_reads::{RankAnswer, RankReads};
 use super::round::{NodeRound, RoundKind};
+use super::series::PoolSeries;
 use super::version::NodeScalerVersion;
-use super::{autoscaler, cached_pods, marking, placeholders};
+use super::{autoscaler, cached_pods, marking, placeholder_job};
 use crate::context::Context;
-use crate::kube_api::{CallError, Kind, Uid};
+use crate::kube_api::CallError;
 use crate::status::StatusWriter;
-use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
-
-const NODES: SeriesFamily = SeriesFamily { name: "pool_nodes", help: "The nodes in a pool." };
-const AVAILABLE: SeriesFamily =
-    SeriesFamily { name: "pool_available", help: "1 unless the pool is known to get no new node." };
 
 pub(super) struct NodeScalerState {
     /// As it was last stored.
@@ -58,7 +54,6 @@ impl NodeScalerState {
             problems: KnownProblems::default(),
             failure: None,
             marked: Vec::new(),
-
             slow_rankers: RankReads::default(),
         }
     }
@@ -83,7 +78,7 @@ impl NodeScalerState {
         self.status.decision.clone().unwrap_or_default()
     }
 
-    pub async fn take(&mut self, context: &Arc<Context>, entry: &NodeScalerVersion, round: &NodeRound) {
+    pub async fn run_round(&mut self, context: &Arc<Context>, entry: &NodeScalerVersion, round: &NodeRound) {
         match round.kind {
             RoundKind::Decide { is_extra: true, .. } if !self.slow_rankers.has_new_answer(RankAnswer::has_arrived) => {
                 return;
@@ -91,10 +86,12 @@ impl NodeScalerState {
             RoundKind::Decide { is_extra: false, .. } => self.slow_rankers.forget_spent(),
             _ => {}
         }
+
         if self.is_halted() {
             let Some(status) = self.writer.report_halt(context, &entry.handle, entry.observes()).await else { return };
             *self = Self::new(status);
         }
+
         // A round that does not read the holds drops these, so that no answer waits to be used when it is old.
         let slow_rankers = std::mem::take(&mut self.slow_rankers);
         let outcome = match (&round.kind, &entry.pools) {
@@ -107,6 +104,7 @@ impl NodeScalerState {
                 self.stand_down(context, entry, Some(invalid.clone().into())).await
             }
         };
+
         self.failure = outcome.err();
         if let Some(failure) = self.failure.clone().filter(|failure| !self.last().findings.contains(failure)) {
             let mut decision = NodeDecision { time: Timestamp::now(), ..self.last() };
@@ -154,6 +152,7 @@ impl NodeScalerState {
         if refusal.is_some() {
             return self.stand_down(context, entry, refusal).await;
         }
+
         let findings = self.failure.iter().cloned().chain(findings).chain(warning.clone()).collect();
         let waiting_pod = cached_pods::first_waiting(context);
         let snapshot = NodeSnapshot {
@@ -174,18 +173,14 @@ impl NodeScalerState {
             let at_stake = plan.nodes_at_stake(policy, &cluster_nodes);
             let holds =
                 HeldPods::read(context, &at_stake, &round.ranker_answered, slow_rankers).await.map_err(failed)?;
-            inventory
-                .node_pods
-                .iter_mut()
-                .for_each(|node_pod| node_pod.held = holds.covers(&node_pod.namespace, &node_pod.name));
+            for node_pod in &mut inventory.node_pods {
+                node_pod.held = holds.covers(&node_pod.namespace, &node_pod.name);
+            }
             self.slow_rankers = holds.unfinished;
+
             let PodInventory { node_pods, budgets, placeholders, .. } = &inventory;
-            plan = decide(
-                policy,
-                &NodeSnapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot },
-                &last,
-                Timestamp::now(),
-            );
+            let snapshot = NodeSnapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot };
+            plan = decide(policy, &snapshot, &last, Timestamp::now());
         }
         if !entry.is_current() || (!self.slow_rankers.is_empty() && plan.should_wait_for_ranks(&last)) {
             return Ok(());
@@ -198,7 +193,7 @@ impl NodeScalerState {
         self.store(context, entry, decision, &news).await?;
         self.marked = marks.keys().cloned().collect();
         marking::set(context, &policy.name, &marks).await?;
-        placeholders::create(context, entry, pools, &inventory, &reserve).await?;
+        placeholder_job::create(context, entry, pools, &inventory, &reserve).await?;
         match eviction {
             Some(eviction) => evict(context, &inventory, &eviction).await,
             None => Ok(()),
@@ -218,12 +213,11 @@ impl NodeScalerState {
         if !is_news && !self.writer.needs_heartbeat() {
             return Ok(());
         }
+
         let problems: Vec<Note> = decision.blocked.iter().chain(&decision.findings).cloned().collect();
         let status = self.status.after(decision, entry.generation);
-        self.writer
-            .write(&context.api, &entry.handle, &status)
-            .await
-            .map_err(|error| error.note("write the status"))?;
+        let written = self.writer.write(&context.api, &entry.handle, &status).await;
+        written.map_err(|error| error.note("write the status"))?;
         self.status = status;
 
         for note in news.iter().chain(&self.problems.fresh(problems)) {
@@ -254,40 +248,5 @@ impl CloudState for NodeScalerState {
         news: &'a [Note],
     ) -> BoxFuture<'a, Result<(), Note>> {
         Box::pin(self.store(context, entry, decision, news))
-    }
-}
-
-async fn evict(context: &Context, inventory: &PodInventory, eviction: &PlannedEviction) -> Result<(), Note> {
-    let Some(node_pod) = inventory.node_pods.iter().find(|node_pod| node_pod.uid == eviction.pod) else {
-        return Ok(());
-    };
-    let pod = Kind::POD.within(&node_pod.namespace).object(&node_pod.name);
-    let same_pod = Preconditions { uid: Some(node_pod.uid.clone()), resource_version: None };
-    let options = DeleteParams::default().preconditions(same_pod);
-
-    let evicted = async {
-        context.api.write(pod.evict(&options).dry_run()).await?;
-        placeholders::delete(context, &eviction.placeholder).await?;
-        if let PodRole::Replica(owner) = &node_pod.role {
-            context.pinning_plans.set_destination(Uid::parse(owner), eviction.landing.clone());
-        }
-        context.api.write(pod.evict(&options)).await
-    };
-    match evicted.await {
-        // The next round sees the budget that refused, or that the pod has gone.
-        Ok(_) | Err(CallError { code: Some(404 | 409 | 429), .. }) => Ok(()),
-        Err(error) => Err(error.note(format!("evict pod {}", node_pod.path()))),
-    }
-}
-
-struct PoolSeries(NodeDecision);
-
-impl SeriesSource for PoolSeries {
-    fn series(&self, out: &mut SeriesWriter) {
-        out.decided(self.0.time, || self.0.conditions());
-        for pool in &self.0.pools {
-            out.add(NODES, &[("pool", &pool.name)], pool.nodes);
-            out.add(AVAILABLE, &[("pool", &pool.name)], u8::from(pool.unavailable.is_none()));
-        }
     }
 }

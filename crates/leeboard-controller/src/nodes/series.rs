@@ -1,0 +1,21 @@
+//! A NodeScaler's series on `/metrics`.
+
+use leeboard_core::nodes::NodeDecision;
+
+use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
+
+const NODES: SeriesFamily = SeriesFamily { name: "pool_nodes", help: "The nodes in a pool." };
+const AVAILABLE: SeriesFamily =
+    SeriesFamily { name: "pool_available", help: "1 unless the pool is known to get no new node." };
+
+pub(super) struct PoolSeries(pub NodeDecision);
+
+impl SeriesSource for PoolSeries {
+    fn series(&self, out: &mut SeriesWriter) {
+        out.decided(self.0.time, || self.0.conditions());
+        for pool in &self.0.pools {
+            out.add(NODES, &[("pool", &pool.name)], pool.nodes);
+            out.add(AVAILABLE, &[("pool", &pool.name)], u8::from(pool.unavailable.is_none()));
+        }
+    }
+}
