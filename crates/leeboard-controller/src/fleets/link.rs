@@ -31,7 +31,7 @@ const DEADLINE: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_millis(250);
 /// The same for its first answer, which includes connecting and listing.
 const FIRST_PATIENCE: Duration = Duration::from_secs(3);
-/// An autoscaler may be in the middle of a pass that read its old bounds.
+/// An autoscaler may be in the middle of a sync that read its old bounds.
 const SETTLING: Duration = Duration::from_secs(1);
 /// How long a PodScaler's status may trail a write from the hub.
 const CATCHING_UP: Duration = Duration::from_secs(10);

@@ -85,9 +85,9 @@ impl HeldPods {
 async fn list_holders(context: &Context) -> Result<Vec<(RawPodScaler, ObjectRef)>, CallError> {
     let mut holders = Vec::new();
     let add = |object: RawPodScaler| {
-        let outline = object.spec.as_ref().and_then(|spec| serde_json::from_str::<HoldSpec>(spec.get()).ok());
+        let hold_spec = object.spec.as_ref().and_then(|spec| serde_json::from_str::<HoldSpec>(spec.get()).ok());
         if let Some(HoldSpec { scale_target_ref, mode, scale_in: Some(ScaleInHoldSpec { hold_above: Some(_) }) }) =
-            outline
+            hold_spec
             && mode.as_deref() != Some("Observe")
         {
             holders.push((object, scale_target_ref));

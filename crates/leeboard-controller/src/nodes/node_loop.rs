@@ -32,8 +32,10 @@ impl NodeLoop {
 
         let mut before = std::mem::take(&mut self.states);
         let mut states = Vec::new();
-        for entry in &round.all {
-            states.push(before.remove(&entry.uid).unwrap_or_else(|| NodeScalerState::resume(entry.status.as_deref())));
+        for version in &round.all {
+            states.push(
+                before.remove(&version.uid).unwrap_or_else(|| NodeScalerState::resume(version.status.as_deref())),
+            );
         }
         for deleted in before.into_keys() {
             context.telemetry.forget(deleted);
@@ -41,23 +43,23 @@ impl NodeLoop {
 
         // A drain that resumes may evict in this very round.
         announce_drains(context, &states);
-        let parts = states.iter_mut().zip(&round.all).map(|(state, entry)| state.run_round(context, entry, round));
+        let parts = states.iter_mut().zip(&round.all).map(|(state, version)| state.run_round(context, version, round));
         join_all(parts.collect::<Vec<_>>()).await;
         announce_drains(context, &states);
 
         if !matches!(round.kind, RoundKind::Outage(_)) {
             self.sweep(context, &round.all, &states).await;
         }
-        self.states = round.all.iter().map(|entry| entry.uid).zip(states).collect();
+        self.states = round.all.iter().map(|version| version.uid).zip(states).collect();
     }
 
     /// Removes the marks and the placeholders that no NodeScaler has a use for.
     async fn sweep(&mut self, context: &Context, all: &[Arc<NodeScalerVersion>], states: &[NodeScalerState]) {
-        marking::sweep(context, |name| all.iter().any(|entry| entry.handle.name == name)).await;
+        marking::sweep(context, |name| all.iter().any(|version| version.handle.name == name)).await;
 
         let wanted: Vec<&str> = states.iter().flat_map(NodeScalerState::placeholders).collect();
         let halted = all.iter().zip(states).filter(|(_, state)| state.is_halted());
-        let halted: Vec<&str> = halted.map(|(entry, _)| entry.handle.name.as_str()).collect();
+        let halted: Vec<&str> = halted.map(|(version, _)| version.handle.name.as_str()).collect();
         let some_stay = !wanted.is_empty() || !halted.is_empty();
         if self.has_placeholders || some_stay {
             let is_swept = placeholders::sweep(context, &wanted, &halted).await;
@@ -68,7 +70,7 @@ impl NodeLoop {
 
 /// Selects the nodes of the pools that pods are being moved back from.
 fn fallback_selectors(all: &[Arc<NodeScalerVersion>]) -> Vec<Selector> {
-    let policies = all.iter().filter_map(|entry| Some(&entry.pools.as_ref().ok()?.policy));
+    let policies = all.iter().filter_map(|version| Some(&version.pools.as_ref().ok()?.policy));
     let moving_back = policies.filter(|policy| policy.mode != Mode::Observe && policy.move_back.is_some());
     moving_back.flat_map(|policy| policy.fallbacks()).map(|pool| pool.selector.clone()).collect()
 }

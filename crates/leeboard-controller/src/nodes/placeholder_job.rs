@@ -19,7 +19,7 @@ const PRIORITY: i32 = -10;
 
 pub(super) async fn create(
     context: &Context,
-    entry: &NodeScalerVersion,
+    version: &NodeScalerVersion,
     pools: &NodeScalerConfig,
     inventory: &PodInventory,
     wanted: &[PlannedPlaceholder],
@@ -42,7 +42,7 @@ pub(super) async fn create(
         let Some(node_pod) = inventory.node_pods.iter().find(|node_pod| node_pod.uid == reservation.pod) else {
             continue;
         };
-        let job = job(entry, pools, reservation, node_pod, inventory.anti_affinity.get(&node_pod.uid));
+        let job = job(version, pools, reservation, node_pod, inventory.anti_affinity.get(&node_pod.uid));
         made(context.api.write(jobs(context).create(&job)).await)
             .map_err(|error| error.note("create a placeholder Job"))?;
     }
@@ -51,7 +51,7 @@ pub(super) async fn create(
 
 /// It copies what the scheduler reads of the pod, but not its labels: no Service or budget may take it for one.
 fn job(
-    entry: &NodeScalerVersion,
+    version: &NodeScalerVersion,
     pools: &NodeScalerConfig,
     reservation: &PlannedPlaceholder,
     node_pod: &NodePod,
@@ -68,10 +68,10 @@ fn job(
 
     let (constraints, required) = (&reservation.constraints, "requiredDuringSchedulingIgnoredDuringExecution");
     let selector = constraints.node_selector.0.iter().map(|one| (one.key.clone(), json!(one.values.first())));
-    let labels = json!({marks::PLACEHOLDER: entry.handle.name});
+    let labels = json!({marks::PLACEHOLDER: version.handle.name});
     let seconds = reservation.until.duration_since(Timestamp::now()).as_secs().max(0) + 60;
     json!({
-        "metadata": {"name": reservation.name, "labels": labels, "ownerReferences": [entry.handle.as_owner()]},
+        "metadata": {"name": reservation.name, "labels": labels, "ownerReferences": [version.handle.as_owner()]},
         "spec": {
             "backoffLimit": 0,
             // These two end it even if the controller never comes back.

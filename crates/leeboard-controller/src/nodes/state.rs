@@ -78,7 +78,7 @@ impl NodeScalerState {
         self.status.decision.clone().unwrap_or_default()
     }
 
-    pub async fn run_round(&mut self, context: &Arc<Context>, entry: &NodeScalerVersion, round: &NodeRound) {
+    pub async fn run_round(&mut self, context: &Arc<Context>, version: &NodeScalerVersion, round: &NodeRound) {
         match round.kind {
             RoundKind::Decide { is_extra: true, .. } if !self.slow_rankers.has_new_answer(RankAnswer::has_arrived) => {
                 return;
@@ -88,20 +88,22 @@ impl NodeScalerState {
         }
 
         if self.is_halted() {
-            let Some(status) = self.writer.report_halt(context, &entry.handle, entry.observes()).await else { return };
+            let Some(status) = self.writer.report_halt(context, &version.handle, version.observes()).await else {
+                return;
+            };
             *self = Self::new(status);
         }
 
         // A round that does not read the holds drops these, so that no answer waits to be used when it is old.
         let slow_rankers = std::mem::take(&mut self.slow_rankers);
-        let outcome = match (&round.kind, &entry.pools) {
-            (RoundKind::Stop, _) => self.stand_down(context, entry, self.last().blocked).await,
+        let outcome = match (&round.kind, &version.pools) {
+            (RoundKind::Stop, _) => self.stand_down(context, version, self.last().blocked).await,
             (RoundKind::Outage(cause), _) => Err(cause.clone()),
             (RoundKind::Decide { warning, .. }, Ok(pools)) => {
-                self.act(context, entry, pools, round, warning, slow_rankers).await
+                self.act(context, version, pools, round, warning, slow_rankers).await
             }
             (RoundKind::Decide { .. }, Err(invalid)) => {
-                self.stand_down(context, entry, Some(invalid.clone().into())).await
+                self.stand_down(context, version, Some(invalid.clone().into())).await
             }
         };
 
@@ -110,7 +112,7 @@ impl NodeScalerState {
             let mut decision = NodeDecision { time: Timestamp::now(), ..self.last() };
             decision.findings.retain(|finding| finding.reason != failure.reason);
             decision.findings.insert(0, failure);
-            drop(self.store(context, entry, decision, &[]).await);
+            drop(self.store(context, version, decision, &[]).await);
         }
     }
 
@@ -118,13 +120,13 @@ impl NodeScalerState {
     async fn stand_down(
         &mut self,
         context: &Context,
-        entry: &NodeScalerVersion,
+        version: &NodeScalerVersion,
         blocked: Option<Note>,
     ) -> Result<(), Note> {
         let (decision, news) = self.last().stood_down(blocked, Timestamp::now());
         let bare = self.marked.drain(..).map(|node| (node, Default::default())).collect();
-        let lifted = marking::set(context, &entry.handle.name, &bare).await;
-        let stored = self.store(context, entry, decision.clone(), news.as_slice()).await;
+        let lifted = marking::set(context, &version.handle.name, &bare).await;
+        let stored = self.store(context, version, decision.clone(), news.as_slice()).await;
         self.status.decision = Some(decision);
         lifted.and(stored)
     }
@@ -132,7 +134,7 @@ impl NodeScalerState {
     async fn act(
         &mut self,
         context: &Arc<Context>,
-        entry: &NodeScalerVersion,
+        version: &NodeScalerVersion,
         pools: &NodeScalerConfig,
         round: &NodeRound,
         warning: &Option<Note>,
@@ -145,12 +147,13 @@ impl NodeScalerState {
                 autoscaler::supply(context, policy, namespace, status_config_map, &round.all, &cluster_nodes).await
             }
             NodeProvider::Hetzner(config) => {
-                cloud::supply(&HetznerCloud::new(context, config), context, entry, policy, &cluster_nodes, self).await?
+                cloud::supply(&HetznerCloud::new(context, config), context, version, policy, &cluster_nodes, self)
+                    .await?
             }
         };
         let last = self.last();
         if refusal.is_some() {
-            return self.stand_down(context, entry, refusal).await;
+            return self.stand_down(context, version, refusal).await;
         }
 
         let findings = self.failure.iter().cloned().chain(findings).chain(warning.clone()).collect();
@@ -182,7 +185,7 @@ impl NodeScalerState {
             let snapshot = NodeSnapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot };
             plan = decide(policy, &snapshot, &last, Timestamp::now());
         }
-        if !entry.is_current() || (!self.slow_rankers.is_empty() && plan.should_wait_for_ranks(&last)) {
+        if !version.is_current() || (!self.slow_rankers.is_empty() && plan.should_wait_for_ranks(&last)) {
             return Ok(());
         }
 
@@ -190,10 +193,10 @@ impl NodeScalerState {
         if decision.moving.is_some() {
             self.slow_rankers.spend_answers();
         }
-        self.store(context, entry, decision, &news).await?;
+        self.store(context, version, decision, &news).await?;
         self.marked = marks.keys().cloned().collect();
         marking::set(context, &policy.name, &marks).await?;
-        placeholder_job::create(context, entry, pools, &inventory, &reserve).await?;
+        placeholder_job::create(context, version, pools, &inventory, &reserve).await?;
         match eviction {
             Some(eviction) => evict(context, &inventory, &eviction).await,
             None => Ok(()),
@@ -203,25 +206,25 @@ impl NodeScalerState {
     pub async fn store(
         &mut self,
         context: &Context,
-        entry: &NodeScalerVersion,
+        version: &NodeScalerVersion,
         decision: NodeDecision,
         news: &[Note],
     ) -> Result<(), Note> {
-        context.telemetry.evaluated(entry.uid, entry.handle.clone(), Arc::new(PoolSeries(decision.clone())));
+        context.telemetry.evaluated(version.uid, version.handle.clone(), Arc::new(PoolSeries(decision.clone())));
         let is_news = self.status.decision.as_ref().is_none_or(|old| decision.is_news(old))
-            || self.status.observed_generation != entry.generation;
+            || self.status.observed_generation != version.generation;
         if !is_news && !self.writer.needs_heartbeat() {
             return Ok(());
         }
 
         let problems: Vec<Note> = decision.blocked.iter().chain(&decision.findings).cloned().collect();
-        let status = self.status.after(decision, entry.generation);
-        let written = self.writer.write(&context.api, &entry.handle, &status).await;
+        let status = self.status.after(decision, version.generation);
+        let written = self.writer.write(&context.api, &version.handle, &status).await;
         written.map_err(|error| error.note("write the status"))?;
         self.status = status;
 
         for note in news.iter().chain(&self.problems.fresh(problems)) {
-            entry.handle.tell(&context.api, note, entry.observes());
+            version.handle.tell(&context.api, note, version.observes());
         }
         Ok(())
     }
@@ -243,10 +246,10 @@ impl CloudState for NodeScalerState {
     fn store_decision<'a>(
         &'a mut self,
         context: &'a Context,
-        entry: &'a NodeScalerVersion,
+        version: &'a NodeScalerVersion,
         decision: NodeDecision,
         news: &'a [Note],
     ) -> BoxFuture<'a, Result<(), Note>> {
-        Box::pin(self.store(context, entry, decision, news))
+        Box::pin(self.store(context, version, decision, news))
     }
 }

@@ -1,4 +1,4 @@
-//! The HPA controller, Leeboard, and Leeboard with zones on every scaler, in turn.
+//! The HPA controller, Leeboard, and Leeboard with zones on every scaler, one after the other.
 
 use anyhow::Result;
 use serde_json::json;
@@ -8,39 +8,39 @@ use crate::contender::Side;
 use crate::load::PODS_EACH;
 use crate::report::{Table, highest, median};
 use crate::stage::Stage;
-use crate::turn::{SCRAPE_EVERY, Turn};
+use crate::trial::{SCRAPE_EVERY, Trial};
 use crate::usage::MIB;
 
 /// Below this many scalers a controller's fixed costs weigh more, and the HPA controller keeps to its period.
 const LARGE: usize = 1000;
 
-/// One turn for each round.
+/// One trial for each round.
 #[derive(Default)]
 pub struct Comparison {
-    hpa: Vec<Turn>,
-    leeboard: Vec<Turn>,
-    zoned: Vec<Turn>,
+    hpa: Vec<Trial>,
+    leeboard: Vec<Trial>,
+    zoned: Vec<Trial>,
 }
 
-type Measure = fn(&Turn) -> f64;
+type Measure = fn(&Trial) -> f64;
 
-const CPU: Measure = |turn| turn.cpu * 1e6;
-const INTERVAL: Measure = |turn| turn.interval;
-const RESIDENT: Measure = |turn| turn.memory.resident / MIB;
-const ANONYMOUS: Measure = |turn| turn.memory.anonymous / MIB;
+const CPU: Measure = |trial| trial.cpu * 1e6;
+const INTERVAL: Measure = |trial| trial.interval;
+const RESIDENT: Measure = |trial| trial.memory.resident / MIB;
+const ANONYMOUS: Measure = |trial| trial.memory.anonymous / MIB;
 
-fn of(turns: &[Turn], measure: Measure) -> Vec<f64> {
-    turns.iter().map(measure).collect()
+fn of(trials: &[Trial], measure: Measure) -> Vec<f64> {
+    trials.iter().map(measure).collect()
 }
 
-/// Leeboard's turns with no rival and no load steps.
-pub async fn alone(stage: &Stage, effort: &Effort) -> Result<Vec<Turn>> {
-    let mut turns = Vec::new();
+/// Leeboard's trials with no rival and no load steps.
+pub async fn alone(stage: &Stage, effort: &Effort) -> Result<Vec<Trial>> {
+    let mut trials = Vec::new();
     for round in 1..=effort.rounds {
         eprintln!("Round {round} of {}: Leeboard", effort.rounds);
-        turns.push(Turn::take(stage, Side::Leeboard, &json!({}), effort.window, 0, 0).await?);
+        trials.push(Trial::take(stage, Side::Leeboard, &json!({}), effort.window, 0, 0).await?);
     }
-    Ok(turns)
+    Ok(trials)
 }
 
 impl Comparison {
@@ -49,13 +49,13 @@ impl Comparison {
         for round in 1..=effort.rounds {
             // The HPA controller does the same in every evaluation, so it needs no whole minute.
             let (long, short) = (effort.window, effort.window.min(SCRAPE_EVERY));
-            for (name, turns, side, extra, window, steps) in [
+            for (name, trials, side, extra, window, steps) in [
                 ("the HPA controller", &mut all.hpa, Side::Hpa, json!({}), short, steps),
                 ("Leeboard", &mut all.leeboard, Side::Leeboard, json!({}), long, steps),
                 ("Leeboard with zones", &mut all.zoned, Side::Leeboard, json!({"zones": {}}), long, 0),
             ] {
                 eprintln!("Round {round} of {}: {name}", effort.rounds);
-                turns.push(Turn::take(stage, side, &extra, window, steps, round as u64).await?);
+                trials.push(Trial::take(stage, side, &extra, window, steps, round as u64).await?);
             }
         }
         Ok(all)
@@ -67,17 +67,17 @@ impl Comparison {
         let title = format!("{scalers} scalers in {namespaces} namespaces, with {pods} pods of {kilobytes:.1} KB");
         let mut rivals = Table::new(title, "HPA", "Leeboard");
         let (memory_goal, reaction_goal) = if scalers >= LARGE { (0.2, Some(0.5)) } else { (1.0 / 3.0, None) };
-        let requests: Measure = |turn| turn.requests;
+        let requests: Measure = |trial| trial.requests;
         let measures: [(&str, Measure, Option<f64>); 9] = [
             ("CPU per evaluation, µs", CPU, Some(0.2)),
             ("Requests per evaluation", requests, Some(0.1)),
-            ("API server's CPU per evaluation, µs", |turn| turn.apiserver_cpu * 1e6, None),
+            ("API server's CPU per evaluation, µs", |trial| trial.apiserver_cpu * 1e6, None),
             ("Resident memory, MiB", RESIDENT, Some(memory_goal)),
             ("Anonymous memory, MiB", ANONYMOUS, None),
-            ("Peak resident memory, MiB", |turn| turn.memory.peak / MIB, None),
+            ("Peak resident memory, MiB", |trial| trial.memory.peak / MIB, None),
             ("Mean interval, s", INTERVAL, None),
-            ("Load step to scale write, median, s", |turn| median(&turn.reactions), reaction_goal),
-            ("Load step to scale write, worst, s", |turn| highest(&turn.reactions), reaction_goal),
+            ("Load step to scale write, median, s", |trial| median(&trial.reactions), reaction_goal),
+            ("Load step to scale write, worst, s", |trial| highest(&trial.reactions), reaction_goal),
         ];
         for (name, measure, goal) in measures {
             rivals.ratio(name, &of(&self.hpa, measure), &of(&self.leeboard, measure), goal);
@@ -94,10 +94,10 @@ impl Comparison {
         Ok([rivals, zones])
     }
 
-    pub fn growth_from(&self, tenth: &[Turn], scalers: usize) -> Table {
+    pub fn growth_from(&self, tenth: &[Trial], scalers: usize) -> Table {
         let sizes = [scalers / 10, scalers].map(|count| format!("{count} scalers"));
         let mut table = Table::new("Ten times the scalers and pods".into(), &sizes[0], &sizes[1]);
-        let millicores: Measure = |turn| turn.cores * 1e3;
+        let millicores: Measure = |trial| trial.cores * 1e3;
         for (name, measure) in
             [("CPU, millicores", millicores), ("Resident memory, MiB", RESIDENT), ("Anonymous memory, MiB", ANONYMOUS)]
         {

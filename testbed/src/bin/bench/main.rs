@@ -8,7 +8,7 @@ mod memory;
 mod report;
 mod scale_out;
 mod stage;
-mod turn;
+mod trial;
 mod usage;
 
 use std::process::ExitCode;
@@ -21,7 +21,7 @@ use compare::Comparison;
 use report::Report;
 use stage::{SCALERS_PER_NAMESPACE, Stage};
 
-/// Runs the tuned HPA controller and Leeboard in turn, on one control plane and under one load.
+/// Runs the tuned HPA controller and Leeboard one after the other, on one control plane and under one load.
 ///
 /// Each scaler has three pods and a period of 1 s, and each namespace has ten scalers. It fails if a goal is missed.
 #[derive(Parser)]
@@ -30,7 +30,7 @@ struct Args {
     /// What to measure
     #[arg(value_name = "PART", default_value = "compare")]
     parts: Vec<Part>,
-    /// 200 scalers and short turns: the comparison takes two minutes
+    /// 200 scalers and short trials: the comparison takes two minutes
     #[arg(long)]
     quick: bool,
     /// A multiple of 100 [default: 1000]
@@ -62,9 +62,9 @@ enum Part {
 /// How much is measured.
 pub struct Effort {
     pub rounds: usize,
-    /// How long a steady load is watched in one turn. Only a whole minute holds each scaler's periodic status write.
+    /// How long a steady load is watched in one trial. Only a whole minute holds each scaler's periodic status write.
     pub window: Duration,
-    /// How many workloads get a load step in one turn.
+    /// How many workloads get a load step in one trial.
     pub steps: usize,
     pub churn: Duration,
 }

@@ -1,4 +1,4 @@
-//! The cluster that every part measures on: its workloads, and the scalers that a turn gives them.
+//! The cluster that every part measures on: its workloads, and the scalers that a trial gives them.
 
 use std::sync::Arc;
 use std::time::Duration;

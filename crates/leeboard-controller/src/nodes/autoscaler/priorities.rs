@@ -31,7 +31,7 @@ pub async fn keep(
     namespace: &str,
     all: &[Arc<NodeScalerVersion>],
 ) -> Result<Option<Note>, Note> {
-    let all: Vec<PoolOwner> = all.iter().map(|entry| claimant(entry, namespace)).collect();
+    let all: Vec<PoolOwner> = all.iter().map(|version| claimant(version, namespace)).collect();
     let collection = Kind::CONFIG_MAP.within(namespace);
     let (path, place) = (collection.object(NAME), format!("ConfigMap {namespace}/{NAME}"));
     let _lock = CONFIG_MAP_LOCK.lock().await;
@@ -75,10 +75,10 @@ pub async fn keep(
     Ok(failure.map(|error| error.note(format!("write {place}"))))
 }
 
-fn claimant<'a>(entry: &'a NodeScalerVersion, namespace: &str) -> PoolOwner<'a> {
-    let pools = entry.pools.as_ref().ok();
+fn claimant<'a>(version: &'a NodeScalerVersion, namespace: &str) -> PoolOwner<'a> {
+    let pools = version.pools.as_ref().ok();
     let here = pools.is_some_and(
         |pools| matches!(&pools.provider, NodeProvider::ClusterAutoscaler { namespace: own, .. } if own == namespace),
     );
-    PoolOwner { name: &entry.handle.name, policy: pools.map(|pools| &pools.policy), here }
+    PoolOwner { name: &version.handle.name, policy: pools.map(|pools| &pools.policy), here }
 }

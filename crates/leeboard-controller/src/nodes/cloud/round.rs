@@ -35,7 +35,7 @@ pub(in crate::nodes) trait CloudState: Send + Sync {
     fn store_decision<'a>(
         &'a mut self,
         context: &'a Context,
-        entry: &'a NodeScalerVersion,
+        version: &'a NodeScalerVersion,
         decision: NodeDecision,
         news: &'a [Note],
     ) -> BoxFuture<'a, Result<(), Note>>;
@@ -45,25 +45,25 @@ pub(in crate::nodes) trait CloudState: Send + Sync {
 pub(in crate::nodes) async fn supply(
     cloud: &dyn Cloud,
     context: &Context,
-    entry: &NodeScalerVersion,
+    version: &NodeScalerVersion,
     policy: &NodePolicy,
     cluster_nodes: &[ClusterNode],
     state: &mut dyn CloudState,
 ) -> Result<ProviderReport, Note> {
-    if state.cache().generation != entry.generation {
+    if state.cache().generation != version.generation {
         let identity = cluster::identity(context).await?;
-        *state.cache_mut() = CloudCache::new(entry.generation, identity);
+        *state.cache_mut() = CloudCache::new(version.generation, identity);
     }
     let owner = ServerOwner { cluster: state.cache().cluster.clone(), scaler: policy.name.clone() };
     let barred = cluster::rival(context).await?;
 
-    CloudRound { cloud, context, entry, policy, cluster_nodes, state, owner, barred, inventory: None }.run().await
+    CloudRound { cloud, context, version, policy, cluster_nodes, state, owner, barred, inventory: None }.run().await
 }
 
 struct CloudRound<'a> {
     cloud: &'a dyn Cloud,
     context: &'a Context,
-    entry: &'a NodeScalerVersion,
+    version: &'a NodeScalerVersion,
     policy: &'a NodePolicy,
     cluster_nodes: &'a [ClusterNode],
     state: &'a mut dyn CloudState,
@@ -90,7 +90,7 @@ impl CloudRound<'_> {
                 self.inventory = Some(inventory.map_err(|error| error.note("list the pods"))?);
                 continue;
             }
-            if plans >= MAX_PLANS || !self.entry.is_current() {
+            if plans >= MAX_PLANS || !self.version.is_current() {
                 return Ok(self.report(plan));
             }
             if plan.needs_listing {
@@ -195,7 +195,7 @@ impl CloudRound<'_> {
         for (id, note) in &plan.delete_servers {
             self.state.cache_mut().forget_listing();
             if self.cloud.delete(&self.owner, id).await? {
-                self.entry.handle.announce(&self.context.api, note);
+                self.version.handle.announce(&self.context.api, note);
             }
         }
         Ok(())
@@ -231,12 +231,12 @@ impl CloudRound<'_> {
             return Ok(());
         }
         let decision = NodeDecision { ledger, time: Timestamp::now(), ..last };
-        self.state.store_decision(self.context, self.entry, decision, news).await
+        self.state.store_decision(self.context, self.version, decision, news).await
     }
 
     fn report(&mut self, plan: ServerPlan) -> ProviderReport {
         let ServerPlan { awaited, unserved, stocks, outage, findings, .. } = plan;
-        self.context.node_activity.set_awaited(self.entry.uid, awaited);
+        self.context.node_activity.set_awaited(self.version.uid, awaited);
         self.announce_unserved(unserved);
         ProviderReport { stocks, outage, findings, refusal: None }
     }

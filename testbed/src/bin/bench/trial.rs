@@ -1,4 +1,4 @@
-//! One controller's turn: a steady load, and then load steps.
+//! One controller's trial: a steady load, and then load steps.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -25,7 +25,7 @@ const STEP_GAP: Duration = Duration::from_millis(200);
 const STEPS_LIMIT: Duration = Duration::from_mins(2);
 
 /// Times are in seconds.
-pub struct Turn {
+pub struct Trial {
     /// Between two evaluations of one scaler, on average.
     pub interval: f64,
     /// This and the next two are for one evaluation.
@@ -39,8 +39,8 @@ pub struct Turn {
     pub reactions: Vec<f64>,
 }
 
-impl Turn {
-    /// `extra` is added to each scaler's spec. Turns with one `seed` get the same steps.
+impl Trial {
+    /// `extra` is added to each scaler's spec. Trials with one `seed` get the same steps.
     pub async fn take(
         stage: &Stage,
         side: Side,
@@ -51,7 +51,7 @@ impl Turn {
     ) -> Result<Self> {
         stage.autoscale(side, |_| extra.clone()).await?;
         let contender = Contender::start(stage, side).await?;
-        let mut turn = Self::steady(stage, side, &contender, window).await?;
+        let mut trial = Self::steady(stage, side, &contender, window).await?;
         side.is_at_work(stage).await?;
         let pods = stage.cluster.pods.list(None).len();
         ensure!(pods == stage.scalers() * PODS_EACH, "a steady load was scaled, to {pods} pods in all");
@@ -59,11 +59,11 @@ impl Turn {
         let mut random = StdRng::seed_from_u64(seed);
         let chosen = rand::seq::index::sample(&mut random, stage.scalers(), steps);
         let stepped: Vec<App> = chosen.iter().map(|index| stage.app(index)).collect();
-        turn.reactions =
+        trial.reactions =
             timeout(STEPS_LIMIT, reactions(stage, &stepped, random)).await.context("a step went unanswered")??;
         drop(contender);
         stage.clear(side, &stepped).await?;
-        Ok(turn)
+        Ok(trial)
     }
 
     async fn steady(stage: &Stage, side: Side, contender: &Contender, window: Duration) -> Result<Self> {
