@@ -30,8 +30,8 @@ pub async fn serve(context: Arc<Context>, listener: TcpListener) -> Error {
 }
 
 async fn ready(State(context): State<Arc<Context>>) -> impl IntoResponse {
-    let unregistered =
-        || context.settings.webhook_url.as_ref().filter(|_| context.api.leads()).and(context.registration.problem());
+    let must_register = context.settings.webhook_url.is_some() && context.api.leads();
+    let unregistered = || context.registration.problem().filter(|_| must_register);
     match context.watches.outage().or_else(|| context.election.problem()).or_else(unregistered) {
         Some(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
         None => {

@@ -62,6 +62,7 @@ impl TargetFinder {
             None => (target.clone(), Box::pin(locate(&context.api, namespace, target)).await?),
         };
         let path = known.1.clone();
+
         let missing = || Reason::TargetNotFound.note(format!("{target} does not exist; check spec.scaleTargetRef"));
         let kind = WorkloadKind::of(target);
         let (uid, replicas, own, selector) = match kind {
@@ -82,40 +83,39 @@ impl TargetFinder {
         let mut sets: Vec<_> = context.cache.workloads.sets.lock().under(namespace, uid).cloned().collect();
         context.cache.unreadable.check(namespace, sets.iter().map(|set| set.uid).chain([uid]))?;
         let table = &context.cache.pods.state.lock().table;
-        let owners = sets.iter().map(|set| set.uid).chain([uid]);
+
         // The selector of a blue-green rollout leaves out the preview, whose pods get no traffic.
         let counts = |pod: &&Arc<Pod>| selector.as_ref().is_none_or(|selector| selector.matches(&pod.labels));
-        // One that finds no room still has to spill.
-        let is_stuck = |pod: &&Arc<Pod>| !counts(pod) && pod.node.is_none() && pod.unschedulable_since.is_some();
         let owned = |owner: Uid| table.under(namespace, owner).filter(counts);
-        let rolling = sets.iter().filter(|set| owned(set.uid).any(|pod| pod.is_live())).count() > 1;
+        let owners = sets.iter().map(|set| set.uid).chain([uid]);
         let mut pods: Vec<_> = owners.flat_map(owned).cloned().collect();
+
+        // A pod of the preview that finds no room still has to spill.
+        let is_stuck = |pod: &&Arc<Pod>| !counts(pod) && pod.node.is_none() && pod.unschedulable_since.is_some();
         pods.extend(sets.iter().flat_map(|set| table.under(namespace, set.uid)).filter(is_stuck).cloned());
+
+        let rolling = sets.iter().filter(|set| owned(set.uid).any(|pod| pod.is_live())).count() > 1;
         let serving = sets.iter().map(|set| set.uid).filter(|set| owned(*set).next().is_some()).collect();
+
+        // A custom kind may make its pods through objects that are not watched. Then only their labels tell.
         let owns_pods = kind.is_some() || !sets.is_empty() || !pods.is_empty();
         if let Some(selector) = selector.filter(|_| !owns_pods) {
             pods = table.within(namespace).filter(|pod| selector.matches(&pod.labels)).cloned().collect();
         }
-        sets.extend(own.clone().filter(|_| kind == Some(WorkloadKind::ReplicaSet)));
+
+        if kind == Some(WorkloadKind::ReplicaSet) {
+            sets.extend(own.clone());
+        }
         let order = match (kind, &own) {
             (Some(WorkloadKind::StatefulSet), Some(own)) => RemovalOrder::ByOrdinal { start: own.first_ordinal },
             (None, _) if sets.is_empty() => RemovalOrder::Unknown,
             _ => RemovalOrder::ByCost,
         };
-        let newest = sets.iter().max_by_key(|set| (set.replicas > 0, set.created));
-        let source = own.as_ref().filter(|_| kind == Some(WorkloadKind::Deployment)).or(newest);
-        Ok(ScaleTarget {
-            uid,
-            path,
-            replicas,
-            pods,
-            owns_pods,
-            order,
-            rolling,
-            serving,
-            template: source.map(|source| source.template.clone()),
-            sets,
-        })
+        let deployment = own.as_ref().filter(|_| kind == Some(WorkloadKind::Deployment));
+        let newest_set = sets.iter().max_by_key(|set| (set.replicas > 0, set.created));
+        let template = deployment.or(newest_set).map(|source| source.template.clone());
+
+        Ok(ScaleTarget { uid, path, replicas, pods, owns_pods, order, rolling, serving, template, sets })
     }
 }
 
@@ -129,6 +129,7 @@ async fn locate(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Resu
     if let Some(kind) = WorkloadKind::of(target) {
         return Ok(kind.api_kind().within(namespace).object(name));
     }
+
     let failed = |error: CallError| error.note(format!("look up the kind {kind}"));
     let api_versions = match target.group() {
         "" => vec!["v1".to_owned()],
@@ -139,6 +140,7 @@ async fn locate(api: &LeaderClient, namespace: &str, target: &ObjectRef) -> Resu
             versions.into_iter().map(|version| version.group_version).collect()
         }
     };
+
     for api_version in api_versions {
         let resources =
             api.get::<APIResourceList>(&ObjectPath::api_resources(&api_version)).await.map_err(failed)?.resources;
@@ -160,9 +162,12 @@ pub async fn last_writer(api: &LeaderClient, target: &ScaleTarget) -> Option<Str
         metadata: ObjectMeta,
     }
     let managers = api.get::<WithManagedFields>(&target.path).await.ok()?.metadata.managed_fields?;
-    let spec = |entry: &ManagedFieldsEntry| entry.fields_v1.as_ref().and_then(|all| all.0.get("f:spec").cloned());
+
+    let rank = |entry: ManagedFieldsEntry| {
+        let spec = entry.fields_v1.as_ref()?.0.get("f:spec")?;
+        let set_count = spec.get("f:replicas").is_some();
+        Some((set_count, entry.time, entry.manager?))
+    };
     let others = managers.into_iter().filter(|entry| entry.manager.as_deref() != Some(FIELD_MANAGER));
-    let ranked =
-        others.filter_map(|entry| Some((spec(&entry)?.get("f:replicas").is_some(), entry.time, entry.manager?)));
-    ranked.max().map(|(.., manager)| manager)
+    others.filter_map(rank).max().map(|(.., manager)| manager)
 }

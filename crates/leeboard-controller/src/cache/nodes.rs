@@ -61,17 +61,18 @@ impl NodeCache {
         if let Some(known) = state.topologies.get(key) {
             return known.clone();
         }
-        let classed = |CachedNode { cluster_node: ClusterNode { node, .. }, .. }: &CachedNode| match state
-            .fallbacks
-            .iter()
-            .any(|pool| pool.matches(&node.labels))
-        {
-            true => Arc::new(Node { fallback: true, ..Node::clone(node) }),
-            false => node.clone(),
-        };
-        let nodes: Vec<Arc<Node>> = state.nodes.values().map(classed).collect();
-        let zone = |node: &Arc<Node>| Some((node.name.clone(), node.labels.get(key).filter(|z| !z.is_empty())?.into()));
-        let topology = Arc::new(Topology { zones: nodes.iter().filter_map(zone).collect(), nodes });
+
+        let (mut nodes, mut zones) = (Vec::with_capacity(state.nodes.len()), HashMap::new());
+        for cached in state.nodes.values() {
+            let node = &cached.cluster_node.node;
+            if let Some(zone) = node.labels.get(key).filter(|zone| !zone.is_empty()) {
+                zones.insert(node.name.clone(), zone.into());
+            }
+            let is_fallback = state.fallbacks.iter().any(|pool| pool.matches(&node.labels));
+            nodes.push(if is_fallback { Arc::new(Node { fallback: true, ..Node::clone(node) }) } else { node.clone() });
+        }
+
+        let topology = Arc::new(Topology { nodes, zones });
         state.topologies.insert(key.to_owned(), topology.clone());
         topology
     }
@@ -125,6 +126,7 @@ impl WatchSink for NodeCache {
             cordoned: is_unreadable || spec.unschedulable,
             fallback: false,
         });
+
         let created = object.created();
         let cluster_node = ClusterNode {
             node: node.clone(),
@@ -139,8 +141,10 @@ impl WatchSink for NodeCache {
             provider_id: spec.provider_id,
             marked: object.annotation(marks::NODE_MARKS).map(Box::from),
         };
+
         let mut state = self.0.lock();
-        if state.nodes.insert(Uid::of(&object.metadata), record).is_none_or(|old| old.cluster_node.node != node) {
+        let old = state.nodes.insert(Uid::of(&object.metadata), record);
+        if old.is_none_or(|old| old.cluster_node.node != node) {
             state.topologies.clear();
         }
     }

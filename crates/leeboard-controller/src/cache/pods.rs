@@ -97,13 +97,16 @@ impl PodCache {
             let (zone, ticket) = pin.rsplit_once('/')?;
             Some(Pin { zone: self.names.share(zone), ticket: ticket.parse().ok()? })
         });
+
         let (meta, spec, status) =
             (object.metadata, object.spec.unwrap_or_default(), object.status.unwrap_or_default());
         let sidecars = spec.init_containers.into_iter().filter(|init| init.restart_policy.as_deref() == Some("Always"));
         let containers = spec.containers.into_iter().chain(sidecars).map(|one| (one.name, one.resources.amounts()));
+
         let ready = status.conditions.iter().find(|condition| condition.r#type == "Ready");
         let unschedulable =
             status.conditions.iter().find(|one| one.r#type == "PodScheduled" && one.reason == "Unschedulable");
+
         Pod {
             name: meta.name.unwrap_or_default().into(),
             version: meta.resource_version.unwrap_or_default().into(),
@@ -141,6 +144,7 @@ impl WatchSink for PodCache {
         self.unreadable.update("Pod", &object, owner);
         let namespace = object.metadata.namespace.take().unwrap_or_default();
         let pod = self.record(object);
+
         let mut state = self.state.lock();
         if let (Some(pin), Some(reservations)) = (&pod.pin, state.reservations.get_mut(&owner)) {
             reservations.redeem(pin.ticket);

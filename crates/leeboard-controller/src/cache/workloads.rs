@@ -125,6 +125,7 @@ impl WatchSink for WorkloadSink {
             first_ordinal: spec.ordinals.start,
             template: all.templates.share(PodScheduling::from(spec.template.spec)),
         });
+
         if *kind == WorkloadKind::ReplicaSet {
             all.sets.lock().put(namespace, new.owner, new.uid, new.clone());
         }

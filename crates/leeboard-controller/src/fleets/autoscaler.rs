@@ -36,18 +36,25 @@ fn annotation<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
 
 pub(super) fn read(object: &Value) -> MemberAutoscaler {
     let spec = &object["spec"];
-    let owns =
-        |entry: &&Value| ["f:minReplicas", "f:maxReplicas"].iter().any(|f| entry["fieldsV1"]["f:spec"][f].is_object());
-    let others = items(&object["metadata"]["managedFields"]).iter().filter(|entry| entry["manager"] != FIELD_MANAGER);
-    let writer = others.filter(owns).max_by_key(|entry| entry["time"].as_str()).and_then(|one| one["manager"].as_str());
     MemberAutoscaler {
         bounds: ReplicaBounds {
             min: count(&spec["minReplicas"]).unwrap_or(1),
             max: count(&spec["maxReplicas"]).unwrap_or(1),
         },
         epoch: annotation(object, marks::EPOCH).and_then(|text| text.parse::<u32>().ok()).map_or(0, u64::from),
-        writer: writer.filter(|name| is_name(name)).map(str::to_owned),
+        writer: bounds_writer(object).filter(|name| is_name(name)).map(str::to_owned),
     }
+}
+
+/// The last field manager other than the hub to have set a bound.
+fn bounds_writer(object: &Value) -> Option<&str> {
+    let owns_bound = |entry: &&Value| {
+        let fields = &entry["fieldsV1"]["f:spec"];
+        fields["f:minReplicas"].is_object() || fields["f:maxReplicas"].is_object()
+    };
+    let others = items(&object["metadata"]["managedFields"]).iter().filter(|entry| entry["manager"] != FIELD_MANAGER);
+    let latest = others.filter(owns_bound).max_by_key(|entry| entry["time"].as_str())?;
+    latest["manager"].as_str()
 }
 
 pub(super) fn without_bounds(object: &Value) -> Map<String, Value> {
@@ -122,6 +129,7 @@ impl Membership {
         let mut annotations = json!({marks::FLEET: self.mark(), marks::EPOCH: epoch.to_string()});
         let mut spec = Value::Object(template.as_ref().map(|template| template.spec.clone()).unwrap_or_default());
         (spec["minReplicas"], spec["maxReplicas"]) = (bounds.min.into(), bounds.max.into());
+
         let Some(seen) = seen else {
             let (group, version, kind) = kind.gvk();
             annotations[marks::CREATED] = "true".into();
@@ -130,11 +138,13 @@ impl Membership {
                 json!({"apiVersion": format!("{group}/{version}"), "kind": kind, "metadata": metadata, "spec": spec});
             return collection.create(&object);
         };
+
         let version = &seen["metadata"]["resourceVersion"];
         if template.is_none() {
             let patch = json!({"metadata": {"resourceVersion": version, "annotations": annotations}, "spec": spec});
             return collection.object(name).merge_patch(&patch);
         }
+
         // A merge would keep the fields that the template has dropped.
         let add = |path: &str, value: &Value| json!({"op": "add", "path": path, "value": value});
         let mark = |name: &str| add(&format!("/metadata/annotations/{}", name.replace('/', "~1")), &annotations[name]);

@@ -110,9 +110,11 @@ impl MemberLink {
     /// Asks for a new reading, waits a moment for it, and returns the latest.
     pub async fn look(&mut self) -> Result<MemberView, Note> {
         let answers = |reading: &TimedView, asked: Instant| reading.as_ref().is_some_and(|(began, _)| *began >= asked);
+        // A read that is still under way is not waited for twice.
         let unanswered = self.asked.filter(|asked| !answers(&self.reading.borrow(), *asked));
         let asked = *self.asked.insert(unanswered.unwrap_or_else(Instant::now));
         self.shared.read.notify_one();
+
         let patience = if self.reading.borrow().is_some() { PATIENCE } else { FIRST_PATIENCE };
         drop(timeout_at(asked + patience, self.reading.wait_for(|reading| answers(reading, asked))).await);
 
@@ -122,6 +124,8 @@ impl MemberLink {
             Some((began, Ok(view))) if began.elapsed() < max_age => Ok(view.clone()),
             _ => Err(failure(None, "read it")),
         }?;
+
+        // A member that refuses writes is of no use, however well it reads.
         let mut writes = self.shared.writes.lock();
         match &mut writes.failed {
             Some((pending, why)) => {
@@ -184,6 +188,7 @@ impl LinkState {
             let autoscalers = autoscalers?;
             let object = autoscalers.get(&members.name).await?;
             let target = self.membership.target(object.as_deref())?;
+
             // In this order, so that the count is no older than the bounds that it comes with.
             let replicas = replicas(&autoscalers.connection.api, namespace, &target).await?;
             let just_written = self.writes.lock().sent_at.is_some_and(|at| at.elapsed() < CATCHING_UP);
@@ -197,6 +202,7 @@ impl LinkState {
                     reported::pod_scaler(scaler).wanted(just_written, Timestamp::now())
                 }
             };
+
             let seen = MemberState {
                 autoscaler: object.as_deref().map(autoscaler::read),
                 replicas: replicas.unwrap_or(0),
@@ -231,22 +237,22 @@ impl LinkState {
         if autoscalers.get(name).await.ok().as_ref() != Some(object) {
             return;
         }
+
         self.writes.lock().sent_at = Some(Instant::now());
         match pending.api().write(self.request(&pending)).await {
             Ok(reply) => {
                 let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
                 self.writes.lock().stored = Some(autoscaler::without_bounds(&reply));
-                if object
-                    .as_ref()
-                    .is_some_and(|old| old["metadata"]["resourceVersion"] == reply["metadata"]["resourceVersion"])
-                {
+                // A write that changed nothing brings no event to wait for.
+                let version = &reply["metadata"]["resourceVersion"];
+                if object.as_ref().is_some_and(|old| old["metadata"]["resourceVersion"] == *version) {
                     return;
                 }
             }
             Err(error) if error.is_conflict() || (error.is_not_found() && object.is_some()) => {}
             Err(error) => {
-                let doing =
-                    format!("{} {}", if object.is_some() { "patch" } else { "create" }, self.membership.title());
+                let verb = if object.is_some() { "patch" } else { "create" };
+                let doing = format!("{verb} {}", self.membership.title());
                 self.writes.lock().failed = Some((pending, call_failure(&error, &doing)));
                 return;
             }

@@ -88,6 +88,7 @@ impl FleetScalerWorker {
                 None => return Ok(false),
             },
         };
+
         let last = stored.status.decision.clone().unwrap_or_default();
         let fleet = match &stored.fleet {
             Ok(fleet) => fleet,
@@ -102,15 +103,18 @@ impl FleetScalerWorker {
                 return Ok(false);
             }
         };
-        self.membership(fleet);
+
+        self.update_links(fleet);
         let is_active = fleet.policy.mode == Mode::Active;
         if !is_active {
             self.links.iter().for_each(MemberLink::drop_pending);
         }
+
         let views = join_all(self.links.iter_mut().map(MemberLink::look)).await;
         let member_readings: Vec<_> = views.iter().map(member_reading).collect();
         let plan = decide(&fleet.policy, &member_readings, &last, Timestamp::now());
         self.store(&mut stored, plan.decision).await?;
+
         // A poll with no news stores nothing, and so would not notice that the FleetScaler was paused or deleted.
         if is_active && version.has_changed().is_ok_and(|changed| !changed) {
             for (index, (link, view)) in self.links.iter().zip(views).enumerate() {
@@ -146,7 +150,7 @@ impl FleetScalerWorker {
     }
 
     /// Gives each member a link, and keeps those that have not changed.
-    fn membership(&mut self, fleet: &Fleet) {
+    fn update_links(&mut self, fleet: &Fleet) {
         let mut old = std::mem::take(&mut self.links);
         let peers: Vec<String> = fleet.policy.members.iter().map(|member| member.name.clone()).collect();
         for (member, kubeconfig) in peers.iter().zip(&fleet.kubeconfigs) {

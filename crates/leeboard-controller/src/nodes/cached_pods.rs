@@ -49,9 +49,9 @@ impl RequestsByNode {
         each(context, |_, pod| {
             let Some(node) = pod.node.as_ref().filter(|_| pod.is_live()) else { return };
             for (sum, resource) in by_node.entry(node.clone()).or_default().iter_mut().zip(GAUGED) {
-                let of_containers =
-                    || pod.requests.containers.iter().filter_map(|(_, own)| amount(own, resource)).sum();
-                *sum = [*sum, amount(&pod.requests.pod, resource).unwrap_or_else(of_containers)].into_iter().sum();
+                let of_containers = pod.requests.containers.iter().filter_map(|(_, own)| amount(own, resource));
+                let request = amount(&pod.requests.pod, resource).unwrap_or_else(|| of_containers.sum());
+                *sum = [*sum, request].into_iter().sum();
             }
         });
         Self(by_node)

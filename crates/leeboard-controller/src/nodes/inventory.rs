@@ -35,11 +35,15 @@ impl PodInventory {
                 Some(_) => return,
                 None => {}
             }
+
             let own =
                 items(&spec["volumes"]).filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
             claims.extend(own.map(|claim| (inventory.node_pods.len(), claim.to_owned())));
+
             let apart = &spec["affinity"]["podAntiAffinity"][REQUIRED];
-            inventory.anti_affinity.extend(apart.is_array().then(|| (node_pod.uid.clone(), apart.clone())));
+            if apart.is_array() {
+                inventory.anti_affinity.insert(node_pod.uid.clone(), apart.clone());
+            }
             inventory.node_pods.push(node_pod);
         };
         let not_ended = ListParams::default().fields("status.phase!=Succeeded,status.phase!=Failed");
@@ -56,6 +60,7 @@ impl PodInventory {
             inventory.budgets.extend(selector.map(|selector| DisruptionBudget { namespace, name, selector, allowed }));
         };
         context.api.list(&Kind::DISRUPTION_BUDGET.all(), ListParams::default(), add).await?;
+
         inventory.placeholders = placeholders::read(context, owner, &placeholder_pods).await?;
         inventory.placeholder_pods = placeholder_pods;
         Ok(inventory)

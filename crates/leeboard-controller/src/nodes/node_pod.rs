@@ -44,13 +44,16 @@ pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
         (items(&spec["resourceClaims"]).next().is_some(), "a resource claim"),
         (spec["schedulerName"].as_str().is_some_and(|name| name != "default-scheduler"), "a scheduler of its own"),
     ];
+
     let PodScheduling { mut constraints, hard_spreads, .. } = template.unwrap_or_default();
     let role = role(pod);
     let pin = pod.annotation(marks::PIN).and_then(|pin| unpin(&mut constraints, pin.rsplit_once('/')?.0));
     if matches!(role, PodRole::Daemon(_)) {
+        // A DaemonSet ties each pod to its node by name, which says nothing of where else it would run.
         constraints.terms.iter_mut().for_each(|term| term.match_fields.clear());
         constraints.terms.retain(|term| !term.is_empty());
     }
+
     let condition = |kind: &str| items(&status["conditions"]).find(|condition| condition["type"] == kind);
     let unschedulable = condition("PodScheduled").filter(|condition| condition["reason"] == "Unschedulable");
     let ports = items(&spec["containers"]).flat_map(|container| items(&container["ports"]));
@@ -125,11 +128,13 @@ fn requests(spec: &Value) -> Option<Amounts> {
         }
         Some(sums)
     };
+
     let (mut sidecars, mut peaks) = (ResourceSums::new(), Vec::new());
     for init in items(&spec["initContainers"]) {
         let running = plus(sidecars.clone(), &init["resources"]["requests"])?;
         if init["restartPolicy"] == "Always" { sidecars = running } else { peaks.push(running) }
     }
+
     let mut most = sidecars;
     for container in items(&spec["containers"]) {
         most = plus(most, &container["resources"]["requests"])?;
@@ -138,6 +143,7 @@ fn requests(spec: &Value) -> Option<Amounts> {
         let own = most.entry(name).or_default();
         *own = amount.max(*own);
     }
+
     most.extend(read(&spec["resources"]["requests"])?);
     Some(plus(most, &spec["overhead"])?.into_iter().chain([("pods".into(), Quantity::ONE)]).collect())
 }

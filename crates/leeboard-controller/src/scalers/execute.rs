@@ -128,6 +128,7 @@ impl PlanExecutor<'_> {
             if (Uid::of(&scale.metadata), replicas_of(&scale)) != (self.target.uid, self.target.replicas) {
                 return Err(RoundFailure::Outdated);
             }
+
             let mut scale = json!(scale);
             scale["spec"] = json!({"replicas": to});
             match api.write(path.replace(&scale)).await {
@@ -139,6 +140,7 @@ impl PlanExecutor<'_> {
                 written => break written.map(drop).map_err(failed)?,
             }
         }
+
         if let Some(kind) = WorkloadKind::of(self.reference) {
             // The next round would take the old count for a reset.
             let find = || self.context.cache.workloads.find(kind, self.namespace, &self.reference.name);

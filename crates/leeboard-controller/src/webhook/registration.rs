@@ -76,6 +76,7 @@ async fn register(
     let mut client_config =
         route::client_config(context, url, &identity.path).await.map_err(|error| error.to_string())?;
     client_config["caBundle"] = json!(ByteString(identity.bundle_with(serving).into_bytes()));
+
     let path = Kind::MUTATING_WEBHOOK_CONFIGURATION.all().object(&name);
     let mut configuration = configuration::render(&name, client_config, workloads);
     configuration["metadata"]["ownerReferences"] = route::owners(context).await.map_err(|error| error.to_string())?;
@@ -85,6 +86,7 @@ async fn register(
         Err(CallError { code: Some(403 | 404), .. }) => {}
         Err(error) => return Err(error.to_string()),
     }
+
     let written = context.api.write(path.apply(&configuration)).await;
     written.map_err(|error| error.to_string().replace(&identity.path, "…"))?;
     context.registration.path.lock().clone_from(&identity.path);

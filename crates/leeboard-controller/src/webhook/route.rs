@@ -25,14 +25,17 @@ pub(super) async fn client_config(context: &Context, url: &http::Uri, path: &str
     api.list(&pods, ListParams::default().labels(marks::LEADER), add).await?;
 
     let is_new = !labelled.contains(pod);
-    for one in labelled.iter().filter(|other| *other != pod).chain(is_new.then_some(pod)) {
-        let patch = json!({"metadata": {"labels": {marks::LEADER: (one == pod).then_some("true")}}});
-        match api.write(pods.object(one).merge_patch(&patch)).await {
-            Err(error) if one == pod || !error.is_not_found() => return Err(error),
+    let label = |one: &str, value: Option<&str>| {
+        api.write(pods.object(one).merge_patch(&json!({"metadata": {"labels": {marks::LEADER: value}}})))
+    };
+    for former_leader in labelled.iter().filter(|other| *other != pod) {
+        match label(former_leader, None).await {
+            Err(error) if !error.is_not_found() => return Err(error),
             _ => {}
         }
     }
     if is_new {
+        label(pod, Some("true")).await?;
         tokio::time::sleep(ENDPOINTS_FOLLOW).await;
     }
     Ok(json!({"service": {"namespace": namespace, "name": name, "path": format!("/{path}")}}))
