@@ -9,6 +9,8 @@ mod error;
 mod fleets;
 mod handle;
 mod kube_api;
+#[cfg(test)]
+mod layering;
 mod leader;
 mod limiter;
 mod listener;
