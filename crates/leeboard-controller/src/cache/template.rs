@@ -57,12 +57,12 @@ struct SpreadConstraint {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct PodVolume {
-    persistent_volume_claim: Option<ClaimReference>,
+    persistent_volume_claim: Option<ClaimVolumeSource>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct ClaimReference {
+struct ClaimVolumeSource {
     claim_name: String,
 }
 
