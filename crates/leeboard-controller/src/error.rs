@@ -5,7 +5,7 @@ use tokio::task::JoinSet;
 pub const INSTALL_CRDS: &str = "install the CRDs: leeboard crds | kubectl apply --server-side -f -";
 
 /// Background tasks. None is meant to end, so the first that does ends the process.
-pub type Tasks = JoinSet<Error>;
+pub type BackgroundTasks = JoinSet<Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -43,7 +43,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::context::Context;
-use crate::error::Tasks;
+use crate::error::BackgroundTasks;
 use crate::listener::listen;
 use crate::nodes::NodeScalers;
 
@@ -56,7 +56,7 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
     let context = Arc::new(Context::new(client, settings));
     let node_scalers = NodeScalers::new(context.clone());
 
-    let mut tasks = Tasks::new();
+    let mut tasks = BackgroundTasks::new();
     let outcome = tokio::select! {
             outcome = serve(&context, &node_scalers, &mut tasks) => outcome,
             () = stop => Ok(()),
@@ -73,7 +73,11 @@ pub async fn run(mut config: kube::Config, settings: Settings, stop: impl Future
     outcome
 }
 
-async fn serve(context: &Arc<Context>, node_scalers: &Arc<NodeScalers>, tasks: &mut Tasks) -> Result<(), Error> {
+async fn serve(
+    context: &Arc<Context>,
+    node_scalers: &Arc<NodeScalers>,
+    tasks: &mut BackgroundTasks,
+) -> Result<(), Error> {
     let controllers = context.settings.controllers;
     crds::require_some(&context.api, controllers).await?;
     tasks.spawn(probes::serve(context.clone(), listen("--http-listen", context.settings.http_listen)?));
@@ -99,7 +103,7 @@ async fn serve(context: &Arc<Context>, node_scalers: &Arc<NodeScalers>, tasks: &
 }
 
 /// Starts all that only the leader does.
-fn lead(context: &Arc<Context>, node_scalers: &Arc<NodeScalers>, tasks: &mut Tasks) {
+fn lead(context: &Arc<Context>, node_scalers: &Arc<NodeScalers>, tasks: &mut BackgroundTasks) {
     if context.settings.controllers.fleets {
         fleets::start(context, tasks);
     }
@@ -113,7 +117,7 @@ fn lead(context: &Arc<Context>, node_scalers: &Arc<NodeScalers>, tasks: &mut Tas
     }
 }
 
-async fn first_end(tasks: &mut Tasks) -> Result<(), Error> {
+async fn first_end(tasks: &mut BackgroundTasks) -> Result<(), Error> {
     match tasks.join_next().await {
         Some(Ok(error)) => Err(error),
         Some(Err(panic)) => Err(Error::during("keep a background task running")(panic)),

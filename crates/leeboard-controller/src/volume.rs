@@ -1,15 +1,15 @@
 //! Reads which nodes can mount a PersistentVolume.
 
-use leeboard_core::labels::{Operator, Requirement};
-use leeboard_core::placement::Term;
+use leeboard_core::labels::{SelectorOperator, SelectorRequirement};
+use leeboard_core::placement::NodeSelectorTerm;
 use serde::Deserialize;
 
-use crate::kube_api::{PartialObject, Unread};
+use crate::kube_api::{IgnoredField, PartialObject};
 
 /// Volumes from before CSI say where they are with these labels, and not with a node affinity.
 const TOPOLOGY_LABELS: [&str; 2] = ["topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"];
 
-pub type PersistentVolume = PartialObject<PersistentVolumeSpec, Unread>;
+pub type PersistentVolume = PartialObject<PersistentVolumeSpec, IgnoredField>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -28,13 +28,13 @@ struct ClaimRef {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct VolumeNodeAffinity {
-    required: NodeSelector,
+    required: VolumeNodeSelector,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct NodeSelector {
-    node_selector_terms: Vec<Term>,
+struct VolumeNodeSelector {
+    node_selector_terms: Vec<NodeSelectorTerm>,
 }
 
 impl PersistentVolume {
@@ -45,18 +45,22 @@ impl PersistentVolume {
     }
 
     /// A node must match one of these, if there are any. `None` if the volume cannot be read.
-    pub fn node_affinity(&self) -> Option<Vec<Term>> {
+    pub fn node_affinity(&self) -> Option<Vec<NodeSelectorTerm>> {
         let terms = &self.spec.as_ref()?.node_affinity.required.node_selector_terms;
         let by_label = |(key, value): (&String, &String)| {
             let name = TOPOLOGY_LABELS.iter().find_map(|prefix| key.strip_prefix(prefix))?;
             // A regional disk lists its zones with two underscores between them.
             let values = value.split("__").map(str::to_owned).collect();
-            Some(Requirement { key: format!("{}{name}", TOPOLOGY_LABELS[0]), operator: Operator::In, values })
+            Some(SelectorRequirement {
+                key: format!("{}{name}", TOPOLOGY_LABELS[0]),
+                operator: SelectorOperator::In,
+                values,
+            })
         };
         let match_expressions: Vec<_> = self.metadata.labels.iter().flatten().filter_map(by_label).collect();
         if !terms.is_empty() || match_expressions.is_empty() {
             return Some(terms.clone());
         }
-        Some(vec![Term { match_expressions, ..Term::default() }])
+        Some(vec![NodeSelectorTerm { match_expressions, ..NodeSelectorTerm::default() }])
     }
 }

@@ -29,7 +29,7 @@ impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Labels {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Operator {
+pub enum SelectorOperator {
     In,
     NotIn,
     Exists,
@@ -42,16 +42,16 @@ pub enum Operator {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Requirement {
+pub struct SelectorRequirement {
     pub key: String,
-    pub operator: Operator,
+    pub operator: SelectorOperator,
     #[serde(default)]
     pub values: Vec<String>,
 }
 
-impl Requirement {
+impl SelectorRequirement {
     pub fn equal(key: impl Into<String>, value: impl Into<String>) -> Self {
-        Self { key: key.into(), operator: Operator::In, values: vec![value.into()] }
+        Self { key: key.into(), operator: SelectorOperator::In, values: vec![value.into()] }
     }
 
     /// Whether the key may have this value, where `None` is an absent key.
@@ -59,13 +59,13 @@ impl Requirement {
         let listed = value.is_some_and(|value| self.values.iter().any(|own| own == value));
         let numbers = || Some((value?.parse::<i64>().ok()?, self.values.first()?.parse::<i64>().ok()?));
         match self.operator {
-            Operator::In => listed,
-            Operator::NotIn => !listed,
-            Operator::Exists => value.is_some(),
-            Operator::DoesNotExist => value.is_none(),
-            Operator::Gt => numbers().is_some_and(|(value, bound)| value > bound),
-            Operator::Lt => numbers().is_some_and(|(value, bound)| value < bound),
-            Operator::Unknown => false,
+            SelectorOperator::In => listed,
+            SelectorOperator::NotIn => !listed,
+            SelectorOperator::Exists => value.is_some(),
+            SelectorOperator::DoesNotExist => value.is_none(),
+            SelectorOperator::Gt => numbers().is_some_and(|(value, bound)| value > bound),
+            SelectorOperator::Lt => numbers().is_some_and(|(value, bound)| value < bound),
+            SelectorOperator::Unknown => false,
         }
     }
 
@@ -77,30 +77,32 @@ impl Requirement {
         if let Some((head, values)) = text.split_once('(') {
             let values = values.strip_suffix(')')?;
             return match head.trim_end().rsplit_once(' ')? {
-                (key, "in") => Some(of(key, Operator::In, values)),
-                (key, "notin") => Some(of(key, Operator::NotIn, values)),
+                (key, "in") => Some(of(key, SelectorOperator::In, values)),
+                (key, "notin") => Some(of(key, SelectorOperator::NotIn, values)),
                 _ => None,
             };
         }
         let signs = [
-            ("!=", Operator::NotIn),
-            ("==", Operator::In),
-            ("=", Operator::In),
-            (">", Operator::Gt),
-            ("<", Operator::Lt),
+            ("!=", SelectorOperator::NotIn),
+            ("==", SelectorOperator::In),
+            ("=", SelectorOperator::In),
+            (">", SelectorOperator::Gt),
+            ("<", SelectorOperator::Lt),
         ];
         let compared = signs.into_iter().find_map(|(sign, operator)| Some((text.split_once(sign)?, operator)));
         Some(match (compared, text.strip_prefix('!')) {
             (Some(((key, value), operator)), _) => of(key, operator, value),
-            (None, Some(key)) => Self { key: key.trim().into(), operator: Operator::DoesNotExist, values: Vec::new() },
-            (None, None) => Self { key: text.into(), operator: Operator::Exists, values: Vec::new() },
+            (None, Some(key)) => {
+                Self { key: key.trim().into(), operator: SelectorOperator::DoesNotExist, values: Vec::new() }
+            }
+            (None, None) => Self { key: text.into(), operator: SelectorOperator::Exists, values: Vec::new() },
         })
     }
 }
 
 /// Requirements that must all hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Selector(pub Vec<Requirement>);
+pub struct Selector(pub Vec<SelectorRequirement>);
 
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
@@ -114,23 +116,23 @@ impl Selector {
             in_set = (in_set || c == '(') && c != ')';
             c == ',' && !in_set
         });
-        let parsed = parts.map(|part| Requirement::parse(part.trim()).filter(|parsed| !parsed.key.is_empty()));
+        let parsed = parts.map(|part| SelectorRequirement::parse(part.trim()).filter(|parsed| !parsed.key.is_empty()));
         parsed.collect::<Option<_>>().map(Self)
     }
 }
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, Requirement { key, operator, values }) in self.0.iter().enumerate() {
+        for (index, SelectorRequirement { key, operator, values }) in self.0.iter().enumerate() {
             let (comma, list) = (if index == 0 { "" } else { "," }, values.join(","));
             match operator {
-                Operator::In if values.len() == 1 => write!(f, "{comma}{key}={list}"),
-                Operator::In | Operator::Unknown => write!(f, "{comma}{key} in ({list})"),
-                Operator::NotIn => write!(f, "{comma}{key} notin ({list})"),
-                Operator::Exists => write!(f, "{comma}{key}"),
-                Operator::DoesNotExist => write!(f, "{comma}!{key}"),
-                Operator::Gt => write!(f, "{comma}{key}>{list}"),
-                Operator::Lt => write!(f, "{comma}{key}<{list}"),
+                SelectorOperator::In if values.len() == 1 => write!(f, "{comma}{key}={list}"),
+                SelectorOperator::In | SelectorOperator::Unknown => write!(f, "{comma}{key} in ({list})"),
+                SelectorOperator::NotIn => write!(f, "{comma}{key} notin ({list})"),
+                SelectorOperator::Exists => write!(f, "{comma}{key}"),
+                SelectorOperator::DoesNotExist => write!(f, "{comma}!{key}"),
+                SelectorOperator::Gt => write!(f, "{comma}{key}>{list}"),
+                SelectorOperator::Lt => write!(f, "{comma}{key}<{list}"),
             }?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::labels::{Labels, Requirement, Selector};
+use crate::labels::{Labels, Selector, SelectorRequirement};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -52,12 +52,12 @@ impl Toleration {
 /// One alternative of a required node affinity.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Term {
-    pub match_expressions: Vec<Requirement>,
-    pub match_fields: Vec<Requirement>,
+pub struct NodeSelectorTerm {
+    pub match_expressions: Vec<SelectorRequirement>,
+    pub match_fields: Vec<SelectorRequirement>,
 }
 
-impl Term {
+impl NodeSelectorTerm {
     /// Kubernetes matches an empty term to no node.
     pub fn is_empty(&self) -> bool {
         self.match_expressions.is_empty() && self.match_fields.is_empty()
@@ -72,14 +72,14 @@ impl Term {
 
 /// What a pod, or a pod template, asks of its node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Constraints {
+pub struct NodeConstraints {
     pub node_selector: Selector,
     /// One of these must match, if there are any.
-    pub terms: Vec<Term>,
+    pub terms: Vec<NodeSelectorTerm>,
     pub tolerations: Vec<Toleration>,
 }
 
-impl Constraints {
+impl NodeConstraints {
     /// Whether the pod could run on the node when that is Ready and not cordoned.
     pub fn admit(&self, node: &Node) -> bool {
         let repels = |taint: &Taint| {
@@ -94,7 +94,8 @@ impl Constraints {
 
     /// Whether some future node with this label could be admitted.
     pub fn allow_label(&self, key: &str, value: &str) -> bool {
-        let allow = |all: &[Requirement]| all.iter().all(|wanted| wanted.key != key || wanted.allows(Some(value)));
+        let allow =
+            |all: &[SelectorRequirement]| all.iter().all(|wanted| wanted.key != key || wanted.allows(Some(value)));
         allow(&self.node_selector.0)
             && (self.terms.is_empty() || self.terms.iter().any(|term| allow(&term.match_expressions)))
     }

@@ -76,18 +76,18 @@ impl Pod {
 }
 
 /// Amounts by resource name.
-pub type Amounts = Vec<(Box<str>, Quantity)>;
+pub type ResourceAmounts = Vec<(Box<str>, Quantity)>;
 
-pub fn amount(amounts: &Amounts, resource: &str) -> Option<Quantity> {
+pub fn amount(amounts: &ResourceAmounts, resource: &str) -> Option<Quantity> {
     amounts.iter().find(|(name, _)| **name == *resource).map(|(_, amount)| *amount)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Requests {
     /// Pod-level requests.
-    pub pod: Amounts,
+    pub pod: ResourceAmounts,
     /// Regular containers and sidecars, by name.
-    pub containers: Vec<(Box<str>, Amounts)>,
+    pub containers: Vec<(Box<str>, ResourceAmounts)>,
 }
 
 impl Requests {
@@ -97,7 +97,7 @@ impl Requests {
 
     /// The request of one container or of the whole pod. The error says what is missing.
     pub fn of(&self, resource: &str, container: Option<&str>) -> Result<Quantity, String> {
-        let of_one = |(name, amounts): &(Box<str>, Amounts)| {
+        let of_one = |(name, amounts): &(Box<str>, ResourceAmounts)| {
             amount(amounts, resource).ok_or_else(|| format!("container {name} has no {resource} request"))
         };
         match container {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use leeboard_core::labels::{Operator, Requirement, Selector};
+use leeboard_core::labels::{Selector, SelectorOperator, SelectorRequirement};
 use leeboard_core::replicas::Sample;
 use leeboard_core::{Note, Quantity, Reason};
 use leeboard_net::scan;
@@ -223,21 +223,21 @@ pub(crate) fn segment(field: &str, name: &str) -> Result<String, Note> {
 pub(crate) fn selector(spec: Option<&LabelSelector>, zone: Option<&str>) -> Result<Selector, Note> {
     let invalid = |why: String| Reason::SourceFailed.note(format!("metric.selector: {why}"));
     let labels = spec.iter().flat_map(|spec| spec.match_labels.iter().flatten());
-    let mut all: Vec<_> = labels.map(|(key, value)| Requirement::equal(key, in_zone(value, zone))).collect();
+    let mut all: Vec<_> = labels.map(|(key, value)| SelectorRequirement::equal(key, in_zone(value, zone))).collect();
     for term in spec.iter().flat_map(|spec| spec.match_expressions.iter().flatten()) {
         let mut values: Vec<_> = term.values.iter().flatten().map(|value| in_zone(value, zone)).collect();
         values.sort();
         let operator = match (term.operator.as_str(), values.is_empty()) {
-            ("In", false) => Operator::In,
-            ("NotIn", false) => Operator::NotIn,
-            ("Exists", true) => Operator::Exists,
-            ("DoesNotExist", true) => Operator::DoesNotExist,
+            ("In", false) => SelectorOperator::In,
+            ("NotIn", false) => SelectorOperator::NotIn,
+            ("Exists", true) => SelectorOperator::Exists,
+            ("DoesNotExist", true) => SelectorOperator::DoesNotExist,
             _ => return Err(invalid("use In or NotIn with values, or Exists or DoesNotExist with none".into())),
         };
-        all.push(Requirement { key: term.key.clone(), operator, values });
+        all.push(SelectorRequirement { key: term.key.clone(), operator, values });
     }
     let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    for Requirement { key, values, .. } in &all {
+    for SelectorRequirement { key, values, .. } in &all {
         if !key.splitn(2, '/').all(|part| !part.is_empty() && is_plain(part)) || !values.iter().all(|v| is_plain(v)) {
             return Err(invalid(format!("use only letters, digits and -_. in the label {key:?} and its values")));
         }

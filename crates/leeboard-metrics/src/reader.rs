@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use leeboard_core::Note;
 use leeboard_core::guard::UrlGuard;
-use leeboard_core::replicas::{Decision, Reading, Sample};
+use leeboard_core::replicas::{Reading, ReplicaDecision, Sample};
 use leeboard_net::Net;
 use leeboard_net::budget::Account;
 use leeboard_net::http::HttpClient;
@@ -40,7 +40,7 @@ impl Reader {
 
     /// Ends within the source's deadline, plus any wait of a large reply for memory.
     /// A webhook is asked only with `so_far`, the decision from the other metrics.
-    pub async fn read(&self, source: &MetricSource, scope: &Scope<'_>, so_far: Option<&Decision>) -> Reading {
+    pub async fn read(&self, source: &MetricSource, scope: &Scope<'_>, so_far: Option<&ReplicaDecision>) -> Reading {
         let max_age = source.interval.unwrap_or_default().unsigned_abs().max(scope.max_age);
         let context = ReadContext {
             reader: self,
@@ -73,7 +73,7 @@ pub struct ReadContext<'a> {
     /// The metric sets an `interval` of its own.
     pub(crate) has_interval: bool,
     /// The decision from the other metrics, for a source whose description asks for it.
-    pub(crate) so_far: Option<&'a Decision>,
+    pub(crate) so_far: Option<&'a ReplicaDecision>,
 }
 
 impl<'a> ReadContext<'a> {

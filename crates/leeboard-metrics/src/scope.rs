@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use leeboard_core::labels::{Requirement, Selector};
+use leeboard_core::labels::{Selector, SelectorRequirement};
 use leeboard_core::pod::Pod;
 use leeboard_core::replicas::{PodInZone, Reading, Sample};
 use leeboard_core::{Note, Reason};
@@ -63,6 +63,6 @@ impl Scope<'_> {
         let is_shared =
             |(key, value): &(&str, &str)| self.pods.iter().all(|one| one.pod.labels.get(key) == Some(value));
         let shared = self.pods.iter().take(1).flat_map(|first| first.pod.labels.iter()).filter(is_shared);
-        Selector(shared.map(|(key, value)| Requirement::equal(key, value)).collect())
+        Selector(shared.map(|(key, value)| SelectorRequirement::equal(key, value)).collect())
     }
 }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use leeboard_core::Mode;
 use leeboard_core::apportion::{ShareClaim, apportion, sum};
 use leeboard_core::pod::{Phase, Pod, Readiness, Requests};
-use leeboard_core::replicas::{Action, Memory, Metric, Plan, PodInZone, Policy, Reading, Snapshot, decide};
+use leeboard_core::replicas::{
+    Action, Metric, PodInZone, Reading, ReplicaMemory, ReplicaPlan, ReplicaPolicy, ReplicaSnapshot, decide,
+};
 use leeboard_core::scale_in::{CostWrite, DeletionCost, RankPolicy, RemovalOrder};
 use leeboard_core::zones::{TargetSplit, Zone, ZoneState};
 
@@ -24,8 +26,8 @@ pub(crate) struct SimulatedPod {
 }
 
 pub(crate) struct SimulatedLeeboard {
-    policy: Policy,
-    memory: Memory,
+    policy: ReplicaPolicy,
+    memory: ReplicaMemory,
     sources: SimulatedSources,
     /// What the webhook steers new pods toward.
     target_split: Option<TargetSplit>,
@@ -44,8 +46,8 @@ impl SimulatedLeeboard {
         let open_zone = |name: &String| Zone { name: name.clone(), state: ZoneState::Open, fallback: false };
 
         let mut leeboard = Self {
-            policy: Policy { mode: Mode::Active, pause: None, metrics, ranking, ..setup.policy.clone() },
-            memory: Memory::default(),
+            policy: ReplicaPolicy { mode: Mode::Active, pause: None, metrics, ranking, ..setup.policy.clone() },
+            memory: ReplicaMemory::default(),
             requests: Arc::new(sources.requests()),
             sources,
             target_split: None,
@@ -138,7 +140,7 @@ impl SimulatedLeeboard {
         }
     }
 
-    fn plan(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> Plan {
+    fn plan(&mut self, setup: &ReplaySetup, round: usize, measured: &[ZoneMeasurement]) -> ReplicaPlan {
         for (index, zone) in self.zones.iter_mut().enumerate() {
             zone.state = setup.zones.state(round, index);
         }
@@ -147,7 +149,7 @@ impl SimulatedLeeboard {
         let pods: Vec<PodInZone> =
             self.pods.iter().map(|one| PodInZone { pod: &one.pod, zone: Some(&self.zones[one.zone].name) }).collect();
 
-        let snapshot = Snapshot {
+        let snapshot = ReplicaSnapshot {
             replicas: pods.len() as u32,
             pods: &pods,
             rolling: false,

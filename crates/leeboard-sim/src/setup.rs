@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use leeboard_core::replicas::Policy;
+use leeboard_core::replicas::ReplicaPolicy;
 
 use crate::feed::{LoadMetric, check_feeds};
 use crate::load::SampledLoad;
@@ -11,7 +11,7 @@ use crate::{Error, MetricFeed, Scenario, Traffic, limits};
 
 /// What all autoscalers of one simulation share.
 pub(crate) struct ReplaySetup<'a> {
-    pub policy: &'a Policy,
+    pub policy: &'a ReplicaPolicy,
     pub load: SampledLoad,
     pub load_metric: LoadMetric,
     pub feeds: &'a BTreeMap<String, MetricFeed>,

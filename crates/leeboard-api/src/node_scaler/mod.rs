@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 use kube::CustomResource;
-use leeboard_core::labels::{Requirement, Selector};
+use leeboard_core::labels::{Selector, SelectorRequirement};
 use leeboard_core::nodes::{MoveBackRules, NodePolicy, NodePool, NodeScaleInRules};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -164,8 +164,8 @@ impl NodeScalerSpec {
         for (index, spec) in self.pools.iter().enumerate() {
             let selector = if buys_servers {
                 Selector(vec![
-                    Requirement::equal(marks::NODE_SCALER, &name),
-                    Requirement::equal(marks::POOL, &spec.name),
+                    SelectorRequirement::equal(marks::NODE_SCALER, &name),
+                    SelectorRequirement::equal(marks::POOL, &spec.name),
                 ])
             } else {
                 self.node_group_selector(spec).map_err(|invalid| invalid.within(format!("spec.pools[{index}]")))?
@@ -232,9 +232,9 @@ impl NodeScalerSpec {
 
         // A pool with no selector only has a priority, and none of the nodes can be told to be its.
         if labels.is_empty() {
-            return Ok(Selector(vec![Requirement::equal(marks::POOL, "")]));
+            return Ok(Selector(vec![SelectorRequirement::equal(marks::POOL, "")]));
         }
-        Ok(Selector(labels.iter().map(|(key, value)| Requirement::equal(key, value)).collect()))
+        Ok(Selector(labels.iter().map(|(key, value)| SelectorRequirement::equal(key, value)).collect()))
     }
 }
 

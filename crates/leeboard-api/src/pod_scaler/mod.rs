@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use kube::CustomResource;
-use leeboard_core::replicas::{Fallback, Pause, Policy};
+use leeboard_core::replicas::{Fallback, Pause, ReplicaPolicy};
 use leeboard_metrics::Ranker;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -95,7 +95,7 @@ fn one() -> u32 {
 #[derive(Clone, Debug)]
 pub struct Scaler {
     pub target: ObjectRef,
-    pub policy: Policy,
+    pub policy: ReplicaPolicy,
     /// Where each of the policy's metrics is read.
     pub sources: Vec<MetricSource>,
     /// Where each of the policy's ranks is read.
@@ -127,7 +127,7 @@ impl PodScalerSpec {
         let (ranking, rankers) = scale_in.map_err(|invalid| invalid.within("spec.scaleIn"))?.unwrap_or_default();
         let or_minutes = |span: Option<Span>, minutes| span.map_or(SignedDuration::from_mins(minutes), |span| span.0);
         let (mode, pause) = self.pause(annotations)?;
-        let policy = Policy {
+        let policy = ReplicaPolicy {
             name,
             mode,
             pause,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use leeboard_core::replicas::{Decision, MetricRecord, ValueKind};
+use leeboard_core::replicas::{MetricRecord, ReplicaDecision, ValueKind};
 use leeboard_core::{Quantity, stored};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ pub struct PodScalerStatus {
     /// How the last plan came about.
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "open_object")]
-    pub decision: Option<Box<Decision>>,
+    pub decision: Option<Box<ReplicaDecision>>,
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -81,7 +81,12 @@ impl PodScalerStatus {
 
 impl Lasting {
     /// The status that follows.
-    pub fn after(&self, decision: Decision, sources: &[MetricSource], generation: Option<i64>) -> PodScalerStatus {
+    pub fn after(
+        &self,
+        decision: ReplicaDecision,
+        sources: &[MetricSource],
+        generation: Option<i64>,
+    ) -> PodScalerStatus {
         let counted = !decision.metrics.is_empty();
         let count = |count: u32| counted.then_some(count.min(i32::MAX as u32));
         let zones = decision.zones.iter().map(|zone| ZoneStatus {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::table::ObjectTable;
-use crate::kube_api::{PartialObject, Uid, Unread};
+use crate::kube_api::{IgnoredField, PartialObject, Uid};
 use crate::watch::WatchSink;
 
 #[derive(Default)]
@@ -31,9 +31,9 @@ pub struct HpaSpec {
 
 impl WatchSink for HpaCache {
     type Spec = HpaSpec;
-    type Status = Unread;
+    type Status = IgnoredField;
 
-    fn put(&self, mut object: PartialObject<HpaSpec, Unread>) {
+    fn put(&self, mut object: PartialObject<HpaSpec, IgnoredField>) {
         let spec = object.spec.take().unwrap_or_default();
         let disabled = ["scaleUp", "scaleDown"].iter().all(|way| spec.behavior[way]["selectPolicy"] == "Disabled");
         let rival = RivalAutoscaler {

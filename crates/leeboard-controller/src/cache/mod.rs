@@ -16,7 +16,7 @@ pub use workloads::{Workload, WorkloadKind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::error::Tasks;
+use crate::error::BackgroundTasks;
 use crate::kube_api::Kind;
 use crate::watch::Watches;
 
@@ -38,7 +38,7 @@ impl Default for ClusterCache {
 
 impl ClusterCache {
     /// Starts the watches that fill it.
-    pub fn start(&self, watches: &Watches, tasks: &mut Tasks) {
+    pub fn start(&self, watches: &Watches, tasks: &mut BackgroundTasks) {
         watches.namespaced(Kind::POD, self.pods.clone(), tasks);
         watches.cluster_wide(Kind::NODE, self.nodes.clone(), tasks);
         watches.namespaced(Kind::HPA, self.hpas.clone(), tasks);

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use leeboard_api::marks;
 use leeboard_core::Quantity;
 use leeboard_core::labels::Labels;
-use leeboard_core::pod::{Amounts, Phase, Pin, Pod, Readiness, Requests};
+use leeboard_core::pod::{Phase, Pin, Pod, Readiness, Requests, ResourceAmounts};
 use leeboard_core::scale_in::DeletionCost;
 use leeboard_core::zones::PinReservations;
 use parking_lot::Mutex;
@@ -40,14 +40,14 @@ pub struct PodsAndReservations {
 pub struct PodSpec {
     node_name: Option<String>,
     host_network: bool,
-    containers: Vec<Container>,
-    init_containers: Vec<Container>,
+    containers: Vec<PodContainer>,
+    init_containers: Vec<PodContainer>,
     resources: ResourceRequests,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Container {
+struct PodContainer {
     name: Box<str>,
     restart_policy: Option<String>,
     resources: ResourceRequests,
@@ -60,7 +60,7 @@ struct ResourceRequests {
 }
 
 impl ResourceRequests {
-    fn amounts(self) -> Amounts {
+    fn amounts(self) -> ResourceAmounts {
         self.requests.into_iter().collect()
     }
 }

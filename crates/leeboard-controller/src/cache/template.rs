@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use leeboard_core::labels::{Requirement, Selector};
-use leeboard_core::placement::{Constraints, Term, Toleration};
+use leeboard_core::labels::{Selector, SelectorRequirement};
+use leeboard_core::placement::{NodeConstraints, NodeSelectorTerm, Toleration};
 use leeboard_core::zones::{PodScheduling, TopologySpread};
 use serde::Deserialize;
 
@@ -36,7 +36,7 @@ struct RequiredAffinity<T: Default> {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct NodeSelector {
-    node_selector_terms: Option<Vec<Term>>,
+    node_selector_terms: Option<Vec<NodeSelectorTerm>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -78,9 +78,9 @@ impl From<PodPlacementSpec> for PodScheduling {
         let claims = spec.volumes.into_iter().filter_map(|volume| volume.persistent_volume_claim);
         let pod_terms = pod_affinity.required.into_iter().chain(pod_anti_affinity.required);
         Self {
-            constraints: Constraints {
+            constraints: NodeConstraints {
                 node_selector: Selector(
-                    spec.node_selector.into_iter().map(|(k, v)| Requirement::equal(k, v)).collect(),
+                    spec.node_selector.into_iter().map(|(k, v)| SelectorRequirement::equal(k, v)).collect(),
                 ),
                 terms: node_affinity.required.node_selector_terms.unwrap_or_default(),
                 tolerations: spec.tolerations,

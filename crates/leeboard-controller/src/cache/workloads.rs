@@ -12,7 +12,7 @@ use tokio::sync::broadcast;
 use super::table::{Interner, ObjectTable};
 use super::template::PodPlacementSpec;
 use super::unreadable::UnreadableObjects;
-use crate::kube_api::{Kind, PartialObject, Uid, Unread};
+use crate::kube_api::{IgnoredField, Kind, PartialObject, Uid};
 use crate::watch::WatchSink;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,9 +109,9 @@ pub(super) struct WorkloadSink {
 
 impl WatchSink for WorkloadSink {
     type Spec = WorkloadSpec;
-    type Status = Unread;
+    type Status = IgnoredField;
 
-    fn put(&self, mut object: PartialObject<WorkloadSpec, Unread>) {
+    fn put(&self, mut object: PartialObject<WorkloadSpec, IgnoredField>) {
         let Self { all, kind, unreadable } = self;
         unreadable.update(kind.name(), &object, Uid::of(&object.metadata));
         let spec = object.spec.take().unwrap_or_default();

@@ -3,7 +3,7 @@
 use leeboard_api::fleet_scaler::{KubeconfigRef, Members, Template};
 use leeboard_api::marks;
 use leeboard_api::pod_scaler::ObjectRef;
-use leeboard_core::fleet::{AutoscalerClaim, MemberAutoscaler, MemberPlace, OtherOwner, ReplicaBounds};
+use leeboard_core::fleet::{FleetOwnerMark, MemberAutoscaler, MemberIdentity, OtherOwner, ReplicaBounds};
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -12,7 +12,7 @@ use crate::kube_api::{Collection, FIELD_MANAGER, WriteRequest, is_name};
 
 /// One member's place in one fleet.
 #[derive(Clone, PartialEq)]
-pub(super) struct Membership {
+pub(super) struct MemberAutoscalerSpec {
     pub namespace: String,
     pub fleet: String,
     pub member: String,
@@ -63,7 +63,7 @@ pub(super) fn without_bounds(object: &Value) -> Map<String, Value> {
     spec
 }
 
-impl Membership {
+impl MemberAutoscalerSpec {
     pub fn title(&self) -> String {
         format!("{:?}/{}", self.autoscaler.kind, self.autoscaler.name)
     }
@@ -105,10 +105,10 @@ impl Membership {
     fn other_owner<'a>(&self, object: &'a Value) -> Option<OtherOwner<'a>> {
         let claim = annotation(object, marks::FLEET).map(|mark| {
             let (fleet, member) = mark.split_once('/').unwrap_or((mark, ""));
-            AutoscalerClaim { fleet, member, was_created: annotation(object, marks::CREATED).is_some() }
+            FleetOwnerMark { fleet, member, was_created: annotation(object, marks::CREATED).is_some() }
         });
         let has_template = self.autoscaler.template.is_some();
-        MemberPlace { fleet: &self.fleet, member: &self.member, peers: &self.peers, has_template }.other_owner(claim)
+        MemberIdentity { fleet: &self.fleet, member: &self.member, peers: &self.peers, has_template }.other_owner(claim)
     }
 
     /// Whether the object lacks the mark or differs from the template. `stored` is how the member last kept that.

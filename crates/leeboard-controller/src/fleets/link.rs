@@ -16,7 +16,7 @@ use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::autoscaler::{self, Membership};
+use super::autoscaler::{self, MemberAutoscalerSpec};
 use super::connection::{AutoscalerWatch, ConnectionPool};
 use super::failure::{call_failure, failure};
 use super::reported;
@@ -73,7 +73,7 @@ struct WriteState {
 struct LinkState {
     context: Arc<Context>,
     pool: Arc<ConnectionPool>,
-    membership: Membership,
+    membership: MemberAutoscalerSpec,
     read: Notify,
     write: Notify,
     writes: Mutex<WriteState>,
@@ -88,7 +88,7 @@ pub(super) struct MemberLink {
 }
 
 impl MemberLink {
-    pub fn new(context: Arc<Context>, pool: Arc<ConnectionPool>, membership: Membership) -> Self {
+    pub fn new(context: Arc<Context>, pool: Arc<ConnectionPool>, membership: MemberAutoscalerSpec) -> Self {
         let shared = Arc::new(LinkState {
             context,
             pool,
@@ -103,7 +103,7 @@ impl MemberLink {
         Self { shared, reading, asked: None, _tasks: tasks }
     }
 
-    pub fn membership(&self) -> &Membership {
+    pub fn membership(&self) -> &MemberAutoscalerSpec {
         &self.shared.membership
     }
 
@@ -181,7 +181,7 @@ impl LinkState {
 
     /// `kept` keeps the connection alive between reads, and through those that fail.
     async fn view(&self, kept: &mut Option<Arc<AutoscalerWatch>>) -> Result<MemberView, Note> {
-        let Membership { namespace, kubeconfig, autoscaler: members, .. } = &self.membership;
+        let MemberAutoscalerSpec { namespace, kubeconfig, autoscaler: members, .. } = &self.membership;
         let read = async {
             let autoscalers = self.pool.autoscalers(&self.context, namespace, kubeconfig.as_ref(), members.kind).await;
             *kept = autoscalers.as_ref().ok().cloned();

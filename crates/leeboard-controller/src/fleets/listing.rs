@@ -108,12 +108,12 @@ impl AutoscalerList {
 
     pub fn add_page(&mut self, json: &[u8]) -> Result<ListPosition, UnusableReply> {
         #[derive(Deserialize)]
-        struct ListPage<'a> {
+        struct MemberListPage<'a> {
             #[serde(borrow)]
             metadata: Option<&'a RawValue>,
             items: Option<&'a RawValue>,
         }
-        let (page, mut problem): (ListPage, _) = (scan::object(json).ok_or(UnusableReply::Malformed)?, None);
+        let (page, mut problem): (MemberListPage, _) = (scan::object(json).ok_or(UnusableReply::Malformed)?, None);
         let added = scan::each_item(page.items, |item| {
             problem =
                 AutoscalerText::of(item).ok_or(UnusableReply::Malformed).and_then(|object| self.put(object)).err();
@@ -148,13 +148,13 @@ impl WatchLine {
             object: &'a RawValue,
         }
         #[derive(Deserialize)]
-        struct ObjectHead<'a> {
+        struct WatchObjectHeader<'a> {
             #[serde(borrow)]
             metadata: Option<&'a RawValue>,
             code: Option<u16>,
         }
         let RawWatchLine { r#type, object } = scan::object(line).ok_or(UnusableReply::Malformed)?;
-        let head: ObjectHead = scan::value(object).ok_or(UnusableReply::Malformed)?;
+        let head: WatchObjectHeader = scan::value(object).ok_or(UnusableReply::Malformed)?;
         let change = match &*r#type.0 {
             "ADDED" | "MODIFIED" => AutoscalerText::of(object).map(AutoscalerChange::Put),
             "DELETED" => scan::name_of(object).map(|name| AutoscalerChange::Remove(name.into_owned())),

@@ -22,9 +22,9 @@ use tokio::task::JoinSet;
 use self::connection::ConnectionPool;
 use self::worker::{FleetScalerVersion, FleetScalerWorker};
 use crate::context::Context;
-use crate::error::{Error, Tasks};
+use crate::error::{BackgroundTasks, Error};
 use crate::handle::ObjectHandle;
-use crate::kube_api::{Kind, MetadataOnly, Uid, Unread};
+use crate::kube_api::{IgnoredField, Kind, MetadataOnly, Uid};
 use crate::watch::WatchSink;
 
 struct FleetScalers {
@@ -33,7 +33,7 @@ struct FleetScalers {
     new_worker: mpsc::UnboundedSender<(Uid, ObjectHandle, watch::Receiver<FleetScalerVersion>)>,
 }
 
-pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
+pub fn start(context: &Arc<Context>, tasks: &mut BackgroundTasks) {
     let (new_worker, mut new_workers) = mpsc::unbounded_channel();
     let fleets = Arc::new(FleetScalers { workers: Mutex::default(), new_worker });
     context.watches.namespaced(Kind::FLEET_SCALER, fleets, tasks);
@@ -55,8 +55,8 @@ pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
 }
 
 impl WatchSink for FleetScalers {
-    type Spec = Unread;
-    type Status = Unread;
+    type Spec = IgnoredField;
+    type Status = IgnoredField;
 
     fn put(&self, mut object: MetadataOnly) {
         let uid = Uid::of(&object.metadata);

@@ -13,7 +13,7 @@ use leeboard_core::{Mode, Reason};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
-use super::autoscaler::Membership;
+use super::autoscaler::MemberAutoscalerSpec;
 use super::connection::ConnectionPool;
 use super::link::{MemberLink, member_reading};
 use crate::kube_api::{CallError, PartialObject, Uid};
@@ -154,7 +154,7 @@ impl FleetScalerWorker {
         let mut old = std::mem::take(&mut self.links);
         let peers: Vec<String> = fleet.policy.members.iter().map(|member| member.name.clone()).collect();
         for (member, kubeconfig) in peers.iter().zip(&fleet.kubeconfigs) {
-            let membership = Membership {
+            let membership = MemberAutoscalerSpec {
                 namespace: self.handle.namespace.clone(),
                 fleet: self.handle.name.clone(),
                 member: member.clone(),

@@ -18,6 +18,6 @@ mod write;
 pub use client::LeaderClient;
 pub use error::CallError;
 pub use kind::Kind;
-pub use object::{MetadataOnly, PartialObject, Uid, Unread, any_time};
+pub use object::{IgnoredField, MetadataOnly, PartialObject, Uid, any_time};
 pub use path::{Collection, ObjectPath, is_name};
 pub use write::{FIELD_MANAGER, WriteRequest, at_version};

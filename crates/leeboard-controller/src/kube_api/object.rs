@@ -75,9 +75,9 @@ fn read_part<T: DeserializeOwned>(name: &str, text: Option<Box<RawValue>>, probl
 }
 
 /// A part of an object that nothing reads.
-pub type Unread = serde::de::IgnoredAny;
+pub type IgnoredField = serde::de::IgnoredAny;
 
-pub type MetadataOnly = PartialObject<Unread, Unread>;
+pub type MetadataOnly = PartialObject<IgnoredField, IgnoredField>;
 
 /// The API server accepts times beyond the last that a `Timestamp` holds, and one such object would fail its whole list.
 pub fn any_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {

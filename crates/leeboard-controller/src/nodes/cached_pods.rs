@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use leeboard_api::marks;
 use leeboard_core::Quantity;
-use leeboard_core::pod::{Amounts, Pod, amount};
+use leeboard_core::pod::{Pod, ResourceAmounts, amount};
 
 use crate::context::Context;
 use crate::kube_api::Kind;
@@ -57,7 +57,7 @@ impl RequestsByNode {
         Self(by_node)
     }
 
-    pub fn on(&self, node: &str) -> Amounts {
+    pub fn on(&self, node: &str) -> ResourceAmounts {
         GAUGED.map(Box::from).into_iter().zip(self.0.get(node).copied().unwrap_or_default()).collect()
     }
 }

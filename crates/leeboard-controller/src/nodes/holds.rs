@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use super::rank_reads::{self, RankRead, RankReads, RawPodScaler};
 use crate::context::Context;
-use crate::kube_api::{CallError, Kind, Unread};
+use crate::kube_api::{CallError, IgnoredField, Kind};
 use crate::target::TargetFinder;
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ struct HoldSpec {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ScaleInHoldSpec {
-    hold_above: Option<Unread>,
+    hold_above: Option<IgnoredField>,
 }
 
 /// What one PodScaler holds.

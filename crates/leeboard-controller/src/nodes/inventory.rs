@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use kube::core::params::ListParams;
 use leeboard_api::marks;
 use leeboard_core::nodes::{DisruptionBudget, NodePod, Placeholder};
-use leeboard_core::placement::Term;
+use leeboard_core::placement::NodeSelectorTerm;
 use serde_json::Value;
 
 use super::node_pod::{self, REQUIRED, items};
@@ -68,7 +68,7 @@ impl PodInventory {
 
     /// Ties each pod to where the volumes of its claims are.
     async fn bind(&mut self, context: &Context, claims: Vec<(usize, String)>) -> Result<(), CallError> {
-        let mut volumes: HashMap<(String, String), (String, Vec<Term>)> = HashMap::new();
+        let mut volumes: HashMap<(String, String), (String, Vec<NodeSelectorTerm>)> = HashMap::new();
         let add = |volume: PersistentVolume| {
             if let Some((claim, terms)) = volume.claim().zip(volume.node_affinity()) {
                 volumes.insert(claim, (volume.name().to_owned(), terms));

@@ -36,7 +36,7 @@ use self::node_loop::NodeLoop;
 use self::round::{NodeRound, RoundKind};
 use self::version::NodeScalerVersion;
 use crate::context::Context;
-use crate::error::{Error, Tasks};
+use crate::error::{BackgroundTasks, Error};
 use crate::handle::ObjectHandle;
 use crate::kube_api::{Kind, PartialObject, Uid};
 use crate::watch::WatchSink;
@@ -64,7 +64,7 @@ impl NodeScalers {
         })
     }
 
-    pub fn start(self: &Arc<Self>, tasks: &mut Tasks) {
+    pub fn start(self: &Arc<Self>, tasks: &mut BackgroundTasks) {
         self.context.watches.cluster_wide(Kind::NODE_SCALER, self.clone(), tasks);
         tasks.spawn(self.clone().run());
     }

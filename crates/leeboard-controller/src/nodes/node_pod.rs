@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use leeboard_api::marks;
 use leeboard_core::Quantity;
-use leeboard_core::labels::{Requirement, Selector};
+use leeboard_core::labels::{Selector, SelectorRequirement};
 use leeboard_core::nodes::{NodePod, PodRole};
-use leeboard_core::placement::Constraints;
-use leeboard_core::pod::Amounts;
+use leeboard_core::placement::NodeConstraints;
+use leeboard_core::pod::ResourceAmounts;
 use leeboard_core::zones::PodScheduling;
 use serde::Deserialize;
 use serde_json::Value;
@@ -27,9 +27,11 @@ pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
 /// `None` for an absent selector, which selects nothing.
 pub(super) fn selector(value: &Value) -> Option<Selector> {
     let labels = value.as_object()?.get("matchLabels").and_then(Value::as_object).into_iter().flatten();
-    let equal = labels.map(|(key, value)| Requirement::equal(key, value.as_str().unwrap_or_default()));
+    let equal = labels.map(|(key, value)| SelectorRequirement::equal(key, value.as_str().unwrap_or_default()));
     Some(Selector(
-        equal.chain(items(&value["matchExpressions"]).filter_map(|one| Requirement::deserialize(one).ok())).collect(),
+        equal
+            .chain(items(&value["matchExpressions"]).filter_map(|one| SelectorRequirement::deserialize(one).ok()))
+            .collect(),
     ))
 }
 
@@ -96,10 +98,11 @@ fn role(pod: &PartialObject<Value, Value>) -> PodRole {
 }
 
 /// Takes out the expression that the webhook added to each term, and returns its key and zone.
-fn unpin(constraints: &mut Constraints, zone: &str) -> Option<(String, String)> {
+fn unpin(constraints: &mut NodeConstraints, zone: &str) -> Option<(String, String)> {
     let mut key = None;
     for term in &mut constraints.terms {
-        let position = term.match_expressions.iter().rposition(|one| *one == Requirement::equal(&one.key, zone));
+        let position =
+            term.match_expressions.iter().rposition(|one| *one == SelectorRequirement::equal(&one.key, zone));
         key = position.map(|position| term.match_expressions.remove(position).key).or(key);
     }
     if constraints.terms.iter().all(|term| term.is_empty()) {
@@ -118,7 +121,7 @@ fn local_volume(spec: &Value, expendable: &str) -> Option<String> {
 
 /// As the scheduler adds them up: the most that runs at any one time, or the pod's own requests, and the overhead.
 /// `None` if an amount cannot be read.
-fn requests(spec: &Value) -> Option<Amounts> {
+fn requests(spec: &Value) -> Option<ResourceAmounts> {
     type ResourceSums = BTreeMap<Box<str>, Quantity>;
     let read = |amounts: &Value| Option::<ResourceSums>::deserialize(amounts).ok().map(Option::unwrap_or_default);
     let plus = |mut sums: ResourceSums, amounts: &Value| {

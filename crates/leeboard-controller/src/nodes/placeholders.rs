@@ -7,7 +7,7 @@ use leeboard_core::nodes::{NodePod, Placeholder};
 use serde_json::Value;
 
 use crate::context::Context;
-use crate::kube_api::{CallError, Collection, Kind, MetadataOnly, PartialObject, Unread};
+use crate::kube_api::{CallError, Collection, IgnoredField, Kind, MetadataOnly, PartialObject};
 
 const JOB_NAME: &str = "batch.kubernetes.io/job-name";
 
@@ -30,7 +30,7 @@ pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Re
     }
 
     let mut placeholders = Vec::new();
-    let add = |job: PartialObject<Unread, Value>| {
+    let add = |job: PartialObject<IgnoredField, Value>| {
         let pod = pods.iter().find(|pod| pod.labels.get(JOB_NAME) == Some(job.name()) && !pod.terminating);
         let status = job.status.as_ref().unwrap_or(&Value::Null);
         placeholders.push(Placeholder {

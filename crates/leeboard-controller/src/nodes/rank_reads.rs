@@ -15,16 +15,16 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 
 use crate::context::Context;
-use crate::kube_api::{PartialObject, Uid, Unread};
+use crate::kube_api::{IgnoredField, PartialObject, Uid};
 use crate::target::ScaleTarget;
 
 /// How long a NodeScaler's round waits for a ranker.
 const PATIENCE: Duration = Duration::from_millis(250);
 
-pub(super) type RawPodScaler = PartialObject<Box<RawValue>, Unread>;
+pub(super) type RawPodScaler = PartialObject<Box<RawValue>, IgnoredField>;
 
 /// The names of the pods that `holdAbove` does not protect.
-type FreePods = HashSet<Arc<str>>;
+type UnheldPods = HashSet<Arc<str>>;
 
 /// One call of a PodScaler's first ranker.
 pub(super) type RankRead = RankerCall<RankAnswer>;
@@ -38,7 +38,7 @@ pub(super) type RankReads = SlowRankerCalls<ScalerGeneration, RankAnswer>;
 #[derive(Clone)]
 pub(super) struct RankAnswer {
     /// `None` until the call ends.
-    free: watch::Receiver<Option<FreePods>>,
+    free: watch::Receiver<Option<UnheldPods>>,
     awaited_until: Instant,
 }
 
@@ -71,7 +71,7 @@ pub(super) fn start(
 }
 
 /// `None` if there is no answer to use yet. It waits only while the call is new.
-pub(super) async fn free_pods(read: &mut RankRead) -> Option<FreePods> {
+pub(super) async fn free_pods(read: &mut RankRead) -> Option<UnheldPods> {
     if !read.is_usable() {
         return None;
     }
@@ -82,7 +82,7 @@ pub(super) async fn free_pods(read: &mut RankRead) -> Option<FreePods> {
 }
 
 /// `None` if the spec is invalid.
-async fn ask_ranker(context: &Context, object: &RawPodScaler, target: &ScaleTarget) -> Option<FreePods> {
+async fn ask_ranker(context: &Context, object: &RawPodScaler, target: &ScaleTarget) -> Option<UnheldPods> {
     let scaler = resolve(context, object).await?;
     let pods: Vec<PodInZone> = target.pods.iter().map(|pod| PodInZone { pod, zone: None }).collect();
     let scope = Scope {
@@ -120,7 +120,7 @@ mod tests {
 
     use super::*;
 
-    fn running(name: &str) -> (RawPodScaler, watch::Sender<Option<FreePods>>, RankRead) {
+    fn running(name: &str) -> (RawPodScaler, watch::Sender<Option<UnheldPods>>, RankRead) {
         let object = serde_json::from_str(&json!({"metadata": {"uid": name}}).to_string()).unwrap();
         let (sender, free) = watch::channel(None);
         (object, sender, RankerCall::new(RankAnswer { free, awaited_until: Instant::now() }))

@@ -6,7 +6,7 @@ use leeboard_core::zones::{ClaimedVolume, PodScheduling};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::kube_api::{CallError, Kind, LeaderClient, PartialObject, Unread};
+use crate::kube_api::{CallError, IgnoredField, Kind, LeaderClient, PartialObject};
 use crate::volume::PersistentVolume;
 
 /// In intervals. A claim can be bound, or made anew, at any time.
@@ -52,7 +52,7 @@ impl ClaimedVolumes {
 
 async fn look_up(api: &LeaderClient, namespace: &str, claim: &str) -> Result<ClaimedVolume, CallError> {
     let claims = Kind::PERSISTENT_VOLUME_CLAIM.within(namespace);
-    let Some(claim) = api.find_named::<PartialObject<ClaimSpec, Unread>>(&claims, claim).await? else {
+    let Some(claim) = api.find_named::<PartialObject<ClaimSpec, IgnoredField>>(&claims, claim).await? else {
         return Ok(ClaimedVolume::Unknown("does not exist".into()));
     };
     let name = claim.spec.and_then(|spec| spec.volume_name).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Keeps a decision with costly expressions off the async runtime, and within its scaler's share of the CPU.
 
-use leeboard_core::replicas::Policy;
+use leeboard_core::replicas::ReplicaPolicy;
 use leeboard_core::round::is_costly_to_decide;
 use leeboard_metrics::{Reader, Scope};
 use leeboard_net::budget::Account;
@@ -11,7 +11,7 @@ pub(super) enum DecisionRunner {
 }
 
 impl DecisionRunner {
-    pub fn of(reader: &Reader, policy: &Policy, scope: &Scope<'_>) -> Self {
+    pub fn of(reader: &Reader, policy: &ReplicaPolicy, scope: &Scope<'_>) -> Self {
         if is_costly_to_decide(policy, scope.zones.len()) {
             Self::OnBudget(reader.account_of(scope))
         } else {

@@ -8,7 +8,7 @@ use k8s_openapi::api::autoscaling::v1::Scale;
 use leeboard_api::marks;
 use leeboard_api::pod_scaler::ObjectRef;
 use leeboard_core::Reason;
-use leeboard_core::replicas::{Action, Plan, PodToRemove};
+use leeboard_core::replicas::{Action, PodToRemove, ReplicaPlan};
 use leeboard_core::round::RoundFailure;
 use leeboard_core::scale_in::CostWrite;
 use serde_json::{Map, json};
@@ -39,7 +39,7 @@ pub(super) struct PlanExecutor<'a> {
 }
 
 impl PlanExecutor<'_> {
-    pub async fn carry_out(&self, plan: &Plan) -> Result<(), RoundFailure> {
+    pub async fn carry_out(&self, plan: &ReplicaPlan) -> Result<(), RoundFailure> {
         self.each(&plan.costs, |one| (&one.pod, &one.version), |one| self.write_cost(one)).await?;
         match &plan.action {
             Some(_) if !(self.is_current)() => Err(RoundFailure::Outdated),

@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 use leeboard_api::pod_scaler::Lasting;
-use leeboard_core::replicas::{Memory, Policy};
+use leeboard_core::replicas::{ReplicaMemory, ReplicaPolicy};
 
 use crate::kube_api::Uid;
 
 pub(super) struct TargetMemory {
     /// Belongs to the target with this UID.
-    memory: Option<(Uid, Memory)>,
+    memory: Option<(Uid, ReplicaMemory)>,
     /// An earlier process left a status. It may have agreed with a zero or evicted a pod, and never changed the count.
     is_inherited: bool,
 }
@@ -19,12 +19,12 @@ impl TargetMemory {
     }
 
     /// The memory of this target. One that is new to the worker starts from what `status` says.
-    pub fn of(&mut self, target: Uid, policy: &Policy, status: &Lasting) -> &mut Memory {
+    pub fn of(&mut self, target: Uid, policy: &ReplicaPolicy, status: &Lasting) -> &mut ReplicaMemory {
         self.memory.take_if(|(uid, _)| *uid != target);
         let has_history = self.is_inherited || status.last_scale_time.is_some();
         let (_, memory) = self.memory.get_or_insert_with(|| match has_history {
-            true => (target, Memory::resumed(policy, status.scaled_to_zero, Timestamp::now())),
-            false => (target, Memory::default()),
+            true => (target, ReplicaMemory::resumed(policy, status.scaled_to_zero, Timestamp::now())),
+            false => (target, ReplicaMemory::default()),
         });
         memory
     }

@@ -23,10 +23,10 @@ use self::registry::PodScalerRegistry;
 use self::sink::{NewWorker, PodScalerSink};
 use self::worker::PodScalerWorker;
 use crate::context::Context;
-use crate::error::{Error, Tasks};
+use crate::error::{BackgroundTasks, Error};
 use crate::kube_api::Kind;
 
-pub fn start(context: &Arc<Context>, tasks: &mut Tasks) {
+pub fn start(context: &Arc<Context>, tasks: &mut BackgroundTasks) {
     let registry = Arc::new(PodScalerRegistry::default());
     let (new_worker, new_workers) = mpsc::unbounded_channel();
     let sink = PodScalerSink::new(context.clone(), registry.clone(), new_worker);

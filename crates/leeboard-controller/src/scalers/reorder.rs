@@ -1,7 +1,7 @@
 //! Rewrites a workload's standing costs between its rounds, so that a backlog of those delays no round.
 
 use leeboard_core::Note;
-use leeboard_core::replicas::Plan;
+use leeboard_core::replicas::ReplicaPlan;
 use leeboard_core::round::RoundFailure;
 
 use super::execute::PlanExecutor;
@@ -12,18 +12,18 @@ use crate::target::ScaleTarget;
 #[derive(Default)]
 pub(super) struct StandingCostWriter {
     /// A plan that ages here does no harm, since each write names the version of its pod.
-    pending: Option<Box<(ScaleTarget, Plan)>>,
+    pending: Option<Box<(ScaleTarget, ReplicaPlan)>>,
     /// Why the last try failed. It is reported for as long as the costs are due.
     refusal: Option<Box<Note>>,
 }
 
 impl StandingCostWriter {
     /// Takes over the plan's writes, if they can wait.
-    pub fn postpone(&mut self, target: &ScaleTarget, plan: &mut Plan) {
+    pub fn postpone(&mut self, target: &ScaleTarget, plan: &mut ReplicaPlan) {
         if !plan.only_reorders() {
             return *self = Self::default();
         }
-        let later = Plan { costs: std::mem::take(&mut plan.costs), ..Plan::default() };
+        let later = ReplicaPlan { costs: std::mem::take(&mut plan.costs), ..ReplicaPlan::default() };
         self.pending = Some(Box::new((target.clone(), later)));
         if let Some(note) = self.refusal.as_deref() {
             plan.decision.blocked = Some(note.clone());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use leeboard_api::pod_scaler::{Lasting, PodScalerStatus};
-use leeboard_core::replicas::{Decision, StatusCadence};
+use leeboard_core::replicas::{ReplicaDecision, StatusCadence};
 use leeboard_core::round::KnownProblems;
 use serde_json::value::RawValue;
 
@@ -21,7 +21,7 @@ pub(super) struct PodScalerReporter {
     stored: HandoverState,
     pub counters: PodScalerCounters,
     writer: StatusWriter,
-    shown: ShownRound,
+    shown: StatusWriteState,
     cadence: StatusCadence,
     problems: KnownProblems,
 }
@@ -35,7 +35,7 @@ fn handover_state(status: &Lasting) -> HandoverState {
 
 /// The round that status shows.
 #[derive(Default)]
-enum ShownRound {
+enum StatusWriteState {
     #[default]
     Unknown,
     /// It is about to, for this version of the PodScaler.
@@ -69,10 +69,10 @@ impl PodScalerReporter {
     }
 
     /// Leaves the status, if it is due, to [`Self::write`].
-    pub fn publish(&mut self, context: &Context, version: &Arc<PodScalerVersion>, decision: Decision) {
+    pub fn publish(&mut self, context: &Context, version: &Arc<PodScalerVersion>, decision: ReplicaDecision) {
         let round = Arc::new(RoundRecord { decision, counters: self.counters.clone() });
         let is_due = match &self.shown {
-            ShownRound::Written(shown)
+            StatusWriteState::Written(shown)
                 if self.status.observed_generation == version.generation && !self.is_urgent() =>
             {
                 self.cadence.is_due(&round.decision, &shown.decision)
@@ -86,13 +86,13 @@ impl PodScalerReporter {
             for note in action.into_iter().chain(&problems) {
                 version.handle.tell(&context.api, note, version.observes());
             }
-            self.shown = ShownRound::Due(round.clone(), version.clone());
+            self.shown = StatusWriteState::Due(round.clone(), version.clone());
         }
         context.telemetry.evaluated(version.uid, version.handle.clone(), round);
     }
 
     pub fn is_due(&self) -> bool {
-        matches!(self.shown, ShownRound::Due(..))
+        matches!(self.shown, StatusWriteState::Due(..))
     }
 
     /// Whether a next leader would miss something. Such a status does not wait behind others.
@@ -102,12 +102,12 @@ impl PodScalerReporter {
 
     /// After a failure, the next round's status is due.
     pub async fn write(&mut self, api: &LeaderClient) {
-        let ShownRound::Due(round, version) = std::mem::take(&mut self.shown) else { return };
+        let StatusWriteState::Due(round, version) = std::mem::take(&mut self.shown) else { return };
         let sources = version.scaler.as_ref().map(|scaler| &scaler.sources[..]).unwrap_or_default();
         let status = self.status.after(round.decision.clone(), sources, version.generation);
         self.status = status.lasting();
         if self.writer.write(api, &version.handle, &status).await.is_ok() {
-            (self.shown, self.stored) = (ShownRound::Written(round), handover_state(&self.status));
+            (self.shown, self.stored) = (StatusWriteState::Written(round), handover_state(&self.status));
         }
     }
 }

@@ -7,7 +7,9 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use leeboard_api::pod_scaler::Scaler;
 use leeboard_core::Reason;
-use leeboard_core::replicas::{Decision, Memory, Plan, PodInZone, Reading, Snapshot, decide, preview};
+use leeboard_core::replicas::{
+    PodInZone, Reading, ReplicaDecision, ReplicaMemory, ReplicaPlan, ReplicaSnapshot, decide, preview,
+};
 use leeboard_core::round::{self, ConflictRetries, RoundFailure, StallDetector, until_next_round};
 use leeboard_core::zones::{PinningRules, zones_to_read};
 use leeboard_metrics::{Reader, Scope};
@@ -86,11 +88,11 @@ impl PodScalerState {
             Ok(decision) => decision,
             Err(RoundFailure::Refused(note) | RoundFailure::Unanswered(note)) => {
                 self.zoning.publish(&context.pinning_plans, None);
-                Decision::blocked(note, Timestamp::now())
+                ReplicaDecision::blocked(note, Timestamp::now())
             }
             Err(RoundFailure::Outdated) => {
                 let note = Reason::ApiError.note("the target or its pods keep changing between a plan and its writes");
-                Decision::blocked(note, Timestamp::now())
+                ReplicaDecision::blocked(note, Timestamp::now())
             }
         };
         self.reporter.publish(context, version, decision);
@@ -100,7 +102,7 @@ impl PodScalerState {
         until_next_round(&version.handle.namespace, interval, Timestamp::now())
     }
 
-    async fn evaluate(&mut self, round: &PodRound<'_>, scaler: &Scaler) -> Result<Decision, RoundFailure> {
+    async fn evaluate(&mut self, round: &PodRound<'_>, scaler: &Scaler) -> Result<ReplicaDecision, RoundFailure> {
         let PodRound { context, version, .. } = *round;
         let (namespace, policy) = (&version.handle.namespace, &scaler.policy);
 
@@ -149,7 +151,7 @@ impl PodScalerState {
         }
         let reset_by = if was_reset { last_writer(&context.api, &target).await } else { None };
 
-        let observed = Snapshot {
+        let observed = ReplicaSnapshot {
             replicas: target.replicas,
             pods: &pods,
             rolling: target.rolling,
@@ -166,8 +168,8 @@ impl PodScalerState {
 
         // Read what depends on the decision, by previewing that.
         let runner = DecisionRunner::of(&context.reader, policy, &scope);
-        let so_far = |memory: &Memory, readings: &[Reading]| {
-            preview(policy, &Snapshot { readings, ..observed.clone() }, memory, Timestamp::now())
+        let so_far = |memory: &ReplicaMemory, readings: &[Reading]| {
+            preview(policy, &ReplicaSnapshot { readings, ..observed.clone() }, memory, Timestamp::now())
         };
         if scaler.sources.iter().any(|source| source.needs_other_metrics) {
             let decision = runner.run(|| so_far(memory, &readings)).await.decision;
@@ -181,7 +183,7 @@ impl PodScalerState {
         if !(round.is_current)() {
             return Err(RoundFailure::Outdated);
         }
-        let snapshot = Snapshot { readings: &readings, ranks: ranks.as_deref(), ..observed };
+        let snapshot = ReplicaSnapshot { readings: &readings, ranks: ranks.as_deref(), ..observed };
         let plan = runner.run(|| decide(policy, &snapshot, memory, Timestamp::now())).await;
         self.carry_out(round, scaler, &target, plan).await
     }
@@ -191,8 +193,8 @@ impl PodScalerState {
         round: &PodRound<'_>,
         scaler: &Scaler,
         target: &ScaleTarget,
-        mut plan: Plan,
-    ) -> Result<Decision, RoundFailure> {
+        mut plan: ReplicaPlan,
+    ) -> Result<ReplicaDecision, RoundFailure> {
         let PodRound { context, version, is_current, .. } = *round;
         let (policy, counters) = (&scaler.policy, &mut self.reporter.counters);
 
@@ -236,7 +238,7 @@ async fn read_missing(
     reader: &Reader,
     scaler: &Scaler,
     scope: &Scope<'_>,
-    so_far: Option<&Decision>,
+    so_far: Option<&ReplicaDecision>,
     readings: &mut [Reading],
     counters: &mut Vec<SourceCounters>,
 ) {

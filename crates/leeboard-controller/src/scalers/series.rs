@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use leeboard_core::replicas::Decision;
+use leeboard_core::replicas::ReplicaDecision;
 
 use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
 
@@ -41,7 +41,7 @@ pub(super) struct SourceCounters {
 }
 
 pub(super) struct RoundRecord {
-    pub decision: Decision,
+    pub decision: ReplicaDecision,
     pub counters: PodScalerCounters,
 }
 

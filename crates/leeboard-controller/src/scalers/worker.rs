@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use leeboard_core::Mode;
-use leeboard_core::replicas::Plan;
+use leeboard_core::replicas::ReplicaPlan;
 use leeboard_core::scale_in::CostWrite;
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -103,7 +103,7 @@ impl PodScalerWorker {
         let target = self.state.finder.find(context, namespace, reference).await.ok()?;
         let costs = target.pods.iter().filter_map(|pod| CostWrite::unmark(pod)).collect();
         let executor = PlanExecutor { context, namespace, reference, target: &target, is_current: &|| false };
-        executor.carry_out(&Plan { costs, ..Plan::default() }).await.ok()
+        executor.carry_out(&ReplicaPlan { costs, ..ReplicaPlan::default() }).await.ok()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use leeboard_core::replicas::Policy;
+use leeboard_core::replicas::ReplicaPolicy;
 use leeboard_core::zones::{PodScheduling, Zone, pinning_obstacle, survey};
 use leeboard_core::{Note, Reason};
 
@@ -35,7 +35,7 @@ impl TargetZoning {
     pub fn zones(
         &mut self,
         version: &PodScalerVersion,
-        policy: &Policy,
+        policy: &ReplicaPolicy,
         target: &ScaleTarget,
         topology: &Arc<Topology>,
     ) -> Arc<[Zone]> {
@@ -60,7 +60,7 @@ impl TargetZoning {
         &mut self,
         context: &Context,
         version: &PodScalerVersion,
-        policy: &Policy,
+        policy: &ReplicaPolicy,
         target: &ScaleTarget,
         topology: &Topology,
         zones: &[Zone],

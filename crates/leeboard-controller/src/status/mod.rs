@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use self::halt::StatusHalt;
 use crate::context::Context;
 use crate::handle::ObjectHandle;
-use crate::kube_api::{CallError, LeaderClient, MetadataOnly, PartialObject, Unread, WriteRequest};
+use crate::kube_api::{CallError, IgnoredField, LeaderClient, MetadataOnly, PartialObject, WriteRequest};
 
 /// Without news, status is written this often, so that its age shows that the controller is alive.
 const HEARTBEAT: Duration = Duration::from_mins(1);
@@ -77,7 +77,7 @@ impl StatusWriter {
         let patch = json!({"metadata": {"uid": handle.uid}, "status": fields});
         let reply = context.api.write(handle.path().status().merge_patch(&patch)).await.ok()?;
 
-        let object: PartialObject<Unread, Box<RawValue>> = serde_json::from_str(&reply).ok()?;
+        let object: PartialObject<IgnoredField, Box<RawValue>> = serde_json::from_str(&reply).ok()?;
         if object.metadata.uid.as_ref() != Some(&handle.uid) {
             // Another object has taken the name.
             return None;

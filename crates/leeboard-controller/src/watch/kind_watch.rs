@@ -206,14 +206,14 @@ mod tests {
     use tokio::time::sleep;
 
     use super::*;
-    use crate::kube_api::{MetadataOnly, Unread};
+    use crate::kube_api::{IgnoredField, MetadataOnly};
 
     #[derive(Default)]
     struct NameSink(Mutex<BTreeMap<Uid, String>>);
 
     impl WatchSink for NameSink {
-        type Spec = Unread;
-        type Status = Unread;
+        type Spec = IgnoredField;
+        type Status = IgnoredField;
 
         fn put(&self, object: MetadataOnly) {
             self.0.lock().insert(Uid::of(&object.metadata), object.name().to_owned());

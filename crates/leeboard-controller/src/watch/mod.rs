@@ -14,7 +14,7 @@ use leeboard_core::watch_health::{self, WatchState};
 use parking_lot::Mutex;
 
 use self::kind_watch::KindWatch;
-use crate::error::Tasks;
+use crate::error::BackgroundTasks;
 use crate::kube_api::Kind;
 
 const POLL: Duration = Duration::from_millis(25);
@@ -36,17 +36,17 @@ impl Watches {
         Self { client, namespaces, all: Mutex::default() }
     }
 
-    pub fn namespaced<S: WatchSink>(&self, kind: Kind, sink: Arc<S>, tasks: &mut Tasks) {
+    pub fn namespaced<S: WatchSink>(&self, kind: Kind, sink: Arc<S>, tasks: &mut BackgroundTasks) {
         for namespace in &self.namespaces {
             self.start(kind, namespace.clone(), sink.clone(), tasks);
         }
     }
 
-    pub fn cluster_wide<S: WatchSink>(&self, kind: Kind, sink: Arc<S>, tasks: &mut Tasks) {
+    pub fn cluster_wide<S: WatchSink>(&self, kind: Kind, sink: Arc<S>, tasks: &mut BackgroundTasks) {
         self.start(kind, None, sink, tasks);
     }
 
-    fn start<S: WatchSink>(&self, kind: Kind, namespace: Option<String>, sink: Arc<S>, tasks: &mut Tasks) {
+    fn start<S: WatchSink>(&self, kind: Kind, namespace: Option<String>, sink: Arc<S>, tasks: &mut BackgroundTasks) {
         let watch = Arc::new(KindWatch::new(kind, namespace));
         self.all.lock().push(watch.clone());
         tasks.spawn(watch.fill(self.client.clone(), sink));

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use super::patch;
 use crate::cache::{self, PodPlacementSpec};
 use crate::context::Context;
-use crate::kube_api::{PartialObject, Uid, Unread};
+use crate::kube_api::{IgnoredField, PartialObject, Uid};
 use crate::listener::IDLE;
 
 /// How long a pod waits for the cache to show why its ReplicaSet asks for it.
@@ -37,7 +37,7 @@ struct AdmissionRequest {
     namespace: String,
     #[serde(default)]
     dry_run: bool,
-    object: PartialObject<Value, Unread>,
+    object: PartialObject<Value, IgnoredField>,
 }
 
 pub(super) async fn admit(State(context): State<Arc<Context>>, Path(path): Path<String>, request: Request) -> Response {

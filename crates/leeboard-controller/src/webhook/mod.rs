@@ -18,7 +18,7 @@ use axum::routing::post;
 use axum_server::tls_rustls::RustlsConfig;
 
 use crate::context::Context;
-use crate::error::{Error, Tasks};
+use crate::error::{BackgroundTasks, Error};
 use crate::listener::{IDLE, listen};
 
 /// Twice the largest object that the API server accepts.
@@ -28,7 +28,7 @@ const MAX_REQUEST: usize = 6 << 20;
 /// webhook closed it sooner, a request could cross the close and fail, and that pod would go unpinned.
 const KEEP_ALIVE: Duration = Duration::from_secs(100);
 
-pub async fn start(context: &Arc<Context>, tasks: &mut Tasks) -> Result<(), Error> {
+pub async fn start(context: &Arc<Context>, tasks: &mut BackgroundTasks) -> Result<(), Error> {
     let Some(url) = context.settings.webhook_url.clone() else {
         tracing::warn!("without --webhook-url no pod is pinned, and zoned PodScalers scale as an HPA does");
         return Ok(());

@@ -5,11 +5,11 @@ use leeboard_core::pod::Pin;
 use leeboard_core::scale_in::DeletionCost;
 use serde_json::{Value, json};
 
-use crate::kube_api::{PartialObject, Unread};
+use crate::kube_api::{IgnoredField, PartialObject};
 
 /// `None` if the pod's affinity has a shape that the API server would refuse.
 pub(super) fn pinning(
-    pod: &PartialObject<Value, Unread>,
+    pod: &PartialObject<Value, IgnoredField>,
     topology_key: &str,
     pin: &Pin,
     cost: DeletionCost,

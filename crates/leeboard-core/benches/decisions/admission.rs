@@ -2,7 +2,7 @@
 
 use divan::{Bencher, black_box};
 use leeboard_core::labels::Selector;
-use leeboard_core::placement::{Constraints, Node};
+use leeboard_core::placement::{Node, NodeConstraints};
 use leeboard_core::zones::{TargetSplit, ZonePolicy, ZoneState, ZoneTarget, survey};
 
 use crate::{ZONES, node};
@@ -14,7 +14,7 @@ fn place(bencher: Bencher, (nodes, pods): (usize, usize)) {
     let taken: Vec<&str> = ZONES.into_iter().cycle().take(pods).collect();
     let policy = ZonePolicy::default();
     let node_selector = Selector::parse("kubernetes.io/os=linux").unwrap();
-    let constraints = Constraints { node_selector, ..Constraints::default() };
+    let constraints = NodeConstraints { node_selector, ..NodeConstraints::default() };
     let zone = |(name, pods): (&str, u32)| ZoneTarget { name: name.into(), pods, tie: 0 };
     let aim =
         TargetSplit { zones: ZONES.into_iter().zip([1, 2, 1].map(|part| part * pods as u32)).map(zone).collect() };

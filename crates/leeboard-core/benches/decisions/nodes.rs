@@ -6,8 +6,8 @@ use leeboard_core::nodes::servers::{
     self, CloudServer, CloudSnapshot, PoolOffer, ServerListing, ServerPlan, ServerPolicy,
 };
 use leeboard_core::nodes::*;
-use leeboard_core::placement::{Constraints, Node};
-use leeboard_core::pod::Amounts;
+use leeboard_core::placement::{Node, NodeConstraints};
+use leeboard_core::pod::ResourceAmounts;
 use leeboard_core::{Mode, Note, Quantity};
 
 use crate::{LONG_AGO, NOW, ZONES, mins, node};
@@ -189,13 +189,16 @@ fn replica(app: usize, index: usize, millicores: i64) -> NodePod {
         labels: [("app", &*app), ("pod-template-hash", "7c9f8d6b54")].into_iter().collect(),
         role: PodRole::Replica(app),
         requests: amounts(millicores, 1),
-        constraints: Constraints { node_selector: selector("kubernetes.io/os=linux"), ..Constraints::default() },
+        constraints: NodeConstraints {
+            node_selector: selector("kubernetes.io/os=linux"),
+            ..NodeConstraints::default()
+        },
         ..NodePod::default()
     }
 }
 
 /// With 4 MB for each millicore.
-fn amounts(millicores: i64, pods: i64) -> Amounts {
+fn amounts(millicores: i64, pods: i64) -> ResourceAmounts {
     let (cpu, memory) = (Quantity::from_millis(millicores), Quantity::whole(millicores * 4_000_000));
     vec![("cpu".into(), cpu), ("memory".into(), memory), ("pods".into(), Quantity::whole(pods))]
 }

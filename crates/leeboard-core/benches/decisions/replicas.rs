@@ -35,16 +35,16 @@ fn scale_in_in_zones(bencher: Bencher, pods: u32) {
     });
 }
 
-fn is_steady(plan: &Plan) -> bool {
-    let Decision { current, wanted, waiting, blocked, .. } = &plan.decision;
+fn is_steady(plan: &ReplicaPlan) -> bool {
+    let ReplicaDecision { current, wanted, waiting, blocked, .. } = &plan.decision;
     wanted == current && waiting.is_none() && blocked.is_none() && plan.action.is_none() && plan.costs.is_empty()
 }
 
 /// One-core pods that each use `millicores`, under a target of 80%, with ten minutes of such rounds in memory.
-fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores: i64, check: impl Fn(&Plan)) {
+fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores: i64, check: impl Fn(&ReplicaPlan)) {
     let target =
         MetricTarget::Utilization { percent: 80, of: ResourceRequest { resource: "cpu".into(), container: None } };
-    let policy = Policy {
+    let policy = ReplicaPolicy {
         name: "shop/web".into(),
         mode: Mode::Active,
         pause: None,
@@ -64,7 +64,7 @@ fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores:
         let sample = |index| Some(Sample::instant(Quantity::from_millis(value(index)), NOW));
         [Reading::Pods((0..replicas).map(sample).collect())]
     };
-    let snapshot = Snapshot {
+    let snapshot = ReplicaSnapshot {
         replicas,
         pods: &placed.collect::<Vec<_>>(),
         rolling: false,
@@ -78,7 +78,7 @@ fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores:
         rivals: &[],
         reset_by: None,
     };
-    let mut memory = Memory::default();
+    let mut memory = ReplicaMemory::default();
     for rounds_ago in (1..=40).rev() {
         decide(&policy, &snapshot, &mut memory, NOW - policy.interval * rounds_ago);
     }

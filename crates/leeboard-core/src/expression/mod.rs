@@ -73,7 +73,7 @@ impl Expression {
                 None => "is not valid CEL".into(),
             })?;
             let mut metrics = BTreeSet::new();
-            inspect(&tree, Place { depth: 1, in_macro: false, variables }, &mut metrics)?;
+            inspect(&tree, NestingScope { depth: 1, in_macro: false, variables }, &mut metrics)?;
             Ok(Self { tree, metrics, steps: 0 })
         })
         .unwrap_or_else(|| Err("is not valid CEL".into()))
@@ -138,14 +138,14 @@ fn describe(error: ExecutionError) -> Note {
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct NestingScope<'a> {
     depth: usize,
     in_macro: bool,
     variables: &'a [&'a str],
 }
 
 /// Checks the limits and the names, and collects the metrics in use.
-fn inspect(tree: &IdedExpr, place: Place, metrics: &mut BTreeSet<String>) -> Result<(), String> {
+fn inspect(tree: &IdedExpr, place: NestingScope, metrics: &mut BTreeSet<String>) -> Result<(), String> {
     if place.depth > MAX_DEPTH {
         return Err(format!("nests over {MAX_DEPTH} operations deep; simplify it, or use a Webhook"));
     }
@@ -198,7 +198,7 @@ fn inspect(tree: &IdedExpr, place: Place, metrics: &mut BTreeSet<String>) -> Res
         }
         Expr::Struct(_) | Expr::Unspecified => return Err("builds a message, which is not supported".into()),
     };
-    let inner = Place { depth: place.depth + 1, in_macro, variables: &variables };
+    let inner = NestingScope { depth: place.depth + 1, in_macro, variables: &variables };
     children.into_iter().try_for_each(|child| inspect(child, inner, metrics))
 }
 

@@ -18,7 +18,7 @@ pub use decide::{BoundsWrite, FleetDecision, FleetPlan, decide};
 pub use demand::demand;
 pub use ledger::{BoundsRewrite, MemberAccount};
 pub use news::news;
-pub use ownership::{AutoscalerClaim, MemberPlace, OtherOwner};
+pub use ownership::{FleetOwnerMark, MemberIdentity, OtherOwner};
 pub use wanted::{ReportedDecision, ReportedHpa, ReportedPodScaler};
 
 use jiff::SignedDuration;

@@ -2,7 +2,7 @@
 
 /// What the hub's annotations on an autoscaler say.
 #[derive(Clone, Copy, Debug)]
-pub struct AutoscalerClaim<'a> {
+pub struct FleetOwnerMark<'a> {
     pub fleet: &'a str,
     pub member: &'a str,
     /// The hub made it from a template.
@@ -10,7 +10,7 @@ pub struct AutoscalerClaim<'a> {
 }
 
 /// The place in a fleet that an autoscaler is wanted for.
-pub struct MemberPlace<'a> {
+pub struct MemberIdentity<'a> {
     pub fleet: &'a str,
     pub member: &'a str,
     /// The names of all the fleet's members.
@@ -28,9 +28,9 @@ pub enum OtherOwner<'a> {
     Creator,
 }
 
-impl MemberPlace<'_> {
-    pub fn other_owner<'c>(&self, claim: Option<AutoscalerClaim<'c>>) -> Option<OtherOwner<'c>> {
-        if let Some(AutoscalerClaim { fleet, member, .. }) = claim {
+impl MemberIdentity<'_> {
+    pub fn other_owner<'c>(&self, claim: Option<FleetOwnerMark<'c>>) -> Option<OtherOwner<'c>> {
+        if let Some(FleetOwnerMark { fleet, member, .. }) = claim {
             if fleet != self.fleet {
                 return Some(OtherOwner::Fleet(fleet));
             }

@@ -11,7 +11,7 @@ use super::moving::MoveProgress;
 use super::{
     ClusterNode, DisruptionBudget, EmptiedNode, NodeDecision, NodeMove, NodePod, NodePolicy, NodeSnapshot, PoolRecord,
 };
-use crate::placement::{Constraints, Node};
+use crate::placement::{Node, NodeConstraints};
 use crate::replicas::Wait;
 use crate::{Mode, Note, Reason, after};
 
@@ -72,7 +72,7 @@ pub struct PlannedPlaceholder {
     pub name: String,
     /// The UID of the pod whose requests and anti-affinity it copies.
     pub pod: String,
-    pub constraints: Constraints,
+    pub constraints: NodeConstraints,
     /// The move's deadline.
     pub until: Timestamp,
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{ClusterNode, NodePod, NodePool, PodRole, STATUS_TAINT};
 use crate::Quantity;
 use crate::labels::Labels;
-use crate::placement::{Node, Taint, Term};
-use crate::pod::{Amounts, amount};
+use crate::placement::{Node, NodeSelectorTerm, Taint};
+use crate::pod::{ResourceAmounts, amount};
 
 /// Labels that the pools of one cluster are taken to share, where a pool has no node to show its own.
 const USUAL_LABELS: [&str; 2] = ["kubernetes.io/os", "kubernetes.io/arch"];
@@ -16,7 +16,7 @@ const USUAL_LABELS: [&str; 2] = ["kubernetes.io/os", "kubernetes.io/arch"];
 pub struct NodeTemplate {
     pub node: Node,
     /// `None` if that is unknown.
-    pub allocatable: Option<Amounts>,
+    pub allocatable: Option<ResourceAmounts>,
 }
 
 impl NodeTemplate {
@@ -86,7 +86,7 @@ fn is_transient(Taint { key, .. }: &Taint) -> bool {
 pub(super) struct FreeResources(Vec<(Box<str>, i128)>);
 
 impl FreeResources {
-    pub fn new(allocatable: &Amounts) -> Self {
+    pub fn new(allocatable: &ResourceAmounts) -> Self {
         Self(allocatable.iter().map(|(name, amount)| (name.clone(), amount.nanos())).collect())
     }
 
@@ -94,11 +94,11 @@ impl FreeResources {
         self.0.iter().find(|(name, _)| **name == *resource).map_or(0, |(_, left)| *left)
     }
 
-    pub fn holds(&self, requests: &Amounts) -> bool {
+    pub fn holds(&self, requests: &ResourceAmounts) -> bool {
         requests.iter().all(|(name, amount)| amount.nanos() <= self.left(name).max(0))
     }
 
-    pub fn take(&mut self, requests: &Amounts) {
+    pub fn take(&mut self, requests: &ResourceAmounts) {
         for (name, left) in &mut self.0 {
             *left -= amount(requests, name).unwrap_or_default().nanos();
         }
@@ -107,7 +107,7 @@ impl FreeResources {
 
 /// Why the pod, or its replacement, could not run on such a node, if it could not. Its zone pin plays no part.
 pub(super) fn misfit(node_pod: &NodePod, node: &Node, room: Option<&FreeResources>) -> Option<String> {
-    let is_elsewhere = |(_, terms): &&(String, Vec<Term>)| !terms.iter().any(|term| term.matches(node));
+    let is_elsewhere = |(_, terms): &&(String, Vec<NodeSelectorTerm>)| !terms.iter().any(|term| term.matches(node));
     if let Some((volume, _)) = node_pod.volumes.iter().find(is_elsewhere) {
         return Some(format!("its volume {volume} is tied to where it is"));
     }

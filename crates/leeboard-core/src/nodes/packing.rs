@@ -7,8 +7,8 @@ use std::ops::Range;
 use super::fit::{FreeResources, misfit};
 use super::{NodePod, NodeTemplate};
 use crate::labels::{Labels, Selector};
-use crate::placement::{Constraints, Node, Term};
-use crate::pod::{Amounts, amount};
+use crate::placement::{Node, NodeConstraints, NodeSelectorTerm};
+use crate::pod::{ResourceAmounts, amount};
 
 /// One node, and what is on it.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub(super) struct PackedNode<'a> {
 }
 
 impl<'a> PackedNode<'a> {
-    pub fn new(node: &'a Node, allocatable: &Amounts, pods: impl IntoIterator<Item = &'a NodePod>) -> Self {
+    pub fn new(node: &'a Node, allocatable: &ResourceAmounts, pods: impl IntoIterator<Item = &'a NodePod>) -> Self {
         let mut packed = Self { node, room: FreeResources::new(allocatable), pods: Vec::new() };
         for pod in pods {
             packed.add(pod);
@@ -59,10 +59,10 @@ fn avoids(pod: &NodePod, other: &NodePod) -> bool {
 struct PodNeeds<'a> {
     namespace: &'a str,
     labels: &'a Labels,
-    requests: &'a Amounts,
-    constraints: &'a Constraints,
+    requests: &'a ResourceAmounts,
+    constraints: &'a NodeConstraints,
     pin: &'a Option<(String, String)>,
-    volumes: &'a [(String, Vec<Term>)],
+    volumes: &'a [(String, Vec<NodeSelectorTerm>)],
     avoids: &'a [Selector],
     host_ports: &'a [u32],
 }

@@ -6,8 +6,8 @@ use super::choice::DestinationPool;
 use super::decide::NodePlanner;
 use super::moving::{PodWithPlaceholder, give_up};
 use super::{ClusterNode, NodeMove, NodePod, Placeholder, PlannedPlaceholder};
-use crate::labels::{Operator, Requirement};
-use crate::placement::{Constraints, Term};
+use crate::labels::{SelectorOperator, SelectorRequirement};
+use crate::placement::{NodeConstraints, NodeSelectorTerm};
 use crate::{Note, Reason, after};
 
 impl NodePlanner<'_> {
@@ -91,7 +91,7 @@ impl NodePlanner<'_> {
         moving: &NodeMove,
         node_pod: &NodePod,
         destination_pools: &[DestinationPool],
-    ) -> Constraints {
+    ) -> NodeConstraints {
         let mut terms = if moving.shrinking {
             vec![self.scale_in_term(moving, node_pod)]
         } else {
@@ -108,36 +108,39 @@ impl NodePlanner<'_> {
 
         // No term at all would admit every node, whereas an empty one admits none.
         if terms.is_empty() {
-            terms.push(Term::default());
+            terms.push(NodeSelectorTerm::default());
         }
-        Constraints { terms, ..node_pod.constraints.clone() }
+        NodeConstraints { terms, ..node_pod.constraints.clone() }
     }
 
-    fn pool_term(&self, pool: usize) -> Term {
-        Term { match_expressions: self.policy.pools[pool].selector.0.clone(), ..Term::default() }
+    fn pool_term(&self, pool: usize) -> NodeSelectorTerm {
+        NodeSelectorTerm {
+            match_expressions: self.policy.pools[pool].selector.0.clone(),
+            ..NodeSelectorTerm::default()
+        }
     }
 
     /// A scale-in may also use the nodes that are in no pool, so its term names the nodes to stay off.
-    fn scale_in_term(&self, moving: &NodeMove, node_pod: &NodePod) -> Term {
-        let not_named = |name: &str| Requirement {
+    fn scale_in_term(&self, moving: &NodeMove, node_pod: &NodePod) -> NodeSelectorTerm {
+        let not_named = |name: &str| SelectorRequirement {
             key: "metadata.name".into(),
-            operator: Operator::NotIn,
+            operator: SelectorOperator::NotIn,
             values: vec![name.into()],
         };
         let to_avoid = self.nodes_to_avoid(moving).map(|cluster_node| &*cluster_node.node.name);
-        Term {
-            match_expressions: node_pod.pin.iter().map(|(key, zone)| Requirement::equal(key, zone)).collect(),
+        NodeSelectorTerm {
+            match_expressions: node_pod.pin.iter().map(|(key, zone)| SelectorRequirement::equal(key, zone)).collect(),
             match_fields: to_avoid.chain([moving.node.as_str()]).map(not_named).collect(),
         }
     }
 }
 
 /// Terms for the nodes that match both one of `ours` and one of `theirs`.
-fn intersection(ours: &[Term], theirs: &[Term]) -> Vec<Term> {
+fn intersection(ours: &[NodeSelectorTerm], theirs: &[NodeSelectorTerm]) -> Vec<NodeSelectorTerm> {
     let mut terms = Vec::new();
     for a in ours {
         for b in theirs.iter().filter(|term| !term.is_empty()) {
-            terms.push(Term {
+            terms.push(NodeSelectorTerm {
                 match_expressions: [&a.match_expressions[..], &b.match_expressions].concat(),
                 match_fields: [&a.match_fields[..], &b.match_fields].concat(),
             });

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::NodeMarks;
 use crate::Note;
 use crate::labels::{Labels, Selector};
-use crate::placement::{Constraints, Node, Term};
-use crate::pod::Amounts;
+use crate::placement::{Node, NodeConstraints, NodeSelectorTerm};
+use crate::pod::ResourceAmounts;
 
 #[derive(Clone, Debug)]
 pub struct NodeSnapshot<'a> {
@@ -39,9 +39,9 @@ impl<'a> NodeSnapshot<'a> {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterNode {
     pub node: Arc<Node>,
-    pub allocatable: Amounts,
+    pub allocatable: ResourceAmounts,
     /// The CPU and memory that its pods request.
-    pub requested: Amounts,
+    pub requested: ResourceAmounts,
     pub created: Timestamp,
     /// When its Ready condition last changed.
     pub ready_since: Timestamp,
@@ -88,13 +88,13 @@ pub struct NodePod {
     pub terminating: bool,
     pub unschedulable_since: Option<Timestamp>,
     /// What the scheduler reserves for it, with `pods: 1`.
-    pub requests: Amounts,
+    pub requests: ResourceAmounts,
     /// Without Leeboard's own zone pin, and for a DaemonSet's pod without the term that names its node.
-    pub constraints: Constraints,
+    pub constraints: NodeConstraints,
     /// The topology key and the zone of that pin.
     pub pin: Option<(String, String)>,
     /// The name and the required node affinity of each bound volume that has one.
-    pub volumes: Vec<(String, Vec<Term>)>,
+    pub volumes: Vec<(String, Vec<NodeSelectorTerm>)>,
     /// The topology keys of its `DoNotSchedule` spreads.
     pub hard_spreads: Vec<String>,
     /// The pods of its namespace that it must not share a node with.

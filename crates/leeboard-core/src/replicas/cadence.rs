@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Decision, Wait};
+use super::{ReplicaDecision, Wait};
 use crate::zones::ZoneState;
 use crate::{Quantity, Reason, after};
 
@@ -22,7 +22,7 @@ pub struct StatusCadence {
 
 impl StatusCadence {
     /// Whether `new` should replace the decision that status shows. If so, it is taken to be written.
-    pub fn is_due(&mut self, new: &Decision, shown: &Decision) -> bool {
+    pub fn is_due(&mut self, new: &ReplicaDecision, shown: &ReplicaDecision) -> bool {
         let now = new.time;
         if now < shown.time {
             *self = Self::default();
@@ -39,8 +39,8 @@ impl StatusCadence {
 }
 
 /// Whether a count or a reason differs.
-fn differs(new: &Decision, old: &Decision) -> bool {
-    fn reasons(decision: &Decision) -> impl Iterator<Item = Option<Reason>> {
+fn differs(new: &ReplicaDecision, old: &ReplicaDecision) -> bool {
+    fn reasons(decision: &ReplicaDecision) -> impl Iterator<Item = Option<Reason>> {
         let waiting = decision.waiting.as_ref().map(|wait| &wait.note);
         [decision.blocked.as_ref(), waiting, decision.action.as_ref(), decision.ranking.as_ref()]
             .into_iter()
@@ -48,10 +48,10 @@ fn differs(new: &Decision, old: &Decision) -> bool {
             .chain(decision.proposals().map(|(_, proposal)| proposal.problem.as_ref()))
             .map(|note| note.map(|note| note.reason))
     }
-    fn zones(decision: &Decision) -> impl Iterator<Item = (&str, ZoneState, u32, u32, u32)> {
+    fn zones(decision: &ReplicaDecision) -> impl Iterator<Item = (&str, ZoneState, u32, u32, u32)> {
         decision.zones.iter().map(|zone| (zone.name.as_str(), zone.state, zone.current, zone.ready, zone.planned))
     }
-    fn held_pods(decision: &Decision) -> Option<&Wait> {
+    fn held_pods(decision: &ReplicaDecision) -> Option<&Wait> {
         decision.waiting.as_ref().filter(|wait| wait.note.reason == Reason::PodsHeld)
     }
     (new.current, new.wanted, new.desired) != (old.current, old.wanted, old.desired)
@@ -62,7 +62,7 @@ fn differs(new: &Decision, old: &Decision) -> bool {
 }
 
 /// Whether a reading differs by over 10%. Jitter is not news.
-fn has_moved(new: &Decision, old: &Decision) -> bool {
+fn has_moved(new: &ReplicaDecision, old: &ReplicaDecision) -> bool {
     let moved = |new: Option<Quantity>, old: Option<Quantity>| match (new, old) {
         (Some(new), Some(old)) => (new.nanos() - old.nanos()).abs() * 10 > old.nanos().abs(),
         _ => new != old,

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::snapshot::RoundInputs;
-use super::{Pause, Policy, RivalAutoscaler};
+use super::{Pause, ReplicaPolicy, RivalAutoscaler};
 use crate::{Mode, Note, Reason, after};
 
 const RESETS_REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
@@ -152,7 +152,7 @@ impl ReplicaResets {
 }
 
 impl RivalAutoscaler {
-    fn contends_with(&self, policy: &Policy) -> bool {
+    fn contends_with(&self, policy: &ReplicaPolicy) -> bool {
         self.only_bounds.is_none_or(|(min, max)| min > policy.min.max(1) || max < policy.max)
     }
 }

@@ -8,26 +8,26 @@ use super::needed::Needed;
 use super::planned::{Planned, PlannedMemory};
 use super::proposed::Proposed;
 use super::snapshot::RoundInputs;
-use super::{Action, Decision, Memory, Policy, Snapshot, action};
+use super::{Action, ReplicaDecision, ReplicaMemory, ReplicaPolicy, ReplicaSnapshot, action};
 use crate::Note;
 use crate::scale_in::{CostWrite, DeletionCost};
 use crate::zones::TargetSplit;
 
 /// Everything that the executor does in one round, in this order. It stops at the first write that fails.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Plan {
+pub struct ReplicaPlan {
     /// What the webhook steers new pods toward. `None` leaves them unpinned.
     pub aim: Option<TargetSplit>,
     pub costs: Vec<CostWrite>,
     pub action: Option<Action>,
-    pub decision: Decision,
+    pub decision: ReplicaDecision,
     /// Pods are due to go, and which ones depends on their ranks. Without those in the snapshot, none goes.
     pub needs_ranks: bool,
     /// How many pods the last scale-in removed in place of the chosen ones, and a note that names the survivors.
     pub wrong_victims: Option<(u32, Note)>,
 }
 
-impl Plan {
+impl ReplicaPlan {
     /// Whether it writes standing costs and nothing else. Those can wait, since only a later rollout reads them.
     pub fn only_reorders(&self) -> bool {
         let is_standing = |write: &CostWrite| matches!(write.cost, DeletionCost::Standing(_));
@@ -36,12 +36,22 @@ impl Plan {
 }
 
 /// What a round would come to, without remembering it. It shows what else must be read first.
-pub fn preview(policy: &Policy, snapshot: &Snapshot, memory: &Memory, now: Timestamp) -> Plan {
+pub fn preview(
+    policy: &ReplicaPolicy,
+    snapshot: &ReplicaSnapshot,
+    memory: &ReplicaMemory,
+    now: Timestamp,
+) -> ReplicaPlan {
     decide(policy, snapshot, &mut memory.clone(), now)
 }
 
 /// Plans one round. If the plan has an action and it succeeds, call [`Memory::carried_out`].
-pub fn decide(policy: &Policy, snapshot: &Snapshot, memory: &mut Memory, now: Timestamp) -> Plan {
+pub fn decide(
+    policy: &ReplicaPolicy,
+    snapshot: &ReplicaSnapshot,
+    memory: &mut ReplicaMemory,
+    now: Timestamp,
+) -> ReplicaPlan {
     let round = RoundInputs { policy, snapshot, now };
     let control = memory.begin_round(round);
 
@@ -65,32 +75,37 @@ pub fn decide(policy: &Policy, snapshot: &Snapshot, memory: &mut Memory, now: Ti
         CountControl::StandBy(note) => report_only(keep_counts(decision), note),
         _ => {
             let aim = planned.target_split(&mut memory.planned);
-            action::complete(round, &planned, Plan { aim, decision, ..Plan::default() }, &mut memory.action)
+            action::complete(
+                round,
+                &planned,
+                ReplicaPlan { aim, decision, ..ReplicaPlan::default() },
+                &mut memory.action,
+            )
         }
     }
 }
 
-fn report_only(decision: Decision, why: Note) -> Plan {
-    Plan { decision: Decision { blocked: Some(why), ..decision }, ..Plan::default() }
+fn report_only(decision: ReplicaDecision, why: Note) -> ReplicaPlan {
+    ReplicaPlan { decision: ReplicaDecision { blocked: Some(why), ..decision }, ..ReplicaPlan::default() }
 }
 
-fn keep_counts(mut decision: Decision) -> Decision {
+fn keep_counts(mut decision: ReplicaDecision) -> ReplicaDecision {
     for zone in &mut decision.zones {
         zone.planned = zone.current;
     }
-    Decision { desired: decision.current, waiting: None, ..decision }
+    ReplicaDecision { desired: decision.current, waiting: None, ..decision }
 }
 
 /// Puts a reset count back, with the last plan's split: the pods that are left say little about the load.
-fn restore(round: RoundInputs, proposed: Proposed, to: u32, note: Note, memory: &mut PlannedMemory) -> Plan {
+fn restore(round: RoundInputs, proposed: Proposed, to: u32, note: Note, memory: &mut PlannedMemory) -> ReplicaPlan {
     let planned = Planned::as_last_round(round, proposed.counted, memory);
     let mut decision = proposed.into_decision(round);
     planned.record(&mut decision);
 
-    Plan {
+    ReplicaPlan {
         aim: planned.target_split(memory),
         action: Some(Action::Scale { to, victims: Vec::new() }),
-        decision: Decision { wanted: to, desired: to, action: Some(note), ..decision },
-        ..Plan::default()
+        decision: ReplicaDecision { wanted: to, desired: to, action: Some(note), ..decision },
+        ..ReplicaPlan::default()
     }
 }

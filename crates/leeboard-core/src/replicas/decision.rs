@@ -8,7 +8,7 @@ use crate::{Condition, Note, Quantity, Reason};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Decision {
+pub struct ReplicaDecision {
     pub time: Timestamp,
     /// The target's `spec.replicas` as found.
     pub current: u32,
@@ -203,7 +203,7 @@ pub struct ZoneRecord {
     pub drifting: bool,
 }
 
-impl Decision {
+impl ReplicaDecision {
     /// The record of a round that ended before anything could be read.
     pub fn blocked(note: Note, time: Timestamp) -> Self {
         Self { time, blocked: Some(note), ..Self::default() }

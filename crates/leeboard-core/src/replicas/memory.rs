@@ -9,12 +9,12 @@ use super::needed::NeededMemory;
 use super::planned::PlannedMemory;
 use super::proposed::ProposedMemory;
 use super::snapshot::RoundInputs;
-use super::{Action, Plan, Policy};
+use super::{Action, ReplicaPlan, ReplicaPolicy};
 use crate::after;
 
 /// A part for each stage of a round. A part's fields are private, so only its own stage can change them.
 #[derive(Clone, Debug, Default)]
-pub struct Memory {
+pub struct ReplicaMemory {
     last_round: Option<Timestamp>,
     pub(super) control: ControlMemory,
     pub(super) counted: CountedMemory,
@@ -24,9 +24,9 @@ pub struct Memory {
     pub(super) action: ActionMemory,
 }
 
-impl Memory {
+impl ReplicaMemory {
     /// The memory of an object that an earlier process has scaled, from what that one left in status.
-    pub fn resumed(policy: &Policy, owns_zero: bool, now: Timestamp) -> Self {
+    pub fn resumed(policy: &ReplicaPolicy, owns_zero: bool, now: Timestamp) -> Self {
         Self {
             control: ControlMemory::resumed(owns_zero),
             planned: PlannedMemory::resumed(&policy.behavior, now),
@@ -74,7 +74,7 @@ impl Memory {
     }
 
     /// Records that the plan's action got no clear answer. Whichever count shows up next is then no reset.
-    pub fn maybe_carried_out(&mut self, policy: &Policy, plan: &Plan, now: Timestamp) {
+    pub fn maybe_carried_out(&mut self, policy: &ReplicaPolicy, plan: &ReplicaPlan, now: Timestamp) {
         let owned_zero = self.owns_zero();
         self.carried_out(policy, plan, now);
 
@@ -87,7 +87,7 @@ impl Memory {
     }
 
     /// Records that the plan's action succeeded.
-    pub fn carried_out(&mut self, policy: &Policy, plan: &Plan, now: Timestamp) {
+    pub fn carried_out(&mut self, policy: &ReplicaPolicy, plan: &ReplicaPlan, now: Timestamp) {
         match &plan.action {
             Some(Action::Scale { to, victims }) => {
                 let from = self.control.scaled_to(*to).unwrap_or(plan.decision.current);

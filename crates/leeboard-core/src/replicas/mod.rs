@@ -1,7 +1,7 @@
 //! Decides what a PodScaler does next.
 //!
 //! A workload is a list of shares: its zones, or one share for all of it. [`decide`] takes them through four stages.
-//! Each is a module that takes the last one's result, and changes only its own part of the [`Memory`].
+//! Each is a module that takes the last one's result, and changes only its own part of the [`ReplicaMemory`].
 //!
 //! | Stage | Says for each share |
 //! |---|---|
@@ -29,8 +29,10 @@ mod snapshot;
 pub use action::{Action, PodToRemove};
 pub use behavior::{Behavior, RateLimit, RateLimitChoice, RateUnit, ScalingRules};
 pub use cadence::StatusCadence;
-pub use decide::{Plan, decide, preview};
-pub use decision::{Decision, Floor, FloorCause, MetricRecord, Proposal, ProposalRule, ValueKind, Wait, ZoneRecord};
-pub use memory::Memory;
-pub use policy::{Fallback, Metric, MetricTarget, Pause, Policy, ResourceRequest};
-pub use snapshot::{PodInZone, Reading, RivalAutoscaler, Sample, Snapshot};
+pub use decide::{ReplicaPlan, decide, preview};
+pub use decision::{
+    Floor, FloorCause, MetricRecord, Proposal, ProposalRule, ReplicaDecision, ValueKind, Wait, ZoneRecord,
+};
+pub use memory::ReplicaMemory;
+pub use policy::{Fallback, Metric, MetricTarget, Pause, ReplicaPolicy, ResourceRequest};
+pub use snapshot::{PodInZone, Reading, ReplicaSnapshot, RivalAutoscaler, Sample};

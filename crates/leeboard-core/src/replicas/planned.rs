@@ -6,7 +6,7 @@ use super::behavior::RecentChanges;
 use super::counted::{Counted, CountedShare, split};
 use super::needed::{Needed, NeededShare, RoundBounds};
 use super::snapshot::RoundInputs;
-use super::{Behavior, Decision, Pause};
+use super::{Behavior, Pause, ReplicaDecision};
 use crate::apportion::sum;
 use crate::zones::{TargetSplit, ZoneState, ZoneTarget};
 use crate::{Note, Reason, after};
@@ -80,7 +80,7 @@ impl<'a> Planned<'a> {
         sum(self.shares.iter().map(|share| share.planned))
     }
 
-    pub fn record(&self, decision: &mut Decision) {
+    pub fn record(&self, decision: &mut ReplicaDecision) {
         decision.desired = self.total();
         if let Some(limit) = &self.limit {
             decision.limits.insert(0, limit.clone());

@@ -12,7 +12,7 @@ use crate::zones::ZonePolicy;
 use crate::{Mode, Quantity};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Policy {
+pub struct ReplicaPolicy {
     /// Namespace and name. Seeds the tie-breaks.
     pub name: String,
     pub mode: Mode,
@@ -28,7 +28,7 @@ pub struct Policy {
     pub ranking: RankPolicy,
 }
 
-impl Policy {
+impl ReplicaPolicy {
     /// The bounds of the total. A pause at a count replaces both.
     pub fn bounds(&self) -> (u32, u32) {
         match self.pause {

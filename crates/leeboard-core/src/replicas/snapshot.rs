@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Policy;
+use super::ReplicaPolicy;
 use crate::pod::Pod;
 use crate::scale_in::RemovalOrder;
 use crate::zones::Zone;
 use crate::{Note, Quantity};
 
 #[derive(Clone, Debug)]
-pub struct Snapshot<'a> {
+pub struct ReplicaSnapshot<'a> {
     /// The target's `spec.replicas`.
     pub replicas: u32,
     /// The target's own pods. Those that are not live may be among them, and count for nothing.
@@ -37,7 +37,7 @@ pub struct Snapshot<'a> {
     pub reset_by: Option<&'a str>,
 }
 
-impl Snapshot<'_> {
+impl ReplicaSnapshot<'_> {
     /// Whether more pods are live than `replicas` asks for, as in a rollout or an unfinished scale-in.
     pub(super) fn has_extra_pods(&self) -> bool {
         self.pods.iter().filter(|placed| placed.pod.is_live()).count() > self.replicas as usize
@@ -47,8 +47,8 @@ impl Snapshot<'_> {
 /// What every stage of a round reads.
 #[derive(Clone, Copy)]
 pub(super) struct RoundInputs<'a> {
-    pub policy: &'a Policy,
-    pub snapshot: &'a Snapshot<'a>,
+    pub policy: &'a ReplicaPolicy,
+    pub snapshot: &'a ReplicaSnapshot<'a>,
     pub now: Timestamp,
 }
 

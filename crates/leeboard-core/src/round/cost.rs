@@ -1,6 +1,6 @@
 //! Tells which work is too costly to do at once on the async runtime, where it would delay other scalers.
 
-use crate::replicas::{MetricTarget, Policy};
+use crate::replicas::{MetricTarget, ReplicaPolicy};
 
 /// This many bytes of CEL compile in a few milliseconds at worst. A long spec can take seconds.
 const SHORT_CEL: usize = 256;
@@ -14,7 +14,7 @@ pub fn is_costly_to_compile(cel_length: usize) -> bool {
 }
 
 /// Each expression is evaluated once for each zone.
-pub fn is_costly_to_decide(policy: &Policy, zones: usize) -> bool {
+pub fn is_costly_to_decide(policy: &ReplicaPolicy, zones: usize) -> bool {
     let steps = policy.metrics.iter().filter_map(|metric| match &metric.target {
         MetricTarget::Expression(expression) => Some(SET_UP_STEPS + expression.steps),
         _ => None,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::replicas::{Action, Decision, Memory, Plan, Policy, Wait};
+use crate::replicas::{Action, ReplicaDecision, ReplicaMemory, ReplicaPlan, ReplicaPolicy, Wait};
 use crate::{Note, Reason};
 
 /// Why a round did not do what it set out to.
@@ -17,17 +17,17 @@ pub enum RoundFailure {
 
 #[derive(Debug)]
 pub struct FinishedRound {
-    pub decision: Decision,
+    pub decision: ReplicaDecision,
     /// The count is known to have been written.
     pub has_scaled: bool,
 }
 
 /// `None` if the plan was outdated, which leaves nothing to record.
 pub fn finish(
-    policy: &Policy,
-    plan: Plan,
+    policy: &ReplicaPolicy,
+    plan: ReplicaPlan,
     written: Result<(), RoundFailure>,
-    memory: &mut Memory,
+    memory: &mut ReplicaMemory,
     now: Timestamp,
 ) -> Option<FinishedRound> {
     let note = match written {

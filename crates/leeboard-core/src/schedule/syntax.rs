@@ -35,13 +35,13 @@ pub(super) fn parse(text: &str) -> Result<Cron, CronError> {
 }
 
 /// One of a field's comma-separated items: a value or a range, and perhaps a step.
-struct Item<'a> {
+struct CronItem<'a> {
     first: &'a str,
     last: Option<&'a str>,
     step: Option<&'a str>,
 }
 
-impl<'a> Item<'a> {
+impl<'a> CronItem<'a> {
     fn new(text: &'a str) -> Self {
         let (range, step) = split(text, '/');
         let (first, last) = split(range, '-');
@@ -81,12 +81,12 @@ fn rewrite(field: &str, last_value: u8) -> String {
     if matches!(field, "*" | "?") {
         return "*".to_owned();
     }
-    field.split(',').map(|item| Item::new(item).rewritten(last_value)).collect::<Vec<_>>().join(",")
+    field.split(',').map(|item| CronItem::new(item).rewritten(last_value)).collect::<Vec<_>>().join(",")
 }
 
 /// `*/1` is a wildcard as `*` is, and `*/2` is not.
 fn has_wildcard(field: &str) -> bool {
-    let mut items = field.split(',').map(Item::new);
+    let mut items = field.split(',').map(CronItem::new);
     items.any(|item| item.is_whole_range() && item.step.is_none_or(|step| step.parse() == Ok(1u64)))
 }
 

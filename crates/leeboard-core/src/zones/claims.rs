@@ -1,14 +1,14 @@
 //! Whether a volume that all of a workload's pods mount can be mounted in each of its zones.
 
 use super::{Zone, ZonePolicy};
-use crate::placement::{Constraints, Node, Term};
+use crate::placement::{Node, NodeConstraints, NodeSelectorTerm};
 use crate::{Note, Reason};
 
 /// What is behind a PersistentVolumeClaim.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClaimedVolume {
     /// With no terms, any node can mount it.
-    Bound { name: String, node_affinity: Vec<Term> },
+    Bound { name: String, node_affinity: Vec<NodeSelectorTerm> },
     /// Ends the sentence "the claim, which ...".
     Unknown(String),
 }
@@ -21,7 +21,7 @@ impl ClaimedVolume {
         &self,
         claim: &str,
         policy: &ZonePolicy,
-        pods: &Constraints,
+        pods: &NodeConstraints,
         zones: &[Zone],
         nodes: impl IntoIterator<Item = &'a Node>,
     ) -> Option<Note> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::ZonePolicy;
-use crate::placement::{Constraints, Node};
+use crate::placement::{Node, NodeConstraints};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Zone {
@@ -32,7 +32,7 @@ pub enum ZoneState {
 }
 
 /// The zones that have a node for these pods, or that an override names before they have one.
-pub fn survey<'a>(policy: &ZonePolicy, pods: &Constraints, nodes: impl IntoIterator<Item = &'a Node>) -> Vec<Zone> {
+pub fn survey<'a>(policy: &ZonePolicy, pods: &NodeConstraints, nodes: impl IntoIterator<Item = &'a Node>) -> Vec<Zone> {
     let mut states: BTreeMap<&str, (ZoneState, bool)> = BTreeMap::new();
     for node in nodes {
         let Some(zone) = node.labels.get(&policy.topology_key).filter(|zone| !zone.is_empty()) else { continue };

@@ -1,11 +1,11 @@
 //! What a pod template asks of its nodes, and whether a zone pin would fight that.
 
-use crate::placement::Constraints;
+use crate::placement::NodeConstraints;
 use crate::{Note, Reason};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodScheduling {
-    pub constraints: Constraints,
+    pub constraints: NodeConstraints,
     pub names_node: bool,
     /// The PersistentVolumeClaims that all its pods mount. [`super::ClaimedVolume`] says whether they allow a pin.
     pub shared_claims: Vec<String>,

@@ -1,18 +1,22 @@
 //! When a PodScaler's status is written.
 
 use jiff::Timestamp;
-use leeboard_core::replicas::{Decision, MetricRecord, Proposal, StatusCadence};
+use leeboard_core::replicas::{MetricRecord, Proposal, ReplicaDecision, StatusCadence};
 use leeboard_core::{Quantity, Reason};
 
-fn reading(value: i64) -> Decision {
+fn reading(value: i64) -> ReplicaDecision {
     let mut proposal = Proposal::default();
     proposal.value = Some(Quantity::whole(value));
-    Decision { metrics: vec![MetricRecord { proposals: vec![proposal], ..Default::default() }], ..Default::default() }
+    ReplicaDecision {
+        metrics: vec![MetricRecord { proposals: vec![proposal], ..Default::default() }],
+        ..Default::default()
+    }
 }
 
 /// The seconds at which status is written, after a first write at the first of them.
-fn writes(seconds: impl IntoIterator<Item = i64>, decide: impl Fn(i64) -> Decision) -> Vec<i64> {
-    let at = |second| Decision { time: Timestamp::from_second(1_800_000_000 + second).unwrap(), ..decide(second) };
+fn writes(seconds: impl IntoIterator<Item = i64>, decide: impl Fn(i64) -> ReplicaDecision) -> Vec<i64> {
+    let at =
+        |second| ReplicaDecision { time: Timestamp::from_second(1_800_000_000 + second).unwrap(), ..decide(second) };
     let mut seconds = seconds.into_iter();
     let (mut cadence, mut shown) = (StatusCadence::default(), at(seconds.next().unwrap()));
     let is_written = |second: &i64| {
@@ -48,7 +52,7 @@ fn at_the_default_interval_every_move_is_written() {
 
 #[test]
 fn counts_reasons_and_actions_never_wait_for_a_noisy_reading() {
-    let decide = |second: i64| Decision {
+    let decide = |second: i64| ReplicaDecision {
         wanted: u32::from(second >= 5),
         limits: Vec::from_iter((second >= 7).then(|| Reason::TooManyReplicas.note(""))),
         action: (9..=10).contains(&second).then(|| Reason::ScaledOut.note("")),

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::fleet::{
-    AutoscalerClaim, FleetDecision, MemberAccount, MemberPlace, OtherOwner, ReportedHpa, ReportedPodScaler, news,
+    FleetDecision, FleetOwnerMark, MemberAccount, MemberIdentity, OtherOwner, ReportedHpa, ReportedPodScaler, news,
 };
 use leeboard_core::{Quantity, Reason};
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ fn a_pod_scaler_is_believed_while_its_status_is_current_and_it_reads_a_metric() 
 
 #[test]
 fn a_fleet_takes_no_autoscaler_that_is_someone_elses() {
-    let claim = |fleet, member, was_created| Some(AutoscalerClaim { fleet, member, was_created });
+    let claim = |fleet, member, was_created| Some(FleetOwnerMark { fleet, member, was_created });
     let cases = [
         (false, None, None),
         (true, None, Some(OtherOwner::Creator)),
@@ -78,7 +78,7 @@ fn a_fleet_takes_no_autoscaler_that_is_someone_elses() {
         (true, claim("web", "renamed", true), None),
     ];
     for (has_template, claim, owner) in cases {
-        let place = MemberPlace { fleet: "web", member: "eu", peers: &["eu".into(), "us".into()], has_template };
+        let place = MemberIdentity { fleet: "web", member: "eu", peers: &["eu".into(), "us".into()], has_template };
         assert_eq!(place.other_owner(claim), owner, "{claim:?}");
     }
 }

@@ -2,7 +2,7 @@
 
 use leeboard_core::Reason;
 use leeboard_core::nodes::{DisruptionBudget, NodePod, PodRole, STATUS_TAINT};
-use leeboard_core::placement::{Constraints, Node, Term, Toleration};
+use leeboard_core::placement::{Node, NodeConstraints, NodeSelectorTerm, Toleration};
 use leeboard_core::zones::survey;
 
 use crate::nodes_world::{Cluster, cpu, selector, taint};
@@ -14,8 +14,8 @@ fn web(cluster: &mut Cluster) -> &mut NodePod {
     &mut cluster.model.node_pods[0]
 }
 
-fn term(text: &str) -> Vec<Term> {
-    vec![Term { match_expressions: selector(text).0, ..Term::default() }]
+fn term(text: &str) -> Vec<NodeSelectorTerm> {
+    vec![NodeSelectorTerm { match_expressions: selector(text).0, ..NodeSelectorTerm::default() }]
 }
 
 fn tolerate(cluster: &mut Cluster, key: &str) {
@@ -186,7 +186,7 @@ fn a_zone_is_a_fallback_only_if_all_its_open_nodes_are_and_another_zone_has_bett
             ..Node::default()
         };
         let nodes: Vec<Node> = nodes.iter().map(node).collect();
-        survey(&policy, &Constraints::default(), &nodes).iter().map(|zone| zone.fallback).collect::<Vec<_>>()
+        survey(&policy, &NodeConstraints::default(), &nodes).iter().map(|zone| zone.fallback).collect::<Vec<_>>()
     };
     assert_eq!(fallbacks(&[("a", true), ("a", false), ("b", true)]), [false, true]);
     assert_eq!(fallbacks(&[("a", true), ("b", true)]), [false, false]);

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use leeboard_core::labels::Selector;
 use leeboard_core::nodes::*;
 use leeboard_core::placement::{Node, Taint};
-use leeboard_core::pod::{Amounts, amount};
+use leeboard_core::pod::{ResourceAmounts, amount};
 use leeboard_core::{Mode, Note, Reason};
 
 use crate::world::{mins, secs};
@@ -16,7 +16,7 @@ pub const ROUND: i64 = 5;
 /// The scheduler places no pod of this app, for a cause that the planner cannot see.
 pub const REFUSED: &str = "refused";
 
-pub fn cpu(cores: u32) -> Amounts {
+pub fn cpu(cores: u32) -> ResourceAmounts {
     vec![("cpu".into(), cores.to_string().parse().unwrap())]
 }
 
@@ -362,7 +362,7 @@ impl Model {
     }
 
     pub fn place(&self, pod: &NodePod) -> Option<Arc<str>> {
-        let cores = |amounts: &Amounts| amount(amounts, "cpu").unwrap_or_default().nanos();
+        let cores = |amounts: &ResourceAmounts| amount(amounts, "cpu").unwrap_or_default().nanos();
         let free = |cluster_node: &ClusterNode| {
             let here = self.pods().filter(|other| other.node.as_ref() == Some(&cluster_node.node.name));
             cores(&cluster_node.allocatable) - here.map(|other| cores(&other.requests)).sum::<i128>()

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use leeboard_core::Reason;
-use leeboard_core::labels::{Labels, Requirement, Selector};
-use leeboard_core::placement::{Constraints, Node, Taint, Term, Toleration};
+use leeboard_core::labels::{Labels, Selector, SelectorRequirement};
+use leeboard_core::placement::{Node, NodeConstraints, NodeSelectorTerm, Taint, Toleration};
 use leeboard_core::pod::Pin;
 use leeboard_core::zones::ZoneState::{Dead, Open, Shut};
 use leeboard_core::zones::{ClaimedVolume, PinReservations, PodScheduling, TopologySpread, ZonePolicy, survey};
@@ -43,13 +43,13 @@ fn a_shared_volume_is_an_obstacle_unless_a_node_in_each_zone_can_mount_it() {
     };
     // Zone c has no node yet.
     let policy = ZonePolicy { overrides: [("c".into(), ZonePolicy::default().each)].into(), ..ZonePolicy::default() };
-    let (nodes, pods) = (["a", "b"].map(in_zone), Constraints::default());
+    let (nodes, pods) = (["a", "b"].map(in_zone), NodeConstraints::default());
     let zones = survey(&policy, &pods, &nodes);
     let obstacle = |volume: ClaimedVolume| volume.obstacle("uploads", &policy, &pods, &zones, &nodes);
     let bound = |labels: &[(&str, &str)]| {
-        let term = |&(key, value): &(&str, &str)| Term {
-            match_expressions: vec![Requirement::equal(key, value)],
-            ..Term::default()
+        let term = |&(key, value): &(&str, &str)| NodeSelectorTerm {
+            match_expressions: vec![SelectorRequirement::equal(key, value)],
+            ..NodeSelectorTerm::default()
         };
         ClaimedVolume::Bound { name: "disk".into(), node_affinity: labels.iter().map(term).collect() }
     };
@@ -78,7 +78,7 @@ fn tainted(key: &str, effect: &str, ready: bool) -> Node {
 #[test]
 fn a_zone_is_as_good_as_the_best_node_that_admits_the_pods() {
     let spot = Toleration { key: "spot".into(), operator: "Exists".into(), ..Toleration::default() };
-    let pods = Constraints { tolerations: vec![spot], ..Constraints::default() };
+    let pods = NodeConstraints { tolerations: vec![spot], ..NodeConstraints::default() };
     for (nodes, state) in [
         (vec![node(false, false), node(true, false), node(true, true)], Some(Open)),
         (vec![node(false, false), node(true, true)], Some(Shut)),
@@ -99,11 +99,12 @@ fn a_zone_is_as_good_as_the_best_node_that_admits_the_pods() {
 fn an_override_opens_a_zone_with_no_node_unless_the_template_rules_it_out() {
     let mut policy = ZonePolicy::default();
     policy.overrides = ["a", "b"].map(|zone| (zone.to_owned(), policy.each)).into();
-    let states = |pods: &Constraints| -> Vec<_> {
+    let states = |pods: &NodeConstraints| -> Vec<_> {
         survey(&policy, pods, &[node(false, false)]).into_iter().map(|zone| (zone.name, zone.state)).collect()
     };
-    assert_eq!(states(&Constraints::default()), [("a".into(), Dead), ("b".into(), Open)]);
-    let only_a = Constraints { node_selector: Selector(vec![Requirement::equal(ZONE, "a")]), ..Default::default() };
+    assert_eq!(states(&NodeConstraints::default()), [("a".into(), Dead), ("b".into(), Open)]);
+    let only_a =
+        NodeConstraints { node_selector: Selector(vec![SelectorRequirement::equal(ZONE, "a")]), ..Default::default() };
     assert_eq!(states(&only_a), [("a".into(), Dead)]);
 }
 

@@ -1,7 +1,7 @@
 //! What is bought and deleted on the model cloud, and when.
 
 use leeboard_core::Reason;
-use leeboard_core::placement::Term;
+use leeboard_core::placement::NodeSelectorTerm;
 
 use crate::nodes_world::{REFUSED, cpu, selector, taint};
 use crate::servers_world::{Fault, Project, REGION};
@@ -74,7 +74,7 @@ fn a_pool_s_real_size_is_learned_and_outlasts_its_nodes() {
 fn a_pool_s_real_labels_are_learned() {
     let mut project = Project::new();
     project.pod("db", 4).constraints.terms =
-        vec![Term { match_expressions: selector("disk=ssd").0, ..Term::default() }];
+        vec![NodeSelectorTerm { match_expressions: selector("disk=ssd").0, ..NodeSelectorTerm::default() }];
     project.run(mins(1));
     assert_eq!(project.unserved(), [Reason::FitsNoPool]);
     project.pod("web", 3);

@@ -8,7 +8,7 @@ use leeboard_core::Reason;
 use leeboard_core::nodes::servers::*;
 use leeboard_core::nodes::{ClusterNode, NodePod, NodeScaleInRules, NodeTemplate, PodRole};
 use leeboard_core::placement::{Node, Taint};
-use leeboard_core::pod::{Amounts, amount};
+use leeboard_core::pod::{ResourceAmounts, amount};
 
 use crate::nodes_world::{Cluster, ROUND, cpu};
 use crate::world::{mins, secs};
@@ -64,7 +64,7 @@ pub struct Project {
     listing: Option<ServerListing>,
 }
 
-fn size(cores: u32) -> Amounts {
+fn size(cores: u32) -> ResourceAmounts {
     [cpu(cores), vec![("memory".into(), "16Gi".parse().unwrap())]].concat()
 }
 

@@ -25,8 +25,8 @@ fn contains(whole: &Value, part: &Value) -> bool {
     }
 }
 
-fn survives<Decision: Serialize + DeserializeOwned>(stored: Value) {
-    let written = json!(serde_json::from_value::<Decision>(stored.clone()).unwrap());
+fn survives<ReplicaDecision: Serialize + DeserializeOwned>(stored: Value) {
+    let written = json!(serde_json::from_value::<ReplicaDecision>(stored.clone()).unwrap());
     assert!(contains(&written, &stored), "{stored} became {written}");
 }
 
@@ -40,7 +40,7 @@ fn a_pod_scalers_decision_keeps_every_key() {
         "name": "a", "state": "Full", "current": 1, "ready": 1, "proposed": 1, "needed": 1, "planned": 1, "retryAt": AT,
         "drifting": true,
     });
-    survives::<replicas::Decision>(json!({
+    survives::<replicas::ReplicaDecision>(json!({
         "time": AT, "current": 1, "wanted": 1, "desired": 1, "leading": "cpu", "zones": [zone], "victims": ["web-1"],
         "metrics": [{"name": "cpu", "meaning": "Total", "target": "1", "proposals": [proposal]}],
         "pinning": note(), "ranking": note(), "limits": [note()], "blocked": note(), "waiting": wait(), "action": note(),

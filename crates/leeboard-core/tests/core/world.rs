@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::replicas::{
-    Action, Memory, Metric, MetricTarget, Plan, Policy, Proposal, RateLimit, RateUnit, Reading, ResourceRequest,
-    RivalAutoscaler, Sample, Snapshot, decide, preview,
+    Action, Metric, MetricTarget, Proposal, RateLimit, RateUnit, Reading, ReplicaMemory, ReplicaPlan, ReplicaPolicy,
+    ReplicaSnapshot, ResourceRequest, RivalAutoscaler, Sample, decide, preview,
 };
 use leeboard_core::scale_in::RemovalOrder;
 use leeboard_core::schedule::Schedule;
@@ -33,8 +33,8 @@ pub enum Source {
 }
 
 pub struct World {
-    pub policy: Policy,
-    pub memory: Memory,
+    pub policy: ReplicaPolicy,
+    pub memory: ReplicaMemory,
     pub now: Timestamp,
     pub workload: Workload,
     /// Millicores, by zone.
@@ -58,7 +58,7 @@ pub struct World {
     pub unpinnable: Option<Note>,
     pub reset_by: Option<&'static str>,
     /// The latest plan.
-    pub plan: Plan,
+    pub plan: ReplicaPlan,
     pub seen: Seen,
 }
 
@@ -117,7 +117,7 @@ impl World {
     pub fn zoned(split: &[u32], cores: &[f64]) -> Self {
         let now = Timestamp::constant(1_800_000_000, 0);
         let mut world = Self {
-            policy: Policy {
+            policy: ReplicaPolicy {
                 name: "shop/web".into(),
                 mode: Mode::Active,
                 pause: None,
@@ -131,7 +131,7 @@ impl World {
                 scale_to_zero_after: mins(5),
                 zones: Some(ZonePolicy::default()),
             },
-            memory: Memory::default(),
+            memory: ReplicaMemory::default(),
             now,
             workload: Workload::new(split, now),
             load: Vec::new(),
@@ -148,7 +148,7 @@ impl World {
             rivals: Vec::new(),
             unpinnable: None,
             reset_by: None,
-            plan: Plan::default(),
+            plan: ReplicaPlan::default(),
             seen: Seen::default(),
         };
         world.set_load(cores);
@@ -194,7 +194,7 @@ impl World {
 
     /// A new process takes over, with only what status holds.
     pub fn restart(&mut self) {
-        self.memory = Memory::resumed(&self.policy, self.memory.owns_zero(), self.now);
+        self.memory = ReplicaMemory::resumed(&self.policy, self.memory.owns_zero(), self.now);
     }
 
     /// Forgets what was seen so far.
@@ -204,11 +204,11 @@ impl World {
     }
 
     /// Plans without carrying anything out.
-    pub fn decide(&mut self) -> &Plan {
+    pub fn decide(&mut self) -> &ReplicaPlan {
         let load = self.measure();
         let readings: Vec<Reading> = self.sources.iter().map(|source| self.read(source, &load)).collect();
         let ranks: Vec<Reading> = self.ranks.iter().map(|ranks| self.read_ranks(ranks)).collect();
-        let mut snapshot = Snapshot {
+        let mut snapshot = ReplicaSnapshot {
             replicas: self.workload.replicas,
             pods: &self.workload.placed(),
             rolling: self.rolling,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use http::Method;
-use leeboard_core::replicas::{Decision, MetricRecord, MetricTarget, PodInZone, Reading, Sample};
+use leeboard_core::replicas::{MetricRecord, MetricTarget, PodInZone, Reading, ReplicaDecision, Sample};
 use leeboard_core::{Note, Quantity, Reason};
 use leeboard_fields::{Endpoint, Invalid};
 use leeboard_net::http::{Call, Reply, is_not};
@@ -150,7 +150,7 @@ impl Question for Costs {
     }
 }
 
-fn count_request(scope: &Scope<'_>, so_far: &Decision) -> Value {
+fn count_request(scope: &Scope<'_>, so_far: &ReplicaDecision) -> Value {
     let read = so_far.metrics.iter().filter(|metric| !metric.proposals.is_empty());
     let zones = so_far
         .zones

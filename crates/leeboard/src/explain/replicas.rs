@@ -1,12 +1,12 @@
 //! A PodScaler's decision: the outcome first, then how it came about.
 
-use leeboard_core::replicas::{Decision, Floor, FloorCause, ZoneRecord};
+use leeboard_core::replicas::{Floor, FloorCause, ReplicaDecision, ZoneRecord};
 use leeboard_core::zones::ZoneState;
 
 use super::page::{TerminalPage, TextStyle, counted, said};
 use super::readings;
 
-pub fn write(page: &mut TerminalPage, decision: &Decision) {
+pub fn write(page: &mut TerminalPage, decision: &ReplicaDecision) {
     page.heading(verdict(decision));
     page.notes("Blocked", &decision.blocked);
     page.notes("Did", &decision.action);
@@ -38,8 +38,8 @@ pub fn write(page: &mut TerminalPage, decision: &Decision) {
     }
 }
 
-fn verdict(decision: &Decision) -> String {
-    let Decision { current, wanted, desired, .. } = *decision;
+fn verdict(decision: &ReplicaDecision) -> String {
+    let ReplicaDecision { current, wanted, desired, .. } = *decision;
     if decision.blocked.is_some() && decision.metrics.is_empty() {
         return "Stopped before reading any metric".into();
     }

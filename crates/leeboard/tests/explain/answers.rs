@@ -1,7 +1,7 @@
 //! What is asked of the API server, and what becomes of each kind of answer.
 
 use leeboard_core::Reason;
-use leeboard_core::replicas::Decision;
+use leeboard_core::replicas::ReplicaDecision;
 use serde_json::{Value, json};
 
 use crate::server::{explain, explain_at, object};
@@ -45,7 +45,7 @@ fn an_unseen_spec_and_an_old_decision_are_warned_of_in_both_formats() {
 #[test]
 fn text_from_status_stays_text() {
     let note = Reason::SourceFailed.note("a\x1b[2J\u{9b}b\r\u{202e}c");
-    let body = object(Decision::blocked(note, Default::default()));
+    let body = object(ReplicaDecision::blocked(note, Default::default()));
     for (format, shown) in [("text", r"a\u{1b}[2J\u{9b}b\r\u{202e}c"), ("json", r"a\u001b[2J\u009bb\r\u202ec")] {
         let out = explain(&["podscaler/web", "-o", format], Some(200), &body).out;
         assert!(out.contains(shown) && !out.contains('\x1b'), "{out}");

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use leeboard_api::marks;
-use leeboard_core::labels::Requirement;
+use leeboard_core::labels::SelectorRequirement;
 use leeboard_core::nodes::autoscaler::{AutoscalerDiagnosis, diagnose};
 use leeboard_core::nodes::{ClusterNode, NodePolicy, NodePool};
 
@@ -33,7 +33,7 @@ pub(super) async fn supply(
     let of_flags = pod::findings(context, namespace, status_config_map).await;
 
     let selects_none = |pool: &NodePool| {
-        let has_selector = pool.selector.0 != [Requirement::equal(marks::POOL, "")];
+        let has_selector = pool.selector.0 != [SelectorRequirement::equal(marks::POOL, "")];
         has_selector && !cluster_nodes.iter().any(|cluster_node| pool.selector.matches(&cluster_node.node.labels))
     };
     let place = format!("{namespace}/{status_config_map}");

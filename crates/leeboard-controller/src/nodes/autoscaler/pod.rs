@@ -23,12 +23,12 @@ type CandidatePod = PartialObject<CandidatePodSpec, CandidatePodStatus>;
 
 #[derive(Deserialize)]
 struct CandidatePodSpec {
-    containers: Vec<Container>,
+    containers: Vec<AutoscalerContainer>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Container {
+struct AutoscalerContainer {
     image: String,
     command: Vec<String>,
     args: Vec<String>,
@@ -109,7 +109,7 @@ fn phase(pod: &CandidatePod) -> Option<&str> {
     pod.status.as_ref()?.phase.as_deref()
 }
 
-fn flags(container: &Container) -> Option<AutoscalerFlags> {
+fn flags(container: &AutoscalerContainer) -> Option<AutoscalerFlags> {
     let line: Vec<String> = container.command.iter().chain(&container.args).cloned().collect();
     let env: Vec<_> = container.env.iter().filter_map(|one| Some((one.name.clone(), one.value.clone()?))).collect();
     AutoscalerFlags::of(&container.image, &line, &env)

@@ -43,7 +43,7 @@ fn pay_for_call(cloud: &'static str, rate: CallRate) -> bool {
 }
 
 /// Why a call has no reply.
-pub enum NoReply {
+pub enum CloudCallFailure {
     Unsent(Note),
     /// It may have taken effect.
     Unanswered(Note),
@@ -78,19 +78,19 @@ impl CloudClient<'_> {
         path: &str,
         headers: Vec<(String, String)>,
         body: Vec<u8>,
-    ) -> Result<Reply, NoReply> {
+    ) -> Result<Reply, CloudCallFailure> {
         // A change in the cloud, like a write to the API server, must end while this replica still leads.
         let Some(tenure_left) = self.context.api.tenure_left() else {
-            return Err(NoReply::Unsent(Reason::ApiError.note("this replica does not hold the Lease")));
+            return Err(CloudCallFailure::Unsent(Reason::ApiError.note("this replica does not hold the Lease")));
         };
         if !pay_for_call(self.cloud, self.rate) {
             let message = format!("Leeboard has used its own share of {}'s rate limit, and slows down", self.cloud);
-            return Err(NoReply::Unsent(Reason::RateLimited.note(message)));
+            return Err(CloudCallFailure::Unsent(Reason::RateLimited.note(message)));
         }
 
         let url = format!("{}{path}", self.endpoint);
         let call = Call { method, url, headers, body, tls: Tls::default(), deadline: tenure_left.min(DEADLINE) };
         let reply = self.context.net.http.send(call, &self.account()).await;
-        reply.map_err(|note| NoReply::Unanswered(Reason::CloudError.note(note.message)))
+        reply.map_err(|note| CloudCallFailure::Unanswered(Reason::CloudError.note(note.message)))
     }
 }

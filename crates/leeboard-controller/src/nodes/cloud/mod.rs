@@ -9,7 +9,7 @@ mod owner;
 mod round;
 
 pub(super) use cache::CloudCache;
-pub(super) use client::{CallRate, CloudClient, NoReply};
+pub(super) use client::{CallRate, CloudCallFailure, CloudClient};
 pub(super) use owner::ServerOwner;
 pub(super) use round::{CloudState, supply};
 

@@ -4,7 +4,7 @@ use leeboard_core::nodes::servers::OrderOutcome;
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
 
-use crate::nodes::cloud::NoReply;
+use crate::nodes::cloud::CloudCallFailure;
 
 const ORDER_FIELDS: [&str; 11] = [
     "name",
@@ -94,11 +94,11 @@ impl HetznerFailure {
     }
 }
 
-impl From<NoReply> for HetznerFailure {
-    fn from(no_reply: NoReply) -> Self {
+impl From<CloudCallFailure> for HetznerFailure {
+    fn from(no_reply: CloudCallFailure) -> Self {
         match no_reply {
-            NoReply::Unsent(note) => Self::Unsent(note),
-            NoReply::Unanswered(note) => Self::Unanswered(note),
+            CloudCallFailure::Unsent(note) => Self::Unsent(note),
+            CloudCallFailure::Unanswered(note) => Self::Unanswered(note),
         }
     }
 }

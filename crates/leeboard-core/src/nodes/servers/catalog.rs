@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::nodes::NodeTemplate;
 use crate::placement::{Node, Taint};
-use crate::pod::Amounts;
+use crate::pod::ResourceAmounts;
 use crate::{Note, Reason};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub struct ServerType {
     /// In the cloud's own word.
     pub architecture: String,
     /// An estimate of what the kernel and the kubelet leave for pods. A pool's first Node shows the real amounts.
-    pub allocatable: Amounts,
+    pub allocatable: ResourceAmounts,
     /// Where it is sold.
     pub locations: Vec<LocationStock>,
 }

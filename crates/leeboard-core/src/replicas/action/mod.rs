@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::planned::Planned;
 use super::snapshot::RoundInputs;
-use super::{Plan, Policy, Snapshot, Wait};
+use super::{ReplicaPlan, ReplicaPolicy, ReplicaSnapshot, Wait};
 use crate::apportion::sum;
 use crate::pod::Pod;
 use crate::scale_in::{CostWrite, HoldTimers, ScaleInDeadline, refresh};
@@ -63,7 +63,7 @@ impl ActionMemory {
     }
 
     /// How many of the last scale-in's victims are still there, and a note that names them.
-    fn check_victims(&mut self, snapshot: &Snapshot) -> Option<(u32, Note)> {
+    fn check_victims(&mut self, snapshot: &ReplicaSnapshot) -> Option<(u32, Note)> {
         let mut victims = std::mem::take(&mut self.victims);
         victims.sort();
 
@@ -79,7 +79,12 @@ impl ActionMemory {
 }
 
 /// Adds the action and the deletion costs to a plan that has its counts.
-pub(super) fn complete(round: RoundInputs, planned: &Planned, mut plan: Plan, memory: &mut ActionMemory) -> Plan {
+pub(super) fn complete(
+    round: RoundInputs,
+    planned: &Planned,
+    mut plan: ReplicaPlan,
+    memory: &mut ActionMemory,
+) -> ReplicaPlan {
     let RoundInputs { policy, snapshot, now } = round;
     let last_scale_in_is_over = !snapshot.has_extra_pods();
     if last_scale_in_is_over {
@@ -103,7 +108,7 @@ pub(super) fn complete(round: RoundInputs, planned: &Planned, mut plan: Plan, me
     plan
 }
 
-fn standing_costs(snapshot: &Snapshot, planned: &Planned) -> Vec<CostWrite> {
+fn standing_costs(snapshot: &ReplicaSnapshot, planned: &Planned) -> Vec<CostWrite> {
     let zones = planned.counted.shares.iter().map(|share| {
         let pods = share.pods.iter().map(|index| snapshot.pods[*index].pod);
         (share.tie, pods.filter(|pod| pod.is_live()).collect())
@@ -112,11 +117,11 @@ fn standing_costs(snapshot: &Snapshot, planned: &Planned) -> Vec<CostWrite> {
 }
 
 struct ActionChooser<'a> {
-    policy: &'a Policy,
-    snapshot: &'a Snapshot<'a>,
+    policy: &'a ReplicaPolicy,
+    snapshot: &'a ReplicaSnapshot<'a>,
     planned: &'a Planned<'a>,
     memory: &'a mut ActionMemory,
-    plan: &'a mut Plan,
+    plan: &'a mut ReplicaPlan,
     now: Timestamp,
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use crate::after;
-use crate::replicas::{Policy, Snapshot};
+use crate::replicas::{ReplicaPolicy, ReplicaSnapshot};
 use crate::zones::{ZonePolicy, ZoneState};
 
 /// The full zones, each with the time at which it is tried again.
@@ -18,7 +18,7 @@ impl FullZones {
     }
 
     /// Takes in this round's pods. Returns the indexes, in order, of those that must be replaced to run anywhere.
-    pub fn update(&mut self, policy: &Policy, snapshot: &Snapshot, now: Timestamp) -> Vec<usize> {
+    pub fn update(&mut self, policy: &ReplicaPolicy, snapshot: &ReplicaSnapshot, now: Timestamp) -> Vec<usize> {
         let waiting = || snapshot.pods.iter().enumerate().filter(|(_, placed)| placed.pod.is_waiting());
         if waiting().next().is_none() {
             // Full zones reopen only while no pod waits, or one that fits nowhere would try them in turn for ever.

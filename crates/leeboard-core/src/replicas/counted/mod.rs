@@ -6,7 +6,7 @@ mod full_zones;
 use jiff::{SignedDuration, Timestamp};
 
 use self::full_zones::FullZones;
-use super::Snapshot;
+use super::ReplicaSnapshot;
 use super::needed::NeededMemory;
 use super::planned::PlannedMemory;
 use super::snapshot::RoundInputs;
@@ -99,7 +99,7 @@ impl<'a> Counted<'a> {
 }
 
 impl CountedShare<'_> {
-    fn whole(snapshot: &Snapshot) -> Self {
+    fn whole(snapshot: &ReplicaSnapshot) -> Self {
         let current = snapshot.replicas;
         let mut whole = Self { weight: 1, max: u32::MAX, current, own: current, ..Self::default() };
         for index in 0..snapshot.pods.len() {
@@ -108,7 +108,7 @@ impl CountedShare<'_> {
         whole
     }
 
-    fn add_pod(&mut self, index: usize, snapshot: &Snapshot) {
+    fn add_pod(&mut self, index: usize, snapshot: &ReplicaSnapshot) {
         let pod = snapshot.pods[index].pod;
         self.pods.push(index);
         self.live += u32::from(pod.is_live());

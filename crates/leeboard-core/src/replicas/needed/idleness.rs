@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::replicas::proposed::Proposed;
 use crate::replicas::snapshot::RoundInputs;
-use crate::replicas::{Metric, MetricRecord, MetricTarget, Pause, Policy, RateLimitChoice, ValueKind};
+use crate::replicas::{Metric, MetricRecord, MetricTarget, Pause, RateLimitChoice, ReplicaPolicy, ValueKind};
 use crate::{Quantity, after};
 
 /// The bounds of the total in one round. With `minReplicas: 0` they are zero while it sleeps, and else start at one.
@@ -20,7 +20,7 @@ pub(in crate::replicas) struct RoundBounds {
 }
 
 impl RoundBounds {
-    pub fn of(policy: &Policy) -> Self {
+    pub fn of(policy: &ReplicaPolicy) -> Self {
         let (min, max) = policy.bounds();
         Self { min, max, pause: policy.pause, is_asleep: false, sleeps_at: None }
     }

@@ -10,7 +10,7 @@ use super::counted::{Counted, CountedShare, split};
 use super::planned::PlannedMemory;
 use super::proposed::{Proposed, ProposedShare};
 use super::snapshot::RoundInputs;
-use super::{Decision, Pause, Wait};
+use super::{Pause, ReplicaDecision, Wait};
 use crate::apportion::sum;
 use crate::zones::ZoneState;
 use crate::{Note, Reason, some_of};
@@ -86,7 +86,7 @@ impl<'a> Needed<'a> {
         Self { counted, shares, bounds, wanted, limits, waiting }
     }
 
-    pub fn record(self, decision: &mut Decision) {
+    pub fn record(self, decision: &mut ReplicaDecision) {
         decision.wanted = self.wanted;
         decision.limits.extend(self.limits);
         decision.waiting = self.waiting;

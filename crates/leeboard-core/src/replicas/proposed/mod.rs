@@ -14,7 +14,9 @@ use self::usage::POD;
 use super::control::CountControl;
 use super::counted::{Counted, CountedShare};
 use super::snapshot::RoundInputs;
-use super::{Decision, Floor, FloorCause, MetricRecord, MetricTarget, ProposalRule, Snapshot, ZoneRecord};
+use super::{
+    Floor, FloorCause, MetricRecord, MetricTarget, ProposalRule, ReplicaDecision, ReplicaSnapshot, ZoneRecord,
+};
 use crate::apportion::sum;
 use crate::{Note, Reason, some_of};
 
@@ -78,7 +80,7 @@ impl<'a> Proposed<'a> {
     }
 
     /// Starts the round's record. The later stages add their parts to it.
-    pub fn into_decision(self, RoundInputs { policy, snapshot, now }: RoundInputs) -> Decision {
+    pub fn into_decision(self, RoundInputs { policy, snapshot, now }: RoundInputs) -> ReplicaDecision {
         let zones = self.shares.iter().filter_map(|share| self.zone_record(share)).collect();
         let is_zoned = self.counted.is_zoned();
         let pinning = if is_zoned { Some(self.pinning_note(snapshot)) } else { self.counted.why_unpinned.clone() };
@@ -88,7 +90,7 @@ impl<'a> Proposed<'a> {
         floors.retain(|floor| is_zoned || floor.cause != FloorCause::MetricWithoutZone);
         floors.shrink_to_fit();
 
-        Decision {
+        ReplicaDecision {
             time: now,
             current: snapshot.replicas,
             leading: leading(&self.metrics),
@@ -98,7 +100,7 @@ impl<'a> Proposed<'a> {
             pinning,
             ranking: policy.ranking.note(snapshot.order),
             limits: self.fallback.into_iter().collect(),
-            ..Decision::default()
+            ..ReplicaDecision::default()
         }
     }
 
@@ -115,7 +117,7 @@ impl<'a> Proposed<'a> {
     }
 
     /// Says that pods are pinned, and what an operator should know nonetheless.
-    fn pinning_note(&self, snapshot: &Snapshot) -> Note {
+    fn pinning_note(&self, snapshot: &ReplicaSnapshot) -> Note {
         let mut note = Reason::Pinning.note("each zone is sized from its own load");
         let drifting = some_of(self.drifting_zones());
         if !drifting.is_empty() {
