@@ -14,9 +14,17 @@ use tokio::time::Instant;
 /// How long a result stays after it is due for renewal, so that a renewal that fails can fall back on it.
 const GRACE: Duration = Duration::from_mins(5);
 
-/// The result of a read, and when it is due for renewal if it says so itself.
-type Outcome<V> = (Result<Arc<V>, Note>, Option<Timestamp>);
-type Read<V> = future::Shared<BoxFuture<'static, Outcome<V>>>;
+/// For how long a finished read may be given to new callers.
+#[derive(Clone, Copy, PartialEq)]
+enum Lifetime {
+    None,
+    /// Each caller's own `max_age`.
+    MaxAge,
+    /// Until it is due for renewal.
+    Until(Timestamp),
+}
+
+type Read<V> = future::Shared<BoxFuture<'static, (Result<Arc<V>, Note>, Lifetime)>>;
 /// The latest read for each key, and when it began.
 type Reads<K, V> = HashMap<K, (Instant, Read<V>)>;
 
@@ -80,14 +88,15 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> ReadCache<
             let mut reads = self.0.lock();
             let latest = reads.get(&key).map(|(_, read)| read.clone());
             let finished = latest.as_ref().and_then(|read| read.peek()).cloned();
-            let is_due = finished.as_ref().is_some_and(|(_, due)| due.is_none_or(|due| due <= Timestamp::now()));
+            let is_due = matches!(finished, Some((_, Lifetime::Until(due))) if due <= Timestamp::now());
 
             latest.filter(|_| !is_due).unwrap_or_else(|| {
                 let last = finished.and_then(|(result, _)| result.ok());
-                let renewal = renew(last).map(|(result, due)| (result.map(Arc::new), Some(due))).boxed().shared();
+                let renewal =
+                    renew(last).map(|(result, due)| (result.map(Arc::new), Lifetime::Until(due))).boxed().shared();
                 let began = Instant::now();
                 reads.insert(key.clone(), (began, renewal.clone()));
-                tokio::spawn(self.clone().expire(key, began, Duration::ZERO, |_| true, renewal.clone()));
+                tokio::spawn(self.clone().expire(key, began, Duration::ZERO, renewal.clone()));
                 renewal
             })
         };
@@ -102,8 +111,11 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> ReadCache<
 
     fn usable(reads: &Reads<K, V>, key: &K, max_age: Duration) -> Option<Read<V>> {
         let (began, read) = reads.get(key)?;
-        let is_under_way = read.peek().is_none();
-        (is_under_way || began.elapsed() < max_age).then(|| read.clone())
+        let is_usable = match read.peek() {
+            None => true,
+            Some((_, lifetime)) => *lifetime == Lifetime::MaxAge && began.elapsed() < max_age,
+        };
+        is_usable.then(|| read.clone())
     }
 
     fn recent_or_new<F>(
@@ -119,23 +131,27 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> ReadCache<
     {
         let mut reads = self.0.lock();
         Self::usable(&reads, &key, max_age).unwrap_or_else(|| {
-            let read = start().map(|result| (result.map(Arc::new), None)).boxed().shared();
+            let with_lifetime = move |result: Result<V, Note>| {
+                let is_kept = result.as_ref().ok().is_none_or(keep);
+                (result.map(Arc::new), if is_kept { Lifetime::MaxAge } else { Lifetime::None })
+            };
+            let read = start().map(with_lifetime).boxed().shared();
             reads.insert(key.clone(), (began, read.clone()));
-            tokio::spawn(self.clone().expire(key, began, max_age, keep, read.clone()));
+            tokio::spawn(self.clone().expire(key, began, max_age, read.clone()));
             read
         })
     }
 
     /// Finishes the read even if its callers go, and frees the result once it is too old to use.
-    async fn expire(self, key: K, began: Instant, max_age: Duration, keep: fn(&V) -> bool, read: Read<V>) {
-        let (result, due) = read.await;
-        let is_kept = result.ok().is_none_or(|value| keep(&value));
-
-        if let Some(due) = due {
-            let until_due = Duration::try_from(due.duration_since(Timestamp::now())).unwrap_or_default();
-            tokio::time::sleep(until_due.saturating_add(GRACE)).await;
-        } else if is_kept {
-            tokio::time::sleep_until(began + max_age).await;
+    async fn expire(self, key: K, began: Instant, max_age: Duration, read: Read<V>) {
+        let lifetime = read.await.1;
+        match lifetime {
+            Lifetime::None => {}
+            Lifetime::MaxAge => tokio::time::sleep_until(began + max_age).await,
+            Lifetime::Until(due) => {
+                let until_due = Duration::try_from(due.duration_since(Timestamp::now())).unwrap_or_default();
+                tokio::time::sleep(until_due.saturating_add(GRACE)).await;
+            }
         }
 
         let mut reads = self.0.lock();
@@ -161,6 +177,16 @@ mod tests {
         assert_eq!(read_at(30).await, 0);
         sleep(Duration::from_secs(4)).await;
         assert_eq!([read_at(5).await, read_at(4).await, read_at(30).await], [0, 4, 4]);
+    }
+
+    /// Nothing here yields, so the task that frees the first value has not run by the second call.
+    #[tokio::test]
+    async fn a_value_that_is_not_kept_goes_to_no_later_caller() {
+        let cache = ReadCache::<(), u32>::default();
+        let read = async |value: u32| {
+            *cache.get_and_keep_if((), Duration::from_hours(1), |_| false, || future::ready(Ok(value))).await.unwrap()
+        };
+        assert_eq!([read(1).await, read(2).await], [1, 2]);
     }
 
     #[tokio::test]
