@@ -8,7 +8,7 @@ use crate::Result;
 use crate::process::{built, cargo, on_path, read, root, run};
 
 pub const NAME: &str = concat!("localhost/leeboard:", env!("CARGO_PKG_VERSION"));
-const MAX_BYTES: u64 = 25_000_000;
+const MAX_BYTES: u64 = 30_000_000;
 /// Where Debian and Fedora keep theirs.
 const CA_ROOTS: [&str; 2] = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 

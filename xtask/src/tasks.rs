@@ -7,10 +7,10 @@ use std::{env, fs};
 use crate::Result;
 use crate::image::static_binary;
 use crate::process::{built, cargo, not_started, path_with, read, root, run};
-use crate::tools::{self, CONTROL_PLANE, HELM, MOTO, PROMETHEUS, SHELLCHECK, ToolSet};
+use crate::tools::{self, CONTROL_PLANE, HELM, MOTO, POSTGRESQL, PROMETHEUS, RABBITMQ, REDIS, SHELLCHECK, ToolSet};
 
 const DEMO_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM];
-const TEST_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM, MOTO, PROMETHEUS];
+const TEST_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM, MOTO, POSTGRESQL, PROMETHEUS, RABBITMQ, REDIS];
 const LINT_TOOLS: &[ToolSet] = &[SHELLCHECK];
 
 const SHELL_SCRIPTS: &[&str] =

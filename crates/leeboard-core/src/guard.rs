@@ -1,5 +1,6 @@
-//! Decides where a URL from an object may lead.
+//! Decides where a URL or a server's address from an object may lead.
 
+use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use url::{Host, Url};
@@ -7,8 +8,99 @@ use url::{Host, Url};
 use crate::{Note, Reason};
 
 /// The operator's `--allow-url` prefixes. With none, every prefix is allowed.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct UrlGuard(pub Vec<Url>);
+
+/// The schemes by which a prefix allows one host and port for any protocol but HTTP, each with its usual port.
+const TCP_SCHEMES: [(&str, Option<u16>); 10] = [
+    ("tcp", None),
+    ("kafka", Some(9092)),
+    ("redis", Some(6379)),
+    ("rediss", Some(6379)),
+    ("amqp", Some(5672)),
+    ("amqps", Some(5671)),
+    ("postgres", Some(5432)),
+    ("postgresql", Some(5432)),
+    ("nats", Some(4222)),
+    ("tls", Some(4222)),
+];
+
+/// A TCP host and port. It cannot name a local socket or a file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ServerAddress {
+    host: Host,
+    port: u16,
+}
+
+impl ServerAddress {
+    /// An IPv6 address may come with or without brackets. The error does not repeat the text, which may be a secret.
+    pub fn new(host: &str, port: u16) -> Result<Self, String> {
+        let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+        let host = host.parse().map(Host::Ipv6).or_else(|_| Host::parse(host));
+        match host {
+            Ok(Host::Domain(name)) if !is_plain(&name) => Err(not_an_address()),
+            Ok(host) if port != 0 => Ok(Self { host, port }),
+            _ => Err(not_an_address()),
+        }
+    }
+
+    /// Reads `HOST`, `HOST:PORT` or `[IPV6]:PORT`.
+    pub fn parse(text: &str, default_port: u16) -> Result<Self, String> {
+        let text = text.trim();
+        match text.rsplit_once(':') {
+            Some((host, port)) if !host.contains(':') || host.ends_with(']') => {
+                Self::new(host, port.parse().map_err(|_| not_an_address())?)
+            }
+            _ => Self::new(text, default_port),
+        }
+    }
+
+    /// The name or the IP address, with no brackets.
+    pub fn host(&self) -> String {
+        match &self.host {
+            Host::Ipv6(address) => address.to_string(),
+            other => other.to_string(),
+        }
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Whether a list as for [`hosts_cover`] covers it.
+    pub fn is_among(&self, hosts: &str) -> bool {
+        covers(hosts, &self.host.to_string(), self.port)
+    }
+}
+
+impl fmt::Display for ServerAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.host, self.port)
+    }
+}
+
+fn not_an_address() -> String {
+    "is not the address of a TCP server; write it as HOST:PORT".into()
+}
+
+/// Reads a value of `--allow-url`: an HTTP prefix, or a server such as `tcp://redis.shop:6379`.
+pub fn parse_prefix(text: &str) -> Result<Url, String> {
+    let is_tcp = |url: &Url| TCP_SCHEMES.iter().any(|(scheme, _)| *scheme == url.scheme());
+    let Some(url) = Url::parse(text).ok().filter(is_tcp) else { return parse_url(text) };
+
+    // A database or a virtual host in the path would look like a limit, and could not be enforced.
+    let has_more = !matches!(url.path(), "" | "/") || url.query().is_some() || url.authority().contains('@');
+    if has_more || server_of(&url).is_none() {
+        return Err("can name only a host and a port; write it as tcp://HOST:PORT".into());
+    }
+    Ok(url)
+}
+
+/// `HOST:PORT`, if the prefix names a TCP server.
+fn server_of(prefix: &Url) -> Option<String> {
+    let (_, usual_port) = TCP_SCHEMES.iter().find(|(scheme, _)| *scheme == prefix.scheme())?;
+    Some(format!("{}:{}", prefix.host_str()?, prefix.port().or(*usual_port)?))
+}
 
 /// Reads an http or https URL. The error says what is wrong without repeating the URL, which may hold a secret.
 pub fn parse_url(text: &str) -> Result<Url, String> {
@@ -39,6 +131,19 @@ impl UrlGuard {
             );
         }
         Ok(url)
+    }
+
+    /// The same for a protocol other than HTTP. An HTTP prefix allows none, since its path could not be enforced.
+    pub fn check_server(&self, server: &ServerAddress) -> Result<(), Note> {
+        match server.host {
+            Host::Ipv4(address) => check_address(address.into())?,
+            Host::Ipv6(address) => check_address(address.into())?,
+            Host::Domain(_) => {}
+        }
+        if self.0.is_empty() || self.0.iter().filter_map(server_of).any(|allowed| server.is_among(&allowed)) {
+            return Ok(());
+        }
+        Err(Reason::UrlRefused.note(format!("no --allow-url of the controller covers tcp://{server}")))
     }
 }
 
@@ -78,8 +183,11 @@ pub fn check_address(address: IpAddr) -> Result<(), Note> {
 
 /// Whether a list of `HOST`, `HOST:PORT` or `*.DOMAIN`, with commas or spaces between them, covers the URL.
 pub fn hosts_cover(hosts: &str, url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
+    covers(hosts, url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+}
+
+fn covers(hosts: &str, host: &str, port: u16) -> bool {
+    let with_port = format!("{host}:{port}");
     let hosts = hosts.to_ascii_lowercase();
     hosts.split(|c: char| c == ',' || c.is_whitespace()).any(|entry| {
         [host, &with_port].iter().any(|own| match entry.strip_prefix('*') {

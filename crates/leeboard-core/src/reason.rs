@@ -54,6 +54,7 @@ reasons! {
         BoundsRewritten LimitsConflict Reassigned MemberUnreachable MemberForbidden BadKubeconfig MemberNotFound NotOurs
         ExpressionFailed CostsIgnored WaitingForRanks
         NotFinite SeveralSeries PartialData BadReply SourceRefused Throttled UrlRefused SecretUnusable IdentityRefused
+        QueueNotFound
         NoEligibleZone CannotPin WebhookUnavailable ZoneFull Spilled ReplacedLostPods DisruptionBudget
         UnreadableObject UnreadableStatus;
 }

@@ -4,6 +4,7 @@
 
 mod adapter;
 mod aggregated;
+pub mod connections;
 mod endpoint;
 mod one_of;
 mod placeholder;

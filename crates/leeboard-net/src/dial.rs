@@ -8,10 +8,14 @@ use leeboard_core::Note;
 use leeboard_core::guard::check_address;
 use tokio::net::TcpStream;
 
-/// The guard's refusal, as an error that a client library can pass on.
+/// A guard's refusal, as an error that a client library can pass on.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Refused(Note);
+
+pub(crate) fn refused(note: Note) -> io::Error {
+    io::Error::other(Refused(note))
+}
 
 /// The addresses of a host, unless one of them is refused.
 ///
@@ -22,13 +26,13 @@ pub async fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
 
 fn checked(addresses: Vec<SocketAddr>) -> io::Result<Vec<SocketAddr>> {
     for address in &addresses {
-        check_address(address.ip()).map_err(|note| io::Error::other(Refused(note)))?;
+        check_address(address.ip()).map_err(refused)?;
     }
     Ok(addresses)
 }
 
 /// Connects to the first address of the host that accepts. The caller sets the deadline.
-pub async fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
+pub(crate) async fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
     let addresses = resolve(host, port).await?;
     let stream = TcpStream::connect(addresses.as_slice()).await?;
     stream.set_nodelay(true)?;

@@ -14,6 +14,7 @@ use reqwest::{Certificate, Client, Identity};
 use tokio::time::{Instant, timeout_at};
 
 use crate::budget::{Account, Reservation, Unreceived, no_permit};
+use crate::tls::not_pem;
 use crate::{ReadCache, Tls, dial};
 
 pub const MAX_REPLY: usize = 8 << 20;
@@ -120,16 +121,15 @@ impl HttpClient {
 }
 
 fn client(tls: &Tls) -> Result<Client, Note> {
-    let bad = |what: &str| Reason::SecretUnusable.note(format!("the Secret's {what} is not usable PEM"));
     // A proxy would resolve names out of the guard's sight.
     let mut builder =
         Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).dns_resolver(GuardedResolver);
     if let Some(ca) = &tls.ca {
         let roots = Certificate::from_pem_bundle(ca.as_bytes()).ok().filter(|roots| !roots.is_empty());
-        builder = builder.tls_certs_only(roots.ok_or_else(|| bad("ca.crt"))?);
+        builder = builder.tls_certs_only(roots.ok_or_else(|| not_pem("ca.crt"))?);
     }
     if let Some(identity) = &tls.identity {
-        builder = builder.identity(Identity::from_pem(identity.as_bytes()).map_err(|_| bad("tls.crt or tls.key"))?);
+        builder = builder.identity(Identity::from_pem(identity.as_bytes()).map_err(|_| not_pem("tls.crt or tls.key"))?);
     }
     let builder = builder.user_agent(concat!("leeboard/", env!("CARGO_PKG_VERSION")));
     builder.build().map_err(|error| Reason::SourceFailed.note(format!("cannot set up TLS: {}", root_cause(&error))))

@@ -7,9 +7,11 @@ pub mod budget;
 mod cache;
 pub mod dial;
 pub mod http;
+pub mod pool;
 pub mod quote;
 pub mod scan;
 pub mod secrets;
+pub mod tcp;
 mod tls;
 
 use std::sync::Arc;

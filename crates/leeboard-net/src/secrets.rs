@@ -1,11 +1,12 @@
 //! Reads the Secrets that their owners have opened to Leeboard.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret as Stored;
-use leeboard_core::guard::hosts_cover;
+use leeboard_core::guard::{ServerAddress, hosts_cover};
 use leeboard_core::{Note, Reason};
 use leeboard_fields::{SecretRef, marks};
 use url::Url;
@@ -19,7 +20,7 @@ const DEADLINE: Duration = Duration::from_secs(10);
 pub struct Secret {
     name: String,
     data: BTreeMap<String, Vec<u8>>,
-    hosts: Option<String>,
+    pub(crate) hosts: Option<AllowedHosts>,
 }
 
 impl Secret {
@@ -47,11 +48,31 @@ impl Secret {
     }
 
     pub fn may_go_to(&self, url: &Url) -> Result<(), Note> {
-        if self.hosts.as_ref().is_none_or(|hosts| hosts_cover(hosts, url)) {
-            return Ok(());
+        match &self.hosts {
+            Some(allowed) if !hosts_cover(&allowed.hosts, url) => {
+                Err(allowed.refusal(url.host_str().unwrap_or_default()))
+            }
+            _ => Ok(()),
         }
-        let host = url.host_str().unwrap_or_default();
-        Err(self.unusable(&format!("may not be sent to {host}; see its annotation {}", marks::HOSTS)))
+    }
+}
+
+/// A Secret's annotation that limits where it may be sent.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct AllowedHosts {
+    secret: String,
+    hosts: String,
+}
+
+impl AllowedHosts {
+    pub fn check(&self, server: &ServerAddress) -> Result<(), Note> {
+        if server.is_among(&self.hosts) { Ok(()) } else { Err(self.refusal(server)) }
+    }
+
+    fn refusal(&self, host: impl Display) -> Note {
+        let (secret, annotation) = (&self.secret, marks::HOSTS);
+        Reason::SecretUnusable
+            .note(format!("Secret {secret} may not be sent to {host}; see its annotation {annotation}"))
     }
 }
 
@@ -89,5 +110,6 @@ async fn fetch(api: kube::Api<Stored>, name: String) -> Result<Secret, Note> {
         ))
     })?;
     let hosts = stored.metadata.annotations.and_then(|mut all| all.remove(marks::HOSTS));
+    let hosts = hosts.map(|hosts| AllowedHosts { secret: name.clone(), hosts });
     Ok(Secret { name, data: stored.data.into_iter().flatten().map(|(key, value)| (key, value.0)).collect(), hosts })
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use leeboard_api::Span;
 use leeboard_controller::{Controllers, Settings, WebhookService};
-use leeboard_core::guard::{UrlGuard, parse_url};
+use leeboard_core::guard::{UrlGuard, parse_prefix};
 use leeboard_net::Permissions;
 use miette::{IntoDiagnostic, Result, WrapErr};
 use tokio::signal::unix::{SignalKind, signal};
@@ -57,8 +57,8 @@ pub struct Args {
     /// A ClusterRole whose deletion also deletes the webhook configuration
     #[arg(long, value_name = "NAME")]
     webhook_owner: Option<String>,
-    /// Let objects call only URLs under this prefix; can be repeated [default: all but link-local and cloud metadata]
-    #[arg(long, value_name = "PREFIX", value_parser = parse_url)]
+    /// Let objects call only URLs under this prefix, or this tcp://HOST:PORT; can be repeated [default: all but link-local and cloud metadata]
+    #[arg(long, value_name = "PREFIX", value_parser = parse_prefix)]
     allow_url: Vec<url::Url>,
     /// Let PodScalers in this namespace use the controller's own AWS identity; can be repeated
     #[arg(long, value_name = "NS", value_delimiter = ',')]

@@ -196,6 +196,21 @@ impl Controller {
         .await
     }
 
+    /// How many established TCP connections it has to these ports.
+    pub fn connections_to(&self, ports: &[u16]) -> Result<usize> {
+        let process = Path::new("/proc").join(self.pid().to_string());
+        let files = std::fs::read_dir(process.join("fd"))?;
+        let open: Vec<_> = files.filter_map(|file| std::fs::read_link(file.ok()?.path()).ok()).collect();
+
+        let is_counted = |line: &&str| {
+            let columns: Vec<&str> = line.split_whitespace().collect();
+            let (remote, is_established, inode) = (columns[2], columns[3] == "01", columns[9]);
+            let is_own = open.iter().any(|file| file.as_os_str() == format!("socket:[{inode}]").as_str());
+            is_established && is_own && ports.iter().any(|port| remote.ends_with(&format!(":{port:04X}")))
+        };
+        Ok(std::fs::read_to_string(process.join("net/tcp"))?.lines().skip(1).filter(is_counted).count())
+    }
+
     pub fn pid(&self) -> u32 {
         self.process.pid()
     }

@@ -4,6 +4,7 @@ mod commands;
 mod fleets;
 mod nodes;
 mod operating;
+mod queues;
 mod releases;
 mod scale_in;
 mod scaling;

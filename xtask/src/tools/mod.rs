@@ -41,6 +41,15 @@ pub const COREDNS: ToolSet = ToolSet { name: "coredns", packages: &["coredns"], 
 
 pub const MOTO: ToolSet = ToolSet { name: "moto", packages: &["moto=5.1.22"], programs: &["moto_server"] };
 
+pub const REDIS: ToolSet =
+    ToolSet { name: "redis", packages: &["redis-server=8.8"], programs: &["redis-server", "redis-cli"] };
+
+pub const RABBITMQ: ToolSet =
+    ToolSet { name: "rabbitmq", packages: &["rabbitmq-server=4.2"], programs: &["rabbitmq-server", "epmd"] };
+
+pub const POSTGRESQL: ToolSet =
+    ToolSet { name: "postgresql", packages: &["postgresql=18"], programs: &["postgres", "initdb", "psql"] };
+
 pub const SHELLCHECK: ToolSet =
     ToolSet { name: "shellcheck", packages: &["shellcheck=0.11"], programs: &["shellcheck"] };
 

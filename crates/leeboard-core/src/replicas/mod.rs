@@ -35,4 +35,4 @@ pub use decision::{
 };
 pub use memory::ReplicaMemory;
 pub use policy::{Fallback, Metric, MetricTarget, Pause, ReplicaPolicy, ResourceRequest};
-pub use snapshot::{PodInZone, Reading, ReplicaSnapshot, RivalAutoscaler, Sample};
+pub use snapshot::{Partitions, PodInZone, Reading, ReplicaSnapshot, RivalAutoscaler, Sample};

@@ -92,11 +92,23 @@ pub struct Sample {
     pub at: Timestamp,
     /// The span that the value is a mean of.
     pub window: SignedDuration,
+    /// Set where the value is the backlog of a partitioned log.
+    pub partitions: Option<Partitions>,
+}
+
+/// Each partition has one consumer at most, so their number bears on how many pods are of use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Partitions {
+    pub count: u32,
+    /// The metric asks for no more pods than `count`.
+    pub caps_pods: bool,
+    /// A proposal below `count` is raised to the next number that divides it.
+    pub divide_evenly: bool,
 }
 
 impl Sample {
     pub fn instant(value: Quantity, at: Timestamp) -> Self {
-        Self { value, at, window: SignedDuration::ZERO }
+        Self { value, at, window: SignedDuration::ZERO, partitions: None }
     }
 }
 

@@ -71,3 +71,53 @@ fn a_secrets_hosts_cover_only_what_they_name() {
         assert_eq!(hosts_cover(hosts, &parse_url(url).unwrap()), covered, "{hosts} and {url}");
     }
 }
+
+mod servers {
+    use leeboard_core::guard::{ServerAddress, UrlGuard, parse_prefix};
+
+    fn allows(prefixes: &[&str], server: &str) -> bool {
+        let guard = UrlGuard(prefixes.iter().map(|prefix| parse_prefix(prefix).unwrap()).collect());
+        guard.check_server(&ServerAddress::parse(server, 6379).unwrap()).is_ok()
+    }
+
+    #[test]
+    fn an_address_names_a_tcp_host_and_nothing_else() {
+        for (text, expected) in
+            [(" Redis.Shop ", "redis.shop:1"), ("a:2", "a:2"), ("::1", "[::1]:1"), ("[::1]:2", "[::1]:2")]
+        {
+            assert_eq!(ServerAddress::parse(text, 1).unwrap().to_string(), expected);
+        }
+        for text in
+            ["", "/run/redis.sock", "%2Frun", "@abstract", "unix:/run/a", "redis://a:1", "u:p@a", "a:0", "a:", "a,b"]
+        {
+            assert!(ServerAddress::parse(text, 1).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_metadata_address_is_refused_however_it_is_spelled() {
+        for server in ["169.254.169.254", "0xa9fea9fe:80", "2852039166", "[::ffff:169.254.169.254]:80", "fe80::1"] {
+            assert!(!allows(&[], server), "{server}");
+        }
+        assert!(allows(&[], "10.0.0.1"));
+    }
+
+    #[test]
+    fn a_prefix_allows_one_port_of_a_host_or_of_a_domain() {
+        for (prefix, server, expected) in [
+            ("tcp://redis.shop:6379", "redis.shop", true),
+            ("redis://Redis.Shop", "redis.shop:6379", true),
+            ("tcp://redis.shop:6379", "redis.shop:6380", false),
+            ("tcp://*.kafka.svc:9092", "broker-1.kafka.svc:9092", true),
+            ("tcp://*.kafka.svc:9092", "evilkafka.svc:9092", false),
+            ("http://redis.shop:6379", "redis.shop:6379", false),
+        ] {
+            assert_eq!(allows(&[prefix], server), expected, "{prefix} {server}");
+        }
+        let guard = UrlGuard(vec![parse_prefix("tcp://a:80").unwrap()]);
+        assert!(guard.check("http://a/").is_err());
+        for prefix in ["tcp://a", "redis://a/0", "amqp://u:p@a", "file:///a"] {
+            assert!(parse_prefix(prefix).is_err(), "{prefix}");
+        }
+    }
+}

@@ -200,6 +200,7 @@ impl PodUsage {
             None if pod.requests.containers.iter().any(|(name, _)| named(name).is_none()) => return None,
             None => containers.iter().map(amount).sum::<Option<Quantity>>()?,
         };
-        Some(Sample { value, at: self.timestamp?, window: self.window.map(|span| span.0).unwrap_or_default() })
+        let window = self.window.map(|span| span.0).unwrap_or_default();
+        Some(Sample { window, ..Sample::instant(value, self.timestamp?) })
     }
 }

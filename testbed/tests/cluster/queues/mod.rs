@@ -1,0 +1,4 @@
+//! Queue sources against real servers, and the Backlog target.
+
+#[allow(dead_code)]
+mod checks;
