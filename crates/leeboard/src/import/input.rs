@@ -28,16 +28,24 @@ pub struct Input<'a> {
     owners_by_hpa: Index<'a, Tie<'a>>,
     /// By kind and name.
     keda: Index<'a, (&'a str, &'a str)>,
+    /// Workloads, ConfigMaps and Secrets, by kind and name.
+    others: Index<'a, (&'a str, &'a str)>,
+    /// The values of `--bridge`.
+    bridges: &'a [String],
 }
 
 impl<'a> Input<'a> {
-    pub fn new(all: &'a [Document]) -> Self {
+    pub fn new(all: &'a [Document], bridges: &'a [String]) -> Self {
+        let has_settings =
+            |one: &Document| matches!(one.kind(), "ConfigMap" | "Secret") || one.has(&["spec", "template"]);
         let is_owner = |one: &Document| (one.group(), one.kind()) == (keda::GROUP, "ScaledObject");
         Self {
             hpas: Index::new(all, |one| (one.kind() == HPA).then(|| tie(one))),
             owners_by_name: Index::new(all, |one| is_owner(one).then(|| Tie::Owner(one.name()))),
             owners_by_hpa: Index::new(all, |one| is_owner(one).then(|| Tie::Name(hpa_name(one)))),
             keda: Index::new(all, |one| (one.group() == keda::GROUP).then(|| (one.kind(), one.name()))),
+            others: Index::new(all, |one| has_settings(one).then(|| (one.kind(), one.name()))),
+            bridges,
         }
     }
 
@@ -84,6 +92,17 @@ impl<'a> Around<'a> {
         let index: &Index<'_, (&str, &str)> = &self.input.keda;
         index.near((kind, name), self.document.namespace()).next().map(referred)
     }
+
+    /// A workload, a ConfigMap or a Secret.
+    pub fn document(self, kind: &str, name: &str) -> Option<&'a Document> {
+        let index: &Index<'a, (&str, &str)> = &self.input.others;
+        index.near((kind, name), self.document.namespace()).next()
+    }
+
+    /// Whether `--bridge` names this ScaledObject or one of its triggers.
+    pub fn is_bridge_asked_for(self) -> bool {
+        self.input.bridges.iter().any(|name| keda::answers_to(self.document, name))
+    }
 }
 
 /// Kind, namespace and name.
@@ -94,7 +113,7 @@ pub fn title(document: &Document) -> String {
     }
 }
 
-fn referred(document: &Document) -> Result<Value, Invalid> {
+pub fn referred(document: &Document) -> Result<Value, Invalid> {
     document.object_within(MAX_REFERRED).map_err(|invalid| Invalid::new(title(document), invalid.to_string()))
 }
 

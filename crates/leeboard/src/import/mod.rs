@@ -36,6 +36,9 @@ pub struct Options {
     /// Print the objects even if something cannot be carried over
     #[arg(long)]
     allow_lossy: bool,
+    /// Keep KEDA reading for the ScaledObject of this name or NAMESPACE/NAME, or with a trigger of this name or type
+    #[arg(long = "bridge", value_name = "NAME")]
+    bridges: Vec<String>,
     #[command(flatten)]
     nodes: priorities::Flags,
 }
@@ -43,7 +46,8 @@ pub struct Options {
 impl Options {
     /// `--allow-lossy`, and a `--pool` for each of `pools`.
     pub fn lossy(pools: &[&str]) -> Result<Self> {
-        Ok(Self { allow_lossy: true, nodes: priorities::Flags::of(pools).map_err(|problem| miette!("{problem}"))? })
+        let nodes = priorities::Flags::of(pools).map_err(|problem| miette!("{problem}"))?;
+        Ok(Self { allow_lossy: true, bridges: Vec::new(), nodes })
     }
 }
 
@@ -72,7 +76,15 @@ pub fn convert(documents: &[Document], options: &Options, tell: &mut dyn FnMut(&
         "--pool needs the ConfigMap {} in the input",
         priorities::CONFIG_MAP
     );
-    let input = Input::new(documents);
+    for name in &options.bridges {
+        ensure!(
+            documents.iter().any(|document| keda::answers_to(document, name)),
+            "--bridge {} matches nothing that can be bridged; name a ScaledObject in the input, or the name or type \
+            of a trigger other than cpu and memory",
+            text::line(name)
+        );
+    }
+    let input = Input::new(documents, &options.bridges);
     let (mut output, mut names, mut worst) = (String::new(), HashSet::new(), Level::Note);
     for document in documents {
         let mut report = Report::default();

@@ -42,6 +42,19 @@ pub fn assemble(metadata: Value, spec: Value, report: &mut Report) -> Option<Val
     (!report.has_error()).then_some(object)
 }
 
+/// What `check` would refuse in any PodScaler that has this metric.
+pub fn faults_of_metric(metric: &Value) -> Vec<String> {
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "any"});
+    let spec = json!({"scaleTargetRef": target, "maxReplicas": 1, "metrics": [metric]});
+    let object =
+        json!({"apiVersion": "leeboard.dev/v1alpha1", "kind": "PodScaler", "metadata": {"name": "any"}, "spec": spec});
+
+    let describe = |Invalid { field, problem }| {
+        format!("its metric's {}: {problem}", field.trim_start_matches("spec.metrics[0]."))
+    };
+    check::object(&without_nulls(&object)).errors.into_iter().map(describe).collect()
+}
+
 /// Removes the fields that did not survive parsing.
 fn drop_unknown(given: &mut Value, known: &Value, path: &str, report: &mut Report) {
     match given {

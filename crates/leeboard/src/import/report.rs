@@ -51,6 +51,10 @@ impl Report {
         self.add(Level::Error, field, text);
     }
 
+    pub fn append(&mut self, other: Self) {
+        other.lines.into_iter().for_each(|line| self.push(line));
+    }
+
     pub fn has_error(&self) -> bool {
         self.lines.iter().any(|line| line.level == Level::Error)
     }
@@ -59,14 +63,20 @@ impl Report {
         &self.lines
     }
 
-    fn add(&mut self, level: Level, field: impl Display, text: impl Display) {
+    pub fn add(&mut self, level: Level, field: impl Display, text: impl Display) {
+        if self.lines.len() <= MAX_LINES {
+            self.push(Line { level, text: crate::text::line(&format!("{field}: {text}")) });
+        }
+    }
+
+    fn push(&mut self, line: Line) {
         if self.lines.len() > MAX_LINES {
             return;
         }
         let line = if self.lines.len() == MAX_LINES {
             Line { level: Level::Error, text: format!("has over {MAX_LINES} findings; fix those above first") }
         } else {
-            Line { level, text: crate::text::line(&format!("{field}: {text}")) }
+            line
         };
         if self.seen.insert(line.clone()) {
             self.lines.push(line);

@@ -230,3 +230,37 @@ fn untidy_files_give_the_same_output_as_clean_ones() {
         assert!(on_file(&["import"], &untidy).stdout == expected, "{untidy}");
     }
 }
+
+#[test]
+fn a_bridge_can_be_asked_for_by_object_or_by_trigger() {
+    let window = "{timezone: UTC, start: 0 7 * * *, end: 0 9 * * *, desiredReplicas: '3'}";
+    let head =
+        KAFKA.split_once("type: kafka").unwrap().0.replace("  name: mailer\n", "  name: mailer\n  namespace: shop\n");
+    let object = format!("{head}{{type: cron, name: office, metadata: {window}}}\n");
+    let text = format!("{object}---\n{KAFKA_HPA}");
+    assert_eq!(import(&text)[0]["spec"]["metrics"][1]["type"], "Schedule");
+
+    for name in ["mailer", "shop/mailer", "office", "cron"] {
+        let (objects, _) = imported(&["import", "--bridge", name], &text);
+        assert_eq!([&objects[0]["spec"]["metrics"][1]["type"], &objects[1]["kind"]], ["External", "ScaledObject"]);
+    }
+    for name in ["mailor", "other/mailer", "cpu", ""] {
+        assert!(refusal(&["import", "--bridge", "cron", "--bridge", name], &text).contains("matches nothing"));
+    }
+    assert!(refusal(&["import", "--allow-lossy", "--bridge", "cron"], &object).contains("kubectl get hpa"));
+}
+
+#[test]
+fn a_bridge_with_a_password_is_given_as_a_patch() {
+    for setting in ["password: hunter2", "host: amqp://app:hunter2@mq/", "connection: host=db password = hunter2"] {
+        let object = KAFKA.replace("topic: mail", setting);
+        let (objects, notes) = imported(&["import"], &format!("{object}---\n{KAFKA_HPA}"));
+        assert_eq!(objects.len(), 1);
+        assert!(!format!("{objects:?}{notes}").contains("hunter2"), "{notes}");
+
+        let (_, patch) = notes.split_once("kubectl patch scaledobject mailer --type merge -p '").unwrap();
+        let patch: Value = serde_json::from_str(patch.split_once('\'').unwrap().0).unwrap();
+        assert_eq!(patch["spec"]["maxReplicaCount"], 1_000_000);
+        assert_eq!(patch["metadata"]["annotations"].get("autoscaling.keda.sh/paused"), Some(&Value::Null));
+    }
+}

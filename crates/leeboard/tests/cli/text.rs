@@ -146,13 +146,13 @@ fn kubectl_reads_back_any_text_that_import_prints() {
             "apiVersion": "keda.sh/v1alpha1",
             "kind": "ScaledObject",
             "metadata": {"name": format!("web-{index}"), "annotations": {"y": draw(), "010": draw(), "on": draw()}},
-            "spec": {"scaleTargetRef": {"name": "web"}, "triggers": [{"type": "kafka", "metadata": {draw(): draw()}}]},
+            "spec": {"scaleTargetRef": {"name": "web"}, "triggers": [{"type": "pulsar", "metadata": {draw(): draw()}}]},
         })
     };
     let input: Vec<_> = (0..300).map(scaled_object).collect();
     let live = |object: &Value| {
         let name = object["metadata"]["name"].as_str().unwrap();
-        let external = json!({"metric": {"name": "s0-kafka"}, "target": {"type": "Value", "value": 1}});
+        let external = json!({"metric": {"name": "s0-pulsar"}, "target": {"type": "Value", "value": 1}});
         json!({
             "apiVersion": "autoscaling/v2",
             "kind": "HorizontalPodAutoscaler",

@@ -30,13 +30,20 @@ const AWS: [(&str, &str); 4] = [
 
 pub struct Auth {
     /// The TriggerAuthentication's spec, or null.
-    spec: Value,
+    pub spec: Value,
     namespace: String,
-    field: String,
+    pub field: String,
 }
 
 impl Auth {
-    pub fn find(trigger: &Trigger, object: Object, around: Around, settings: &mut Settings) -> Self {
+    /// Every caller reads `secretTargetRef` and `podIdentity`. `also_read` has its other sources of parameters.
+    pub fn find(
+        trigger: &Trigger,
+        object: Object,
+        around: Around,
+        also_read: &[&str],
+        settings: &mut Settings,
+    ) -> Self {
         let field = format!("{}.authenticationRef", settings.path);
         let mut auth = Self { spec: Value::Null, namespace: object.namespace().into(), field };
         let Some(reference) = &trigger.authentication_ref else { return auth };
@@ -55,14 +62,17 @@ impl Auth {
         };
         auth.spec = referred["spec"].take();
         let found = Object(&referred);
-        for (source, _) in
-            fields(&auth.spec).filter(|(name, _)| !["secretTargetRef", "podIdentity"].contains(&name.as_str()))
-        {
+        let is_read = |name: &str| ["secretTargetRef", "podIdentity"].contains(&name) || also_read.contains(&name);
+        for (source, _) in fields(&auth.spec).filter(|(name, _)| !is_read(name)) {
             settings.report.lost(&auth.field, format!("{found} uses {source}; put those values in a Secret"));
         }
         if kind != "TriggerAuthentication" && !auth.entries().is_empty() {
             let text = format!("{found} reads Secrets in KEDA's namespace; copy them to the PodScaler's");
             settings.report.lost(&auth.field, text);
+        }
+        let reads_config_maps = is_read("configMapTargetRef") && !auth.spec["configMapTargetRef"].is_null();
+        if kind != "TriggerAuthentication" && reads_config_maps {
+            settings.report.lost(&auth.field, format!("{found} reads ConfigMaps in KEDA's namespace"));
         }
         auth
     }
@@ -71,7 +81,7 @@ impl Auth {
         items(&self.spec["secretTargetRef"])
     }
 
-    fn provider(&self) -> Option<&str> {
+    pub fn provider(&self) -> Option<&str> {
         self.spec["podIdentity"]["provider"].as_str().filter(|provider| *provider != "none")
     }
 
@@ -117,13 +127,17 @@ impl Auth {
             settings.report.lost(&self.field, "Leeboard assumes a role without podIdentity.externalID");
         }
         if source["authSecretRef"].is_null() {
-            let namespace = argument(&self.namespace, "NAMESPACE");
-            let text = format!(
-                "is read with Leeboard's AWS identity in place of KEDA's; give it the same access, and run it with \
-                --aws-identity-namespace {namespace}"
-            );
-            settings.report.note(&settings.path, text);
+            self.note_own_aws_identity(settings);
         }
+    }
+
+    pub fn note_own_aws_identity(&self, settings: &mut Settings) {
+        let namespace = argument(&self.namespace, "NAMESPACE");
+        let text = format!(
+            "is read with Leeboard's AWS identity in place of KEDA's; give it the same access, and run it with \
+            --aws-identity-namespace {namespace}"
+        );
+        settings.report.note(&settings.path, text);
     }
 
     /// `used` pairs KEDA's parameters with Leeboard's keys. KEDA ignores the rest of `known` too.
@@ -150,10 +164,14 @@ impl Auth {
                 Some(_) => {}
             }
         }
-        let name = secret?;
+        Some(self.reference(secret?, keys, settings))
+    }
+
+    /// An `authSecretRef`, with a note on the label that its Secret needs.
+    pub fn reference(&self, name: &str, keys: Map<String, Value>, settings: &mut Settings) -> Value {
         let (secret, namespace) = (argument(name, "NAME"), namespace_flag(&self.namespace));
         let command = format!("kubectl label secret {secret}{namespace} {}=true", marks::READABLE);
         settings.report.note(format!("Secret {name}"), format!("needs a label: {command}"));
-        Some(json!({"name": name, "keys": Some(keys).filter(|keys| !keys.is_empty())}))
+        json!({"name": name, "keys": Some(keys).filter(|keys| !keys.is_empty())})
     }
 }

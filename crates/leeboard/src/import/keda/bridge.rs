@@ -4,12 +4,14 @@ use leeboard_core::Quantity;
 use serde_json::{Value, json};
 
 use super::settings::Settings;
-use super::spec::Spec;
-use super::{pause, triggers};
+use super::spec::{MAX_TRIGGERS, Spec};
+use super::triggers::{self, Outcome};
+use super::{GROUP, passwords, pause};
 use crate::import::hpa;
 use crate::import::input::Around;
 use crate::import::object::{Object, items, scalar, set, without_nulls};
-use crate::import::report::Report;
+use crate::import::report::{Level, Report};
+use crate::manifests::Document;
 use crate::text::{argument, namespace_flag};
 
 /// An HPA enforces its bounds even with both directions disabled, so they must never bind.
@@ -20,20 +22,56 @@ pub fn is_one(object: Object, spec: &Spec) -> bool {
     spec.max() >= NO_MAXIMUM && pause::is_on(object, pause::SCALE_IN) && pause::is_on(object, pause::SCALE_OUT)
 }
 
+/// Whether this is a ScaledObject that `--bridge NAME` means. KEDA does not serve cpu and memory, so they never count.
+pub fn answers_to(document: &Document, name: &str) -> bool {
+    if (document.group(), document.kind()) != (GROUP, "ScaledObject") || name.is_empty() {
+        return false;
+    }
+    let is_named = name == document.name() || name.split_once('/') == Some((document.namespace(), document.name()));
+    (0..document.count(&["spec", "triggers"]).min(MAX_TRIGGERS)).any(|index| {
+        let word = |field| document.word(&["spec", "triggers", &index.to_string(), field]);
+        !matches!(word("type"), "cpu" | "memory") && (is_named || name == word("name") || name == word("type"))
+    })
+}
+
 /// The External metrics of KEDA's HPA, if the object needs a bridge and that HPA is in the input.
-pub fn metrics(object: Object, spec: &Spec, around: Around, report: &mut Report) -> Option<Vec<Value>> {
-    let foreign = spec.triggers.iter().enumerate().filter(|(_, trigger)| !triggers::is_native(trigger));
-    let mut causes: Vec<_> =
-        foreign.map(|(index, trigger)| format!("spec.triggers[{index}] ({})", trigger.r#type)).collect();
-    causes.extend(spec.has_formula().then(|| "spec.advanced.scalingModifiers".into()));
-    if causes.is_empty() {
+pub fn metrics(
+    object: Object,
+    spec: &Spec,
+    outcomes: &[Outcome],
+    around: Around,
+    report: &mut Report,
+) -> Option<Vec<Value>> {
+    let mut needs = Vec::new();
+    for (index, (trigger, outcome)) in spec.triggers.iter().zip(outcomes).enumerate() {
+        if let Outcome::NeedsBridge(causes) = outcome {
+            needs.push((format!("spec.triggers[{index}] ({})", trigger.r#type), causes.as_slice()));
+        }
+    }
+    needs.extend(spec.has_formula().then(|| ("spec.advanced.scalingModifiers".into(), &[][..])));
+    let is_asked_for = around.is_bridge_asked_for();
+    if is_asked_for {
+        needs = vec![("--bridge".into(), &[][..])];
+    }
+    if needs.is_empty() {
         return None;
+    }
+
+    let live = around.hpa();
+    let level = match live {
+        Some(_) => Level::Note,
+        None if is_asked_for => Level::Error,
+        None => Level::Lost,
+    };
+    for (field, causes) in &needs {
+        causes.iter().for_each(|cause| report.add(level, field, format!("has no native form, because of {cause}")));
     }
     let (name, namespace) = (around.hpa_name(), namespace_flag(object.namespace()));
     let command = format!("kubectl get hpa {}{namespace} -o yaml", argument(&name, "NAME"));
-    let Some(live) = around.hpa() else {
+    let Some(live) = live else {
+        let fields: Vec<_> = needs.into_iter().map(|(field, _)| field).collect();
         let text = format!("needs the bridge, whose metric names only KEDA knows; add the output of: {command}");
-        report.lost(causes.join(", "), text);
+        report.add(level, fields.join(", "), text);
         return None;
     };
     let live = live.map_err(|invalid| report.error(invalid.field, invalid.problem)).ok()?;
@@ -92,7 +130,19 @@ fn activation(spec: &Spec, index: Option<usize>, report: &mut Report) -> Option<
 }
 
 /// The ScaledObject that serves metrics and never writes the count. Its triggers keep their order, and so their names.
-pub fn scaled_object(object: Object, old: &Spec, report: &mut Report) -> Value {
+pub fn scaled_object(object: Object, old: &Spec, report: &mut Report) -> Option<Value> {
+    if let Some(field) = passwords::first_in(&old.triggers) {
+        let text = format!(
+            "holds a password, so the bridge's ScaledObject is not printed. Keep KEDA, 2.18.2 or later, running, and \
+            make this one a bridge with: kubectl patch scaledobject {}{} --type merge -p '{}'",
+            argument(object.name(), "NAME"),
+            namespace_flag(object.namespace()),
+            patch(old),
+        );
+        report.note(field, text);
+        return None;
+    }
+
     // A full pause stops KEDA's scalers, so every pause annotation goes before the two directions are set.
     let mut metadata = object.metadata(&[pause::PAUSED, pause::FORCE_ACTIVATION]);
     for direction in [pause::SCALE_IN, pause::SCALE_OUT] {
@@ -112,7 +162,23 @@ pub fn scaled_object(object: Object, old: &Spec, report: &mut Report) -> Value {
         "are bridged: replace this ScaledObject with the one printed, and keep KEDA, 2.18.2 or later, running. Thresholds \
         now live in the PodScaler, and reordering triggers renames their metrics",
     );
-    without_nulls(
-        &json!({"apiVersion": object.api_version(), "kind": object.kind(), "metadata": metadata, "spec": spec}),
-    )
+    let bridge = json!({"apiVersion": object.api_version(), "kind": object.kind(), "metadata": metadata, "spec": spec});
+    Some(without_nulls(&bridge))
+}
+
+/// The changes of [`scaled_object`] as a merge patch, which repeats nothing of the triggers.
+fn patch(old: &Spec) -> Value {
+    let max = NO_MAXIMUM.max(old.max());
+    let mut spec = json!({"minReplicaCount": 0, "maxReplicaCount": max, "fallback": null, "idleReplicaCount": null});
+    if old.advanced.restore_to_original_replica_count {
+        spec["advanced"] = json!({"restoreToOriginalReplicaCount": false});
+    }
+    let annotations = json!({
+        pause::PAUSED: null,
+        pause::REPLICAS: null,
+        pause::FORCE_ACTIVATION: null,
+        pause::SCALE_IN: "true",
+        pause::SCALE_OUT: "true",
+    });
+    json!({"metadata": {"annotations": annotations}, "spec": spec})
 }

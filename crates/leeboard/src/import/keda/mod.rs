@@ -2,7 +2,11 @@
 
 mod auth;
 mod bridge;
+mod environment;
+mod passwords;
 mod pause;
+#[allow(dead_code)]
+mod queue;
 mod settings;
 mod spec;
 mod triggers;
@@ -10,7 +14,9 @@ mod triggers;
 use leeboard_api::Invalid;
 use serde_json::{Value, json};
 
+pub use self::bridge::answers_to;
 use self::spec::{Fallback, Spec};
+use self::triggers::Outcome;
 use super::input::Around;
 use super::object::Object;
 use super::pod_scaler;
@@ -29,11 +35,15 @@ pub fn convert(object: Object, around: Around, report: &mut Report) -> Vec<Value
         report.note("spec", "is a bridge already, and is left as it is");
         return Vec::new();
     }
-    let bridged = bridge::metrics(object, &old, around, report);
+    let convert_trigger = |(index, trigger)| triggers::convert(index, trigger, &old, object, around);
+    let outcomes: Vec<_> = old.triggers.iter().enumerate().map(convert_trigger).collect();
+    let bridged = bridge::metrics(object, &old, &outcomes, around, report);
     let mut metrics = Vec::new();
-    for (index, trigger) in old.triggers.iter().enumerate() {
-        if trigger.is_resource() || (bridged.is_none() && !old.has_formula()) {
-            metrics.extend(triggers::convert(index, &old, object, around, report));
+    for (trigger, outcome) in old.triggers.iter().zip(outcomes) {
+        let is_used = trigger.is_resource() || (bridged.is_none() && !old.has_formula());
+        if is_used && let Outcome::Native { metric, report: findings } = outcome {
+            metrics.extend(metric);
+            report.append(findings);
         }
     }
     metrics.extend(bridged.iter().flatten().cloned());
@@ -50,7 +60,7 @@ pub fn convert(object: Object, around: Around, report: &mut Report) -> Vec<Value
     let mut spec = json!({
         "scaleTargetRef": {
             "apiVersion": target.api_version.as_deref().filter(|text| !text.is_empty()).unwrap_or("apps/v1"),
-            "kind": target.kind.as_deref().filter(|text| !text.is_empty()).unwrap_or("Deployment"),
+            "kind": target.kind(),
             "name": target.name,
         },
         "minReplicas": min,
@@ -66,7 +76,7 @@ pub fn convert(object: Object, around: Around, report: &mut Report) -> Vec<Value
     pause::carry_over(object, &mut metadata, report);
     let Some(scaler) = pod_scaler::assemble(metadata, spec, report) else { return Vec::new() };
     if bridged.is_some() {
-        return vec![scaler, bridge::scaled_object(object, &old, report)];
+        return [scaler].into_iter().chain(bridge::scaled_object(object, &old, report)).collect();
     }
     report.note("spec.scaleTargetRef", "the PodScaler waits until this ScaledObject, and so its HPA, is deleted");
     if old.advanced.restore_to_original_replica_count {

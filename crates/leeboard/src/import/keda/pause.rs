@@ -8,7 +8,7 @@ use crate::import::object::{Object, set};
 use crate::import::report::Report;
 
 pub const PAUSED: &str = "autoscaling.keda.sh/paused";
-const REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
+pub const REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
 pub const SCALE_IN: &str = "autoscaling.keda.sh/paused-scale-in";
 pub const SCALE_OUT: &str = "autoscaling.keda.sh/paused-scale-out";
 pub const FORCE_ACTIVATION: &str = "autoscaling.keda.sh/force-activation";

@@ -58,6 +58,10 @@ impl<'a> Settings<'a> {
         self.left.remove(name)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.left.contains_key(name)
+    }
+
     pub fn require(&mut self, name: &str) -> Option<String> {
         let text = self.take(name);
         if text.is_none() {
@@ -106,7 +110,9 @@ impl<'a> Settings<'a> {
     }
 
     /// Names the settings that nothing took, without their values, which may be secret.
-    pub fn finish(mut self) {
+    pub fn finish(&mut self) {
+        // Older versions of KEDA took this as the metric's name in the HPA.
+        self.take("metricName");
         for name in std::mem::take(&mut self.left).keys() {
             self.lost(name, "has no counterpart in Leeboard");
         }

@@ -10,7 +10,7 @@ use crate::import::object::{Object, without_nulls};
 use crate::import::report::Report;
 
 /// A PodScaler has at most 64 metrics, but a formula makes one metric of many triggers.
-const MAX_TRIGGERS: usize = 256;
+pub const MAX_TRIGGERS: usize = 256;
 
 type Unknown = BTreeMap<String, Value>;
 
@@ -36,8 +36,15 @@ pub struct Spec {
 #[serde(rename_all = "camelCase")]
 pub struct Target {
     pub api_version: Option<String>,
-    pub kind: Option<String>,
+    kind: Option<String>,
     pub name: String,
+    pub env_source_container_name: Option<String>,
+}
+
+impl Target {
+    pub fn kind(&self) -> &str {
+        self.kind.as_deref().filter(|text| !text.is_empty()).unwrap_or("Deployment")
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -12,4 +12,11 @@ spec:
   triggers:
     - {type: cpu, metricType: Utilization, metadata: {value: "60"}}
     - type: kafka
-      metadata: {bootstrapServers: "kafka.example:9092", topic: mail, lagThreshold: "50", activationLagThreshold: "3"}
+      metadata:
+        bootstrapServers: kafka.example:9092
+        consumerGroup: mailer
+        topic: mail
+        lagThreshold: "50"
+        activationLagThreshold: "3"
+        # Leeboard has no Kerberos, so this trigger needs the bridge.
+        sasl: gssapi
