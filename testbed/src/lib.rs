@@ -38,4 +38,5 @@ pub use sources::aws::Moto;
 pub use sources::aws_stand_in::{AwsCall, AwsStandIn};
 pub use sources::metrics_api::{Fault, MetricsApi, Sample, Series, Usage};
 pub use sources::prometheus::{Prometheus, Scraper};
+pub use sources::sqs::Sqs;
 pub use sources::web::{Answer, Asked, ClientTls, Web};

@@ -1,4 +1,4 @@
-//! moto, an independent implementation of CloudWatch, STS and IAM, on loopback.
+//! moto, an independent implementation of CloudWatch, SQS, STS and IAM, on loopback.
 
 use std::time::Duration;
 
@@ -57,25 +57,47 @@ impl Moto {
 
     /// Makes moto verify every signature from now on, and returns the id and secret of a key that may do anything.
     pub async fn require_signatures(&self) -> Result<(String, String)> {
-        let iam = async |action: &str, more: &[(&str, &str)]| {
-            let form = [&[("Action", action), ("Version", "2010-05-08"), ("UserName", "reader")], more].concat();
-            send(self.request("iam").form(&form)).await
-        };
         let policy =
             json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]});
-        iam("CreateUser", &[]).await?;
-        iam("PutUserPolicy", &[("PolicyName", "all"), ("PolicyDocument", &policy.to_string())]).await?;
-        let key = iam("CreateAccessKey", &[]).await?;
+        self.iam("CreateUser", &[]).await?;
+        self.iam("PutUserPolicy", &[("PolicyName", "all"), ("PolicyDocument", &policy.to_string())]).await?;
+        let key = self.create_key().await?;
+        self.verify_signatures(true).await?;
+        Ok(key)
+    }
+
+    pub(super) async fn create_key(&self) -> Result<(String, String)> {
+        let key = self.iam("CreateAccessKey", &[]).await?;
         let field = |name| Some(key.split_once(&format!("<{name}>"))?.1.split_once('<')?.0.to_owned());
-        let reset = self.http.post(format!("{}/moto-api/reset-auth", self.url));
-        send(reset.header("content-type", "text/plain").body("0")).await?;
         field("AccessKeyId").zip(field("SecretAccessKey")).context("moto made no key")
     }
 
+    pub(super) async fn verify_signatures(&self, is_on: bool) -> Result<()> {
+        let unverified_calls = if is_on { "0" } else { "1000000" };
+        let reset = self.http.post(format!("{}/moto-api/reset-auth", self.url));
+        send(reset.header("content-type", "text/plain").body(unverified_calls)).await.map(drop)
+    }
+
+    pub(super) async fn forward(&self, headers: http::HeaderMap, body: String) -> Result<reqwest::Response> {
+        Ok(self.http.post(&self.url).headers(headers).body(body).send().await?)
+    }
+
+    pub(super) async fn iam(&self, action: &str, more: &[(&str, &str)]) -> Result<String> {
+        let form = [&[("Action", action), ("Version", "2010-05-08"), ("UserName", "reader")], more].concat();
+        send(self.request("iam").form(&form)).await
+    }
+
+    pub(super) async fn sqs(&self, action: &str, body: Value) -> Result<()> {
+        self.call("sqs", &format!("AmazonSQS.{action}"), body).await
+    }
+
     async fn cloudwatch(&self, action: &str, body: Value) -> Result<()> {
-        let request = self.request("monitoring").header("content-type", "application/x-amz-json-1.0");
-        let request = request.header("x-amz-target", format!("GraniteServiceVersion20100801.{action}"));
-        send(request.body(body.to_string())).await.map(drop)
+        self.call("monitoring", &format!("GraniteServiceVersion20100801.{action}"), body).await
+    }
+
+    async fn call(&self, service: &str, target: &str, body: Value) -> Result<()> {
+        let request = self.request(service).header("content-type", "application/x-amz-json-1.0");
+        send(request.header("x-amz-target", target).body(body.to_string())).await.map(drop)
     }
 
     /// moto tells its services apart by the scope of the signature.

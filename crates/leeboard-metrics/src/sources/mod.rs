@@ -11,6 +11,7 @@ pub mod pods;
 pub mod prometheus;
 pub mod resource;
 pub mod schedule;
+pub mod sqs;
 pub mod webhook;
 
 use leeboard_fields::{NonNegative, Span};
@@ -42,6 +43,7 @@ one_of! {
         External => external: external::ExternalSpec,
         Prometheus => prometheus: prometheus::PrometheusSpec,
         CloudWatch => cloud_watch: cloudwatch::CloudWatchSpec,
+        Sqs => sqs: sqs::SqsSpec,
         Http => http: http::HttpSpec,
         Schedule => schedule: schedule::ScheduleSpec,
         PodHttp => pod_http: pod_http::PodHttpSpec,

@@ -10,14 +10,16 @@ use std::time::Duration;
 
 use leeboard_core::{Note, Reason};
 use leeboard_fields::SecretRef;
+use url::Url;
 
 pub use self::credentials::Aws;
 use self::credentials::{Base, Identity, Role};
 pub use self::keys::{Keys, granted};
-pub use self::service::{Service, timed_out};
+pub use self::service::{Service, error_code, timed_out};
 use crate::Net;
 use crate::budget::Account;
 use crate::http::Call;
+use crate::secrets::Secret;
 
 /// What an object says about how to reach AWS.
 pub struct Access<'a> {
@@ -34,7 +36,7 @@ pub struct Access<'a> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Caller {
     identity: Identity,
-    url: String,
+    url: Url,
 }
 
 impl Caller {
@@ -60,7 +62,12 @@ impl Caller {
             }
             None => Base::Controller,
         };
-        Ok(Self { identity: Identity { base, role, region }, url: url.into() })
+        Ok(Self { identity: Identity { base, role, region }, url })
+    }
+
+    /// For a Secret that gives a part of the call other than its keys.
+    pub fn may_send(&self, secret: &Secret) -> Result<(), Note> {
+        secret.may_go_to(&self.url)
     }
 
     pub async fn keys(&self, net: &Net, deadline: Duration, account: &Account) -> Result<Keys, Note> {
@@ -68,7 +75,7 @@ impl Caller {
     }
 
     pub async fn sign(&self, service: &Service, keys: &Keys, body: String, deadline: Duration) -> Result<Call, Note> {
-        service.signed(&self.url, &self.identity.region, keys, body, deadline).await
+        service.signed(self.url.as_str(), &self.identity.region, keys, body, deadline).await
     }
 }
 

@@ -88,6 +88,11 @@ impl Service {
     }
 }
 
+/// AWS's name for the error, if the reply is one.
+pub fn error_code(reply: &Reply) -> Option<String> {
+    if reply.status.is_success() { None } else { Failure::of(reply)?.code }
+}
+
 pub fn timed_out(deadline: Duration) -> Note {
     Reason::SourceTimedOut.note(format!("AWS gave no answer in {deadline:?}; raise timeout"))
 }

@@ -5,6 +5,7 @@ mod cron;
 mod metrics_api;
 mod prometheus;
 mod resource;
+mod sqs;
 
 use serde_json::{Value, json};
 
@@ -27,7 +28,6 @@ enum Converter {
     /// What it cannot carry over is reported as lost.
     Plain(fn(&Trigger, &mut Settings, &Auth) -> Option<Value>),
     /// If it cannot carry everything over, the trigger is bridged. See [`super::queue`].
-    #[allow(dead_code)]
     Queue(fn(&mut QueueTrigger) -> Option<Value>),
 }
 
@@ -35,6 +35,7 @@ enum Converter {
 fn converter(trigger: &Trigger) -> Option<Converter> {
     Some(match trigger.r#type.as_str() {
         "aws-cloudwatch" => Converter::Plain(cloud_watch::convert),
+        "aws-sqs-queue" => Converter::Queue(sqs::convert),
         "cpu" | "memory" => Converter::Plain(resource::convert),
         "cron" => Converter::Plain(cron::convert),
         "metrics-api" => Converter::Plain(metrics_api::convert),
