@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::{PodScalerSpec, Scaler};
 use leeboard_core::Quantity;
+use leeboard_core::replicas::{BacklogTarget, MetricTarget};
 use leeboard_metrics::sources::prometheus::PrometheusSpec;
 use serde_json::{Value, json};
 
@@ -161,4 +162,28 @@ fn scale_to_zero_needs_an_expression_with_an_input_that_exists_without_pods() {
     let on = |cel| resolve(json!({"minReplicas": 0, "metrics": [jobs, queue, expression(cel)]}));
     assert_eq!(on("metrics.jobs").unwrap_err().field, "spec.minReplicas");
     assert!(on("metrics.jobs + metrics.queue").is_ok());
+}
+
+#[test]
+fn a_backlog_target_takes_a_rate_and_two_minutes_unless_told_otherwise() {
+    let target_of = |field, target: Value| {
+        let scaler = resolve(json!({"metrics": [metric(field, json!({"target": target}))]}));
+        scaler.map(|scaler| scaler.policy.metrics[0].target.clone()).map_err(|invalid| invalid.to_string())
+    };
+    let backlog = |seconds| {
+        let drain_within = SignedDuration::from_secs(seconds);
+        Ok(MetricTarget::Backlog(BacklogTarget { pod_rate: Quantity::from_millis(500), drain_within }))
+    };
+    for field in ["prometheus", "http", "external"] {
+        assert_eq!(target_of(field, json!({"type": "Backlog", "podRate": 0.5})), backlog(120));
+        assert_eq!(target_of(field, json!({"type": "Backlog", "podRate": "500m", "drainWithin": "20s"})), backlog(20));
+    }
+    for (field, target, problem) in [
+        ("pods", json!({"type": "Backlog", "podRate": 5}), "Backlog needs one total"),
+        ("http", json!({"type": "Backlog", "averageValue": 5}), "http.target.podRate: is missing"),
+        ("http", json!({"type": "Backlog", "podRate": 5, "drainWithin": "0"}), "drainWithin: must be at least 1s"),
+    ] {
+        let refusal = target_of(field, target).unwrap_err();
+        assert!(refusal.contains(problem), "{refusal}");
+    }
 }

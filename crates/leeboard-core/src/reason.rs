@@ -52,7 +52,7 @@ reasons! {
         MoveAbandoned NoScaleUp NodeNotRemoved PoolInBackoff UnknownPool PoolClaimed PrioritiesNotOurs
         PriorityExpanderOff BalancingOn StaleStatus AutoscalerUnhealthy
         BoundsRewritten LimitsConflict Reassigned MemberUnreachable MemberForbidden BadKubeconfig MemberNotFound NotOurs
-        ExpressionFailed CostsIgnored WaitingForRanks
+        ExpressionFailed CostsIgnored WaitingForRanks PodsDoNotHelp
         NotFinite SeveralSeries PartialData BadReply SourceRefused Throttled UrlRefused SecretUnusable IdentityRefused
         QueueNotFound
         NoEligibleZone CannotPin WebhookUnavailable ZoneFull Spilled ReplacedLostPods DisruptionBudget

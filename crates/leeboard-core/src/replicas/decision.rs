@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::BacklogTarget;
 use crate::zones::ZoneState;
 use crate::{Condition, Note, Quantity, Reason};
 
@@ -64,6 +65,9 @@ pub struct MetricRecord {
     /// In the unit of the values.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Quantity>,
+    /// Present if the values are a backlog. `target` is then what one pod works off in time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backlog: Option<Box<BacklogTarget>>,
     /// One for each zone, or one for the whole workload.
     pub proposals: Vec<Proposal>,
 }
@@ -112,6 +116,11 @@ pub struct Proposal {
     pub rule: ProposalRule,
     pub replicas: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub backlog: Option<Box<BacklogEstimate>>,
+    /// Present if the partitions changed the rule's count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partitions: Option<PartitionFit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Note>,
     /// The problem is only that no ready pod is there to be read. That blocks scale-in, but starts no fallback.
     #[serde(skip)]
@@ -119,6 +128,25 @@ pub struct Proposal {
     /// Load over target in millionths of a pod, before tolerance and rounding.
     #[serde(skip)]
     pub(super) load: u64,
+}
+
+/// What a `Backlog` target makes of its readings. It changes in every round, which is no cause to write status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BacklogEstimate {
+    /// In a second.
+    pub arrivals: Quantity,
+    /// When the proposed pods should have worked the backlog off. `None` if there is none, or they are too few.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drained_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PartitionFit {
+    pub count: u32,
+    /// The pods that the rule asked for.
+    pub asked: u32,
 }
 
 fn is_zero(count: &u32) -> bool {
@@ -144,6 +172,14 @@ pub enum ProposalRule {
     Given,
     /// It asks for no count, since it has no target.
     Input,
+    /// The estimated arrivals, plus the backlog over `drainWithin`, over `podRate`.
+    Backlog,
+    /// Fewer than the backlog asks for, until these are seen to help.
+    BacklogStep,
+    /// Many pods at once, since the last ones showed no effect on the backlog.
+    BacklogTest,
+    /// The count is held, apart from a test now and then.
+    PodsDoNotHelp,
 }
 
 /// A count that one zone, or the total, gets at least. Stabilization, the bounds and the rate limits still apply.

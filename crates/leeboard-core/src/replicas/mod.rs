@@ -31,8 +31,9 @@ pub use behavior::{Behavior, RateLimit, RateLimitChoice, RateUnit, ScalingRules}
 pub use cadence::StatusCadence;
 pub use decide::{ReplicaPlan, decide, preview};
 pub use decision::{
-    Floor, FloorCause, MetricRecord, Proposal, ProposalRule, ReplicaDecision, ValueKind, Wait, ZoneRecord,
+    BacklogEstimate, Floor, FloorCause, MetricRecord, PartitionFit, Proposal, ProposalRule, ReplicaDecision, ValueKind,
+    Wait, ZoneRecord,
 };
 pub use memory::ReplicaMemory;
-pub use policy::{Fallback, Metric, MetricTarget, Pause, ReplicaPolicy, ResourceRequest};
+pub use policy::{BacklogTarget, Fallback, Metric, MetricTarget, Pause, ReplicaPolicy, ResourceRequest};
 pub use snapshot::{Partitions, PodInZone, Reading, ReplicaSnapshot, RivalAutoscaler, Sample};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
 
 use super::Behavior;
 use crate::expression::Expression;
@@ -107,6 +108,8 @@ pub enum MetricTarget {
     AverageValue(Quantity),
     /// A level that more pods lower in proportion.
     Value(Quantity),
+    /// Work that waits in a queue.
+    Backlog(BacklogTarget),
     /// A floor for the total while the schedule is open.
     Schedule(Box<Schedule>, u32),
     /// A count that follows from the other metrics.
@@ -115,6 +118,22 @@ pub enum MetricTarget {
     Count,
     /// None: only expressions and webhooks use the reading.
     Input,
+}
+
+/// Both parts are above zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BacklogTarget {
+    /// About what one pod works off in a second.
+    pub pod_rate: Quantity,
+    pub drain_within: SignedDuration,
+}
+
+impl BacklogTarget {
+    /// The backlog that one pod works off within `drain_within`.
+    pub fn for_each_pod(self) -> Quantity {
+        Quantity::from_nanos(self.pod_rate.of(self.drain_within.as_nanos()))
+    }
 }
 
 /// Names one of a pod's requests.

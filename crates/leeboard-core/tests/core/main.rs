@@ -2,6 +2,8 @@
 
 mod admission;
 mod autoscaler;
+mod backlog;
+mod backlog_reports;
 mod cadence;
 mod control;
 mod counting;
@@ -24,8 +26,10 @@ mod no_ready_pod;
 mod nodes_kept;
 mod nodes_moves;
 mod nodes_world;
+mod partitions;
 mod pinning;
 mod properties;
+mod queue_world;
 mod ranks;
 mod readings;
 mod renaming;

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use jiff::SignedDuration;
-use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::PodScalerSpec;
+use leeboard_api::{Invalid, Span};
 use leeboard_core::Quantity;
 use leeboard_core::expression::Expression;
 use regex::Regex;
@@ -51,7 +51,8 @@ pub(super) fn lint(object: &Value) -> Vec<Invalid> {
     let spec = &object["spec"];
     let mut warnings = Vec::new();
     for (path, source) in sources(spec) {
-        let found = lint_source(source, !spec["zones"].is_null());
+        let mut found = lint_source(source, !spec["zones"].is_null());
+        found.extend(lint_drain_within(&source["target"], &spec["interval"]));
         warnings.extend(found.into_iter().map(|warning| warning.within(path.clone())));
     }
     warnings.extend(unused_inputs(items(&spec["metrics"])));
@@ -105,6 +106,21 @@ static MEAN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is fixed")
 });
 
+fn lint_drain_within(target: &Value, interval: &Value) -> Option<Invalid> {
+    let span = |value: &Value| Some(value.as_str()?.parse::<Span>().ok()?.0);
+    let drain_within = span(&target["drainWithin"])?;
+    let shortest = span(interval).unwrap_or(SignedDuration::from_secs(15)).saturating_mul(4);
+
+    let problem = if target["podRate"].is_null() {
+        "has no effect without a Backlog target; remove it".to_owned()
+    } else if drain_within < shortest {
+        format!("is under four rounds, so the count will swing; give at least {shortest:#}, or lower spec.interval")
+    } else {
+        return None;
+    };
+    Some(Invalid::new("target.drainWithin", problem))
+}
+
 fn lint_source(source: &Value, has_zones: bool) -> Vec<Invalid> {
     let mut warnings = Vec::new();
     let mut warn = |field: &str, problem: &str| warnings.push(Invalid::new(field, problem));
@@ -117,7 +133,12 @@ fn lint_source(source: &Value, has_zones: bool) -> Vec<Invalid> {
     }
 
     let target = &source["target"];
-    let amounts = [("Utilization", "averageUtilization"), ("AverageValue", "averageValue"), ("Value", "value")];
+    let amounts = [
+        ("Utilization", "averageUtilization"),
+        ("AverageValue", "averageValue"),
+        ("Value", "value"),
+        ("Backlog", "podRate"),
+    ];
     let given: Vec<_> = amounts.into_iter().filter(|(_, field)| !target[field].is_null()).collect();
     let named = given.iter().find(|(name, _)| target["type"] == *name);
     let Some(&(kind, used)) = named.or(given.first().filter(|_| given.len() == 1)) else { return warnings };

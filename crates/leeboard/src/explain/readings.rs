@@ -1,9 +1,9 @@
 //! One metric's readings, with the arithmetic that turned each into a count.
 
 use leeboard_core::Quantity;
-use leeboard_core::replicas::{MetricRecord, Proposal, ProposalRule, ValueKind};
+use leeboard_core::replicas::{BacklogTarget, MetricRecord, PartitionFit, Proposal, ProposalRule, ValueKind};
 
-use super::page::{TerminalPage, TextStyle, counted, said, width};
+use super::page::{TerminalPage, TextStyle, counted, said, span, width};
 
 pub fn write(page: &mut TerminalPage, metric: &MetricRecord, leads: bool) {
     let meaning = match metric.meaning {
@@ -15,7 +15,13 @@ pub fn write(page: &mut TerminalPage, metric: &MetricRecord, leads: bool) {
     };
     let each = if metric.meaning == ValueKind::Total { " for each pod" } else { "" };
     let target = metric.target.map(|target| format!("; target {}{each}", amount(metric, target))).unwrap_or_default();
-    page.heading(format!("Metric {}{}: {meaning}{target}", metric.name, if leads { " (asks for most)" } else { "" }));
+    let described = match metric.backlog.as_deref() {
+        Some(BacklogTarget { pod_rate, drain_within }) => {
+            format!("a backlog; to be gone within {}, at {pod_rate} a second for each pod", span(*drain_within))
+        }
+        None => format!("{meaning}{target}"),
+    };
+    page.heading(format!("Metric {}{}: {described}", metric.name, if leads { " (asks for most)" } else { "" }));
 
     let width = width(metric.proposals.iter().map(place));
     for proposal in &metric.proposals {
@@ -24,7 +30,11 @@ pub fn write(page: &mut TerminalPage, metric: &MetricRecord, leads: bool) {
             None => (TextStyle::Plain, reading(page, metric, proposal)),
         };
         page.line(1, style, format!("{:width$}  {first}", place(proposal)));
-        page.line(1, TextStyle::Plain, format!("{:width$}  {}", "", working(metric, proposal)));
+
+        let fit = proposal.partitions.map(|fit| partition_fit(fit, proposal.replicas));
+        for line in [Some(working(metric, proposal)), fit, forecast(page, proposal)].into_iter().flatten() {
+            page.line(1, TextStyle::Plain, format!("{:width$}  {line}", ""));
+        }
     }
 }
 
@@ -52,10 +62,29 @@ fn reading(page: &TerminalPage, metric: &MetricRecord, proposal: &Proposal) -> S
     text
 }
 
+fn partition_fit(PartitionFit { count, asked }: PartitionFit, replicas: u32) -> String {
+    if asked > count {
+        format!("cut to {replicas}, since there is work for only one pod on each of {}", counted(count, "partition"))
+    } else {
+        format!("raised to {replicas}, which divides the {count} partitions evenly")
+    }
+}
+
+fn forecast(page: &TerminalPage, proposal: &Proposal) -> Option<String> {
+    let estimate = proposal.backlog.as_deref()?;
+    let outlook = estimate.drained_at.map(|time| format!("; the backlog should be gone at {}", page.future(time)));
+    Some(format!("an estimated {:.2} arrive a second{}", estimate.arrivals, outlook.unwrap_or_default()))
+}
+
+/// The count of the proposal's rule, before it was fitted to any partitions.
+fn asked(proposal: &Proposal) -> u32 {
+    proposal.partitions.map_or(proposal.replicas, |fit| fit.asked)
+}
+
 fn working(metric: &MetricRecord, proposal: &Proposal) -> String {
-    let replicas = proposal.replicas;
+    let replicas = asked(proposal);
     let outcome = match proposal.rule {
-        ProposalRule::Divided => format!("asks for {replicas}"),
+        ProposalRule::Divided | ProposalRule::Backlog => format!("asks for {replicas}"),
         ProposalRule::WithinTolerance => format!("within tolerance of the target, so it keeps {replicas}"),
         ProposalRule::Cautious => format!("pods with no sample count against the change, so it asks for {replicas}"),
         ProposalRule::Surge => format!("a rollout's extra pods must not raise the count, so it keeps {replicas}"),
@@ -66,12 +95,32 @@ fn working(metric: &MetricRecord, proposal: &Proposal) -> String {
         ProposalRule::NoPods => format!("no pod to measure, so it asks for {replicas}"),
         ProposalRule::Given => format!("asks for {replicas} as given"),
         ProposalRule::Input => "only an input to other metrics, so it asks for no count".into(),
+        ProposalRule::BacklogStep => format!("it asks for {replicas} until those are ready and seen to help"),
+        ProposalRule::BacklogTest => format!("the last pods showed no effect, so it tests whether {replicas} do"),
+        ProposalRule::PodsDoNotHelp => {
+            format!("more pods did not shrink the backlog, so it asks for {replicas}, and tests more now and then")
+        }
     };
-    match division(metric, proposal) {
-        Some(division) if proposal.rule == ProposalRule::Divided => format!("{division}, so it {outcome}"),
+    let arithmetic = match metric.backlog.as_deref() {
+        Some(target) => backlog_sum(*target, proposal),
+        None => division(metric, proposal),
+    };
+    match arithmetic {
+        Some(division) if matches!(proposal.rule, ProposalRule::Divided | ProposalRule::Backlog) => {
+            format!("{division}, so it {outcome}")
+        }
         Some(division) => format!("{division}, but {outcome}"),
         None => outcome,
     }
+}
+
+fn backlog_sum(BacklogTarget { pod_rate, drain_within }: BacklogTarget, proposal: &Proposal) -> Option<String> {
+    let (backlog, arrivals) = (proposal.value?.max(Quantity::ZERO), proposal.backlog.as_ref()?.arrivals);
+    let seconds = drain_within.as_secs_f64();
+    let pods = (arrivals.to_f64() + backlog.to_f64() / seconds) / pod_rate.to_f64();
+    // Rounded up like the count, and not for a float's error either.
+    let pods = Quantity::nearest(((pods - 1e-6) * 100.0).ceil() / 100.0)?;
+    Some(format!("({arrivals:.2} + {backlog:.3} ÷ {seconds}s) ÷ {pod_rate} = {pods:.2}"))
 }
 
 fn division(metric: &MetricRecord, proposal: &Proposal) -> Option<String> {
@@ -83,7 +132,7 @@ fn division(metric: &MetricRecord, proposal: &Proposal) -> Option<String> {
     // Rounded up, so that 9.001 does not show as a 9 that asks for 10.
     let hundredths = value.nanos().max(0).unsigned_abs().saturating_mul(u128::from(pods) * 100);
     let mut hundredths = hundredths.div_ceil(target.nanos().unsigned_abs());
-    if proposal.rule == ProposalRule::Divided && hundredths == u128::from(proposal.replicas) * 100 + 1 {
+    if proposal.rule == ProposalRule::Divided && hundredths == u128::from(asked(proposal)) * 100 + 1 {
         // The recorded value was itself rounded up, and the count was not worked out from it.
         hundredths -= 1;
     }

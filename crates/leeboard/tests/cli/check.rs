@@ -197,3 +197,15 @@ fn warnings_fit_inputs_webhooks_and_rankers() {
     let ranked = ranked.replace("headers: {Authorization: x}", "authSecretRef: {name: key}");
     finds(&[&ranked, "kind: Secret\nmetadata: {name: key}"], 0, &["rankBy[0].webhook.authSecretRef"]);
 }
+
+#[test]
+fn a_backlog_target_needs_a_rate_a_total_and_time_for_several_rounds() {
+    let backlog = SCALER.replace("AverageValue", "Backlog").replace("averageValue", "podRate");
+    let within = |manifest: &str, time: &str| format!("{manifest}          drainWithin: {time}\n");
+    finds(&[&backlog], 0, &[]);
+    finds(&[&format!("{}  interval: 1s\n", within(&backlog, "10s"))], 0, &[]);
+    finds(&[&within(&backlog, "10s")], 0, &["target.drainWithin: is under four rounds"]);
+    finds(&[&within(SCALER, "2m")], 0, &["target.drainWithin: has no effect"]);
+    finds(&[&SCALER.replace("averageValue", "podRate")], 0, &["target.type: does not match podRate"]);
+    finds(&[&backlog.replace("query:", "podLabel: pod\n        query:")], 1, &["Backlog needs one total"]);
+}

@@ -1,11 +1,12 @@
 //! Snapshots of whole pages. `UPDATE_SNAPSHOTS=1` rewrites them.
 
 use leeboard_core::nodes::DisruptionBudget;
-use leeboard_core::replicas::Fallback;
+use leeboard_core::replicas::{Fallback, Partitions};
 use leeboard_core::{Quantity, Reason};
 
 use crate::fleet_world::{Fleet, ROUND};
 use crate::nodes_world::{Cluster, selector};
+use crate::queue_world::Queue;
 use crate::server::{explain, object};
 use crate::world::{Source, World, cpu, mins, requests_per_pod, schedule, secs};
 
@@ -49,6 +50,28 @@ fn each_floor_shows_its_cause() {
     world.policy.fallback = Some(Fallback { after: mins(0), replicas: 10 });
     world.scale_on([(cpu(80), Source::Failing), (requests_per_pod(100), Source::Total(900)), schedule(12)]);
     snapshot("floors", "podscaler/web", &world.decide().decision);
+}
+
+#[test]
+fn a_backlog_shows_its_arrivals_and_when_it_should_be_gone() {
+    let mut queue = Queue::new(4, 7.5);
+    queue.run(mins(1));
+    snapshot("backlog", "podscaler/web", &queue.world.plan.decision);
+
+    queue.useful_pods = 0;
+    queue.run(mins(15));
+    snapshot("pods-do-not-help", "podscaler/web", &queue.world.plan.decision);
+}
+
+#[test]
+fn partitions_show_how_they_changed_the_count() {
+    for (name, count) in [("partitions-cap", 6), ("partitions-divide", 12)] {
+        let mut queue = Queue::new(6, 0.0);
+        queue.world.policy.metrics = vec![requests_per_pod(100)];
+        (queue.backlog, queue.partitions) = (850.0, Some(Partitions { count, caps_pods: true, divide_evenly: true }));
+        queue.round();
+        snapshot(name, "podscaler/web", &queue.world.plan.decision);
+    }
 }
 
 #[test]

@@ -11,6 +11,9 @@ mod fleet_world;
 #[path = "../../../leeboard-core/tests/core/nodes_world.rs"]
 mod nodes_world;
 #[allow(dead_code)]
+#[path = "../../../leeboard-core/tests/core/queue_world.rs"]
+mod queue_world;
+#[allow(dead_code)]
 #[path = "../../../leeboard-core/tests/core/workload.rs"]
 mod workload;
 #[allow(dead_code)]

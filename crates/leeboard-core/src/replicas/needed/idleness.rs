@@ -81,5 +81,12 @@ fn is_active((metric, record): (&Metric, &MetricRecord)) -> bool {
     // An open schedule is a floor, whatever the activation.
     let activation =
         if matches!(metric.target, MetricTarget::Schedule(..)) { Quantity::ZERO } else { metric.activation };
-    level.is_some_and(|level| level > activation)
+    level.is_some_and(|level| level > activation) || has_unseen_arrivals(record)
+}
+
+/// A queue is also empty while its pods keep up. It is not idle while more than one of them is thought to be needed.
+fn has_unseen_arrivals(record: &MetricRecord) -> bool {
+    let Some(target) = &record.backlog else { return false };
+    let running = record.proposals.iter().filter(|proposal| proposal.pods > 0);
+    running.filter_map(|proposal| proposal.backlog.as_ref()).any(|estimate| estimate.arrivals > target.pod_rate)
 }

@@ -1,7 +1,8 @@
 //! Picks the rule that turns one metric's reading into a count, and has what those rules share.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
+use super::backlog::BacklogHistories;
 use super::totals::ValueTargetPods;
 use super::usage::{POD, PodUsage};
 use crate::pod::Pod;
@@ -15,11 +16,14 @@ use crate::{Note, Quantity, Reason, after};
 #[derive(Clone, Debug, Default)]
 pub(super) struct RuleMemory {
     pub value_targets: ValueTargetPods,
+    pub backlogs: BacklogHistories,
 }
 
 pub(super) struct MetricProposer<'a> {
     pub metric: &'a Metric,
     pub behavior: &'a Behavior,
+    pub interval: SignedDuration,
+    pub max_replicas: u32,
     pub pods: &'a [PodInZone<'a>],
     /// The target's `spec.replicas`, less the extra pods of a move.
     pub replicas: u32,
@@ -34,10 +38,14 @@ impl MetricProposer<'_> {
 
         if self.metric.target == MetricTarget::Input {
             for input in proposals.iter_mut().filter(|proposal| proposal.problem.is_none()) {
-                (input.rule, input.replicas, input.load) = (ProposalRule::Input, 0, 0);
+                (input.rule, input.replicas, input.load, input.partitions) = (ProposalRule::Input, 0, 0, None);
             }
         }
-        MetricRecord { name: self.metric.name.clone(), meaning, target, proposals }
+        let backlog = match self.metric.target {
+            MetricTarget::Backlog(target) => Some(Box::new(target)),
+            _ => None,
+        };
+        MetricRecord { name: self.metric.name.clone(), meaning, target, backlog, proposals }
     }
 
     fn meaning_and_target(&self, reading: &Reading) -> (ValueKind, Option<Quantity>) {
@@ -51,6 +59,7 @@ impl MetricProposer<'_> {
                 let capacity = self.capacity_of_each().ok().flatten();
                 (ValueKind::Total, capacity.map(|hundredths| Quantity::from_nanos(hundredths / 100)))
             }
+            MetricTarget::Backlog(target) => (ValueKind::Total, Some(target.for_each_pod())),
             MetricTarget::Value(target) => (ValueKind::Value, Some(*target)),
             MetricTarget::Schedule(..) | MetricTarget::Expression(_) | MetricTarget::Count => (ValueKind::Count, None),
             MetricTarget::Input if is_per_pod => (ValueKind::Mean, None),
@@ -114,6 +123,7 @@ impl MetricProposer<'_> {
     pub fn assumed(&self, pod: &Pod) -> Result<PodUsage, Note> {
         let (amount, percent) = match &self.metric.target {
             MetricTarget::AverageValue(target) | MetricTarget::Value(target) => (*target, 100),
+            MetricTarget::Backlog(target) => (target.for_each_pod(), 100),
             MetricTarget::Schedule(..) | MetricTarget::Expression(_) | MetricTarget::Count | MetricTarget::Input => {
                 (Quantity::ONE, 100)
             }

@@ -1,9 +1,11 @@
 //! The second stage: what the metrics and the floors ask for.
 
+mod backlog;
 mod drift;
 mod floors;
 mod formula;
 mod metric;
+mod partitions;
 mod per_pod;
 mod totals;
 mod usage;
@@ -90,6 +92,7 @@ impl<'a> Proposed<'a> {
         floors.retain(|floor| is_zoned || floor.cause != FloorCause::MetricWithoutZone);
         floors.shrink_to_fit();
 
+        let limits = self.fallback.into_iter().chain(backlog::unhelpful_pods(&self.metrics)).collect();
         ReplicaDecision {
             time: now,
             current: snapshot.replicas,
@@ -99,7 +102,7 @@ impl<'a> Proposed<'a> {
             zones,
             pinning,
             ranking: policy.ranking.note(snapshot.order),
-            limits: self.fallback.into_iter().collect(),
+            limits,
             ..ReplicaDecision::default()
         }
     }
@@ -163,6 +166,7 @@ impl<'a> ProposedShare<'a> {
 fn propose_for_each_metric(round: RoundInputs, counted: &Counted, memory: &mut RuleMemory) -> Vec<MetricRecord> {
     let RoundInputs { policy, snapshot, now } = round;
     let (behavior, pods, shares) = (&policy.behavior, snapshot.pods, &counted.shares);
+    let (interval, max_replicas) = (policy.interval, policy.max);
     let replicas = match counted.is_zoned() {
         true => counted.count_before_move.min(snapshot.replicas),
         false => snapshot.replicas,
@@ -170,7 +174,8 @@ fn propose_for_each_metric(round: RoundInputs, counted: &Counted, memory: &mut R
 
     let mut records = Vec::with_capacity(policy.metrics.len());
     for (metric, reading) in policy.metrics.iter().zip(snapshot.readings) {
-        records.push(MetricProposer { metric, behavior, pods, replicas, memory, now }.record(reading, shares));
+        let mut proposer = MetricProposer { metric, behavior, interval, max_replicas, pods, replicas, memory, now };
+        records.push(proposer.record(reading, shares));
     }
 
     // Expressions come last, since they read the other metrics' values.

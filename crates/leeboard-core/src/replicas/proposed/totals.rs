@@ -7,7 +7,7 @@ use super::usage::{POD, PodUsage};
 use crate::apportion::sum;
 use crate::pod::Pod;
 use crate::replicas::counted::CountedShare;
-use crate::replicas::{MetricTarget, Proposal, ProposalRule, Sample};
+use crate::replicas::{MetricTarget, Partitions, Proposal, ProposalRule, Sample};
 use crate::{Note, Quantity, Reason};
 
 /// For each metric and zone, the last sample against a `Value` target, and the ready pods that it was measured with.
@@ -72,8 +72,15 @@ impl MetricProposer<'_> {
         let values = read.iter().map(|sample| sample.value);
         let is_level = matches!(self.metric.target, MetricTarget::Value(_));
         let value = if is_level { values.max().unwrap_or_default() } else { values.sum() };
-        let joined = read.iter().min_by_key(|sample| sample.at).map(|oldest| Sample { value, ..*oldest });
+        let partitions = read.iter().filter_map(|sample| sample.partitions).reduce(Partitions::plus);
+        let joined = read.iter().min_by_key(|sample| sample.at).map(|oldest| Sample { value, partitions, ..*oldest });
+
+        // A sum that lacks a zone must not be remembered as a backlog that shrank.
+        let backlogs_before = gap.is_some().then(|| self.memory.backlogs.clone());
         let proposal = self.of_whole(joined.ok_or_else(|| no_value("any zone")), shares);
+        if let Some(backlogs) = backlogs_before {
+            self.memory.backlogs = backlogs;
+        }
 
         // The zones that were read are a lower bound, which is enough to scale out or to wake.
         match (gap, unready_zone) {
@@ -122,6 +129,9 @@ impl MetricProposer<'_> {
         if self.metric.target == MetricTarget::Count {
             return Ok(Proposal { read_at: Some(sample.at), ..given(sample.value.whole_count().unwrap_or(current)) });
         }
+        if let MetricTarget::Backlog(target) = self.metric.target {
+            return Ok(self.of_backlog(target, sample, zone, current, ready));
+        }
 
         let used = sample.value.nanos() * 100;
         let read =
@@ -159,7 +169,7 @@ impl MetricProposer<'_> {
         } else {
             (ProposalRule::Divided, usage.replicas())
         };
-        Ok(Proposal { rule, replicas, load: usage.scaled(POD), ..read })
+        Ok(Proposal { rule, replicas, load: usage.scaled(POD), ..read }.fitted_to(sample.partitions))
     }
 
     /// The pods that a ratio applies to. A sample that is read again would otherwise multiply the count again.
