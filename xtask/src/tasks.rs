@@ -1,20 +1,26 @@
 //! What each task does.
 
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use crate::Result;
 use crate::image::static_binary;
 use crate::process::{built, cargo, not_started, path_with, read, root, run};
-use crate::tools::{self, CONTROL_PLANE, HELM, MOTO, POSTGRESQL, PROMETHEUS, RABBITMQ, REDIS, SHELLCHECK, ToolSet};
+use crate::tools::{
+    self, CONTROL_PLANE, HELM, KAFKA, MOTO, POSTGRESQL, PROMETHEUS, PYTHON_LINTERS, RABBITMQ, REDIS, SHELLCHECK,
+    ToolSet,
+};
 
 const DEMO_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM];
-const TEST_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM, MOTO, POSTGRESQL, PROMETHEUS, RABBITMQ, REDIS];
-const LINT_TOOLS: &[ToolSet] = &[SHELLCHECK];
+const TEST_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM, KAFKA, MOTO, POSTGRESQL, PROMETHEUS, RABBITMQ, REDIS];
+const LINT_TOOLS: &[ToolSet] = &[KAFKA, PYTHON_LINTERS, SHELLCHECK];
 
 const SHELL_SCRIPTS: &[&str] =
     &[".ci/run", "fuzz/instrument.sh", "testbed/install/cluster.sh", "testbed/install/test.sh"];
+
+const PYTHON_SOURCES: &str = "testbed/src/sources/kafka";
 
 /// Cluster tests mostly wait, so even two cores keep this many going.
 const TEST_THREADS: &str = "4";
@@ -43,7 +49,7 @@ pub fn test(args: &[&str]) -> Result {
 
 /// `cargo test`, with the tools and the binary that the tests need.
 pub fn test_command() -> Result<Command> {
-    let path = path_with(&tools::install(TEST_TOOLS)?)?;
+    let path = path_with(&install_test_tools()?)?;
     build(&["leeboard"])?;
     let threads = env::var_os("RUST_TEST_THREADS").unwrap_or_else(|| TEST_THREADS.into());
     let mut command = cargo("test --workspace");
@@ -55,11 +61,25 @@ pub fn lint() -> Result {
     let bin = tools::install(LINT_TOOLS)?;
     run(&mut cargo("fmt --all --check"))?;
     run(Command::new(bin.join("shellcheck")).current_dir(root()).args(SHELL_SCRIPTS))?;
+    lint_python(&bin)?;
     // Clippy links nothing, so any file will do in place of libFuzzer, which would take a C++ compiler to build.
     let mut clippy = cargo("clippy --workspace --all-targets --all-features -- --deny warnings");
     run(clippy.env("CUSTOM_LIBFUZZER_PATH", root().join("Cargo.toml")))?;
     // With all targets, a dev-dependency can switch on a feature that the product needs and does not ask for.
     run(&mut cargo("check --workspace"))
+}
+
+fn lint_python(bin: &Path) -> Result {
+    let linter = |name: &str, args: &[&str]| {
+        let mut command = Command::new(bin.join(name));
+        command.current_dir(root()).args(args).arg(PYTHON_SOURCES);
+        command
+    };
+    run(&mut linter("ruff", &["format", "--check", "--no-cache"]))?;
+    run(&mut linter("ruff", &["check", "--no-cache"]))?;
+    // That interpreter has the Kafka client, whose types are checked against.
+    let mut mypy = linter("mypy", &["--strict", "--cache-dir=/dev/null"]);
+    run(mypy.arg("--python-executable").arg(bin.join("kafka-python")))
 }
 
 pub fn crds() -> Result {
@@ -75,8 +95,14 @@ pub fn crds() -> Result {
 }
 
 pub fn tools() -> Result {
-    println!("{}", tools::install(TEST_TOOLS)?.display());
+    println!("{}", install_test_tools()?.display());
     Ok(())
+}
+
+fn install_test_tools() -> Result<PathBuf> {
+    let bin = tools::install(TEST_TOOLS)?;
+    tools::install_nats()?;
+    Ok(bin)
 }
 
 /// Selects the whole workspace, so that every task sees the same features and shares compiled dependencies.

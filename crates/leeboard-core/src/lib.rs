@@ -9,6 +9,7 @@ pub mod expression;
 pub mod fleet;
 pub mod guard;
 pub mod labels;
+pub mod lag;
 pub mod nodes;
 pub mod placement;
 pub mod pod;

@@ -14,6 +14,7 @@ mod replies;
 mod resolve;
 mod revisions;
 mod scope;
+mod servers;
 mod source;
 pub mod sources;
 mod target;

@@ -13,6 +13,7 @@ pub mod scan;
 pub mod secrets;
 pub mod tcp;
 mod tls;
+mod verification;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +22,7 @@ use leeboard_core::guard::UrlGuard;
 
 pub use crate::cache::ReadCache;
 pub use crate::tls::Tls;
+pub use crate::verification::Verification;
 
 /// What the operator allows objects to do.
 #[derive(Clone, Debug, Default)]

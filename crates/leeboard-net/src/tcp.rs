@@ -14,7 +14,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_rustls::TlsConnector;
 
 use crate::secrets::{AllowedHosts, Secret};
-use crate::{Net, Tls, dial};
+use crate::{Net, Tls, Verification, dial};
 
 /// The most that a server may send between two requests. Kafka's metadata for 10,000 partitions is a quarter of it.
 pub const MAX_REPLY: usize = 2 << 20;
@@ -79,7 +79,17 @@ impl Dialer {
 
     /// For a protocol that begins in plain text. The certificate must be valid for the server's host.
     pub async fn start_tls(&self, stream: Stream, server: &ServerAddress) -> Result<Stream, Note> {
-        let connector = TlsConnector::from(Arc::new(self.tls.client_config()?));
+        self.start_tls_with(stream, server, Verification::Full).await
+    }
+
+    /// The same for a protocol whose users can ask for less verification.
+    pub async fn start_tls_with(
+        &self,
+        stream: Stream,
+        server: &ServerAddress,
+        verification: Verification,
+    ) -> Result<Stream, Note> {
+        let connector = TlsConnector::from(Arc::new(self.tls.client_config(verification)?));
         let name = ServerName::try_from(server.host()).map_err(|error| failure(server, &error))?;
 
         let stream = connector.connect(name, stream.inner).await.map_err(|error| {

@@ -11,6 +11,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 
+use crate::Verification;
 use crate::secrets::Secret;
 
 /// PEM text. It has no `Debug`, so that the key cannot be logged.
@@ -36,11 +37,11 @@ impl Tls {
         Ok(Self { ca, identity })
     }
 
-    pub(crate) fn client_config(&self) -> Result<ClientConfig, Note> {
-        let verifier = match &self.ca {
-            Some(ca) => trusting(ca).ok_or_else(|| not_pem("ca.crt"))?,
-            None => trusting_system_roots()?,
-        };
+    pub(crate) fn client_config(&self, verification: Verification) -> Result<ClientConfig, Note> {
+        let verifier = verification.verifier(|| match &self.ca {
+            Some(ca) => trusting(ca).ok_or_else(|| not_pem("ca.crt")),
+            None => trusting_system_roots(),
+        })?;
         let builder = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| no_tls(&error))?.dangerous().with_custom_certificate_verifier(verifier);
         let Some(identity) = &self.identity else { return Ok(builder.with_no_client_auth()) };
@@ -60,9 +61,10 @@ fn no_tls(error: &rustls::Error) -> Note {
     Reason::SourceFailed.note(format!("cannot set up TLS: {error}"))
 }
 
+/// The binary installs one whose first key exchange is the cheapest.
 #[allow(deprecated, reason = "ring is the only crypto provider in the binary")]
-fn crypto() -> Arc<CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
+pub(crate) fn crypto() -> Arc<CryptoProvider> {
+    CryptoProvider::get_default().cloned().unwrap_or_else(|| rustls::crypto::ring::default_provider().into())
 }
 
 fn trusting(ca: &str) -> Option<Arc<dyn ServerCertVerifier>> {

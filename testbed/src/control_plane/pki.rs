@@ -28,4 +28,9 @@ impl Pki {
             public_key: key.public_key_pem(),
         })
     }
+
+    /// Under the keys that Leeboard looks for in a Secret.
+    pub fn as_secret(&self) -> [(&'static str, &str); 3] {
+        [("ca.crt", &self.authority), ("tls.crt", &self.certificate), ("tls.key", &self.key)]
+    }
 }

@@ -4,6 +4,7 @@
 //! `bin/` goes on `PATH`, so a prefix's own `python` or `openssl` never hides the machine's.
 
 mod conda;
+mod debian;
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -11,11 +12,13 @@ use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
 
 use crate::Result;
+use crate::process::on_path;
 
 /// Packages from conda-forge that are installed together, and the programs wanted from them.
 pub struct ToolSet {
     name: &'static str,
     packages: &'static [&'static str],
+    /// `python as other` links to `python` under the name `other`.
     programs: &'static [&'static str],
 }
 
@@ -50,6 +53,12 @@ pub const RABBITMQ: ToolSet =
 pub const POSTGRESQL: ToolSet =
     ToolSet { name: "postgresql", packages: &["postgresql=18"], programs: &["postgres", "initdb", "psql"] };
 
+pub const KAFKA: ToolSet =
+    ToolSet { name: "kafka", packages: &["python-confluent-kafka=2.14"], programs: &["python as kafka-python"] };
+
+pub const PYTHON_LINTERS: ToolSet =
+    ToolSet { name: "python-linters", packages: &["ruff=0.16.9", "mypy=2.3.0"], programs: &["ruff", "mypy"] };
+
 pub const SHELLCHECK: ToolSet =
     ToolSet { name: "shellcheck", packages: &["shellcheck=0.11"], programs: &["shellcheck"] };
 
@@ -59,21 +68,45 @@ pub fn install(sets: &[ToolSet]) -> Result<PathBuf> {
     let bin = cache.join("bin");
     fs::create_dir_all(&bin).map_err(at(&bin))?;
 
+    let _lock = lock(&cache)?;
+    for set in sets {
+        let prefix = cache.join("sets").join(set.name);
+        set.install(&cache, &prefix)?;
+        for (program, name) in set.links() {
+            link(&prefix.join("bin").join(program), &bin.join(name))?;
+        }
+    }
+    Ok(bin)
+}
+
+/// Adds `nats-server` to the folder that [`install`] has made, unless it is on `PATH`. conda-forge has no package of it.
+pub fn install_nats() -> Result {
+    const NATS: &str = "nats-server";
+    if on_path(NATS) {
+        return Ok(());
+    }
+    let cache = cache_folder()?;
+    let _lock = lock(&cache)?;
+
+    let prefix = cache.join("sets/nats");
+    let program = prefix.join("usr/sbin").join(NATS);
+    if !program.is_file() {
+        eprintln!("Unpacking Debian's {NATS} into {}", prefix.display());
+        let fix = "run `apt-get update` first, or put nats-server 2.9 or later on PATH";
+        debian::unpack(NATS, &prefix).map_err(|error| format!("the tests need {NATS}, but {error}; {fix}"))?;
+    }
+    link(&program, &cache.join("bin").join(NATS))
+}
+
+/// Keeps other installs out of the cache until it is dropped.
+fn lock(cache: &Path) -> Result<File> {
     let lock_file = cache.join("lock");
     let lock = File::create(&lock_file).map_err(at(&lock_file))?;
     if lock.try_lock().is_err() {
         eprintln!("Waiting for another install into {}", cache.display());
         lock.lock().map_err(at(&lock_file))?;
     }
-
-    for set in sets {
-        let prefix = cache.join("sets").join(set.name);
-        set.install(&cache, &prefix)?;
-        for program in set.programs {
-            link(&prefix.join("bin").join(program), &bin.join(program))?;
-        }
-    }
-    Ok(bin)
+    Ok(lock)
 }
 
 impl ToolSet {
@@ -95,7 +128,12 @@ impl ToolSet {
     }
 
     fn missing(&self, prefix: &Path) -> Option<&'static str> {
-        self.programs.iter().copied().find(|program| !prefix.join("bin").join(program).is_file())
+        self.links().map(|(program, _)| program).find(|program| !prefix.join("bin").join(program).is_file())
+    }
+
+    /// Each program, and its name on `PATH`.
+    fn links(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        self.programs.iter().map(|program| program.split_once(" as ").unwrap_or((program, program)))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The bounded record of how a plan came about. It is stored in status, so fields are only ever added.
 
+use std::num::NonZeroU64;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -105,6 +107,9 @@ pub struct Proposal {
     /// The mean amount behind a utilization, or a total divided by the count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean: Option<Quantity>,
+    /// Messages in stuck partitions, which the value leaves out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stuck: Option<NonZeroU64>,
     /// When the oldest sample was taken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_at: Option<Timestamp>,

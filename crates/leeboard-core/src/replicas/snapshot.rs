@@ -84,6 +84,18 @@ impl Reading {
         }
         self
     }
+
+    /// The stuck messages of one zone, or of all.
+    pub(super) fn stuck_in(&self, zone: Option<&str>) -> u64 {
+        match self {
+            Self::Total(sample) => sample.stuck,
+            Self::Zones(samples) => {
+                let wanted = samples.iter().filter(|(name, _)| zone.is_none_or(|zone| zone == *name));
+                wanted.flat_map(|(_, sample)| sample).map(|sample| sample.stuck).fold(0, u64::saturating_add)
+            }
+            Self::Pods(_) | Self::None | Self::Failed(_) => 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +106,8 @@ pub struct Sample {
     pub window: SignedDuration,
     /// Set where the value is the backlog of a partitioned log.
     pub partitions: Option<Partitions>,
+    /// Messages in stuck partitions, which `value` leaves out. They ask for no pods, but the workload is not idle.
+    pub stuck: u64,
 }
 
 /// Each partition has one consumer at most, so their number bears on how many pods are of use.
@@ -108,7 +122,7 @@ pub struct Partitions {
 
 impl Sample {
     pub fn instant(value: Quantity, at: Timestamp) -> Self {
-        Self { value, at, window: SignedDuration::ZERO, partitions: None }
+        Self { value, at, window: SignedDuration::ZERO, partitions: None, stuck: 0 }
     }
 }
 

@@ -20,6 +20,7 @@ mod fleet_simulation;
 mod fleet_world;
 mod floors;
 mod guard;
+mod lag;
 mod limits;
 mod no_data;
 mod no_ready_pod;

@@ -324,7 +324,7 @@ impl World {
     }
 
     fn read(&self, source: &Source, load: &[i64]) -> Reading {
-        let sample = |value| Sample { value, at: self.now - self.sample_age, window: secs(15), partitions: None };
+        let sample = |value| Sample { window: secs(15), ..Sample::instant(value, self.now - self.sample_age) };
         let ready = self.workload.ready();
         let of_pod = |one: &Replica| {
             let load = Quantity::from_millis(load[one.zone]).nanos();

@@ -4,11 +4,16 @@ pub mod cloudwatch;
 pub mod expression;
 pub mod external;
 pub mod http;
+pub mod kafka;
+pub mod nats;
 pub mod object;
 pub mod pod_expression;
 pub mod pod_http;
 pub mod pods;
+pub mod postgresql;
 pub mod prometheus;
+pub mod rabbitmq;
+pub mod redis;
 pub mod resource;
 pub mod schedule;
 pub mod sqs;
@@ -49,6 +54,11 @@ one_of! {
         PodHttp => pod_http: pod_http::PodHttpSpec,
         Expression => expression: expression::ExpressionSpec,
         Webhook => webhook: webhook::WebhookSpec,
+        Kafka => kafka: kafka::KafkaSpec,
+        Redis => redis: redis::RedisSpec,
+        Nats => nats: nats::NatsSpec,
+        RabbitMq => rabbit_mq: rabbitmq::RabbitMqSpec,
+        PostgreSql => postgre_sql: postgresql::PostgreSqlSpec,
     }
 }
 

@@ -1,5 +1,12 @@
 //! Queue sources against real servers, and the Backlog target.
 
-#[allow(dead_code)]
+mod backlog;
 mod checks;
+mod kafka;
+mod nats;
+mod postgresql;
+mod rabbitmq;
+mod readings;
+mod readings2;
+mod redis;
 mod sqs;

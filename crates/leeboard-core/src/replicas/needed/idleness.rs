@@ -71,7 +71,11 @@ fn is_known(record: &MetricRecord) -> bool {
 
 /// Only a metric that exists without pods can tell that pods are needed.
 fn is_active((metric, record): (&Metric, &MetricRecord)) -> bool {
-    let values = record.proposals.iter().filter_map(|proposal| proposal.value);
+    // Stuck messages ask for no pods, but with no pod at all they would never move.
+    let values = record.proposals.iter().filter_map(|proposal| {
+        let stuck = proposal.stuck.map_or(0, |count| count.get().try_into().unwrap_or(i64::MAX));
+        proposal.value.map(|value| [value, Quantity::whole(stuck)].into_iter().sum::<Quantity>())
+    });
     let level = match record.meaning {
         _ if metric.target == MetricTarget::Input => None,
         ValueKind::Total => Some(values.sum::<Quantity>()),

@@ -1,5 +1,7 @@
 //! Picks the rule that turns one metric's reading into a count, and has what those rules share.
 
+use std::num::NonZeroU64;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::backlog::BacklogHistories;
@@ -35,6 +37,9 @@ impl MetricProposer<'_> {
     pub fn record(&mut self, reading: &Reading, shares: &[CountedShare]) -> MetricRecord {
         let (meaning, target) = self.meaning_and_target(reading);
         let mut proposals = self.proposals(reading, meaning, shares);
+        for read in proposals.iter_mut().filter(|proposal| proposal.value.is_some()) {
+            read.stuck = NonZeroU64::new(reading.stuck_in(read.zone.as_deref()));
+        }
 
         if self.metric.target == MetricTarget::Input {
             for input in proposals.iter_mut().filter(|proposal| proposal.problem.is_none()) {

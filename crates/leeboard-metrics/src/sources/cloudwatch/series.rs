@@ -173,7 +173,7 @@ impl Gathered {
         let value = Quantity::nearest(number.ok_or_else(bad)?)
             .ok_or_else(|| Reason::NotFinite.note("CloudWatch's value is not a finite number; check expression"))?;
         let at = Timestamp::from_second(end).map_err(|_| bad())?;
-        Ok(Sample { value, at, window: SignedDuration::from_secs(self.window.period), partitions: None })
+        Ok(Sample { window: SignedDuration::from_secs(self.window.period), ..Sample::instant(value, at) })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cloud_watch;
 mod cron;
+mod kafka;
 mod metrics_api;
 mod prometheus;
 mod resource;
@@ -38,6 +39,7 @@ fn converter(trigger: &Trigger) -> Option<Converter> {
         "aws-sqs-queue" => Converter::Queue(sqs::convert),
         "cpu" | "memory" => Converter::Plain(resource::convert),
         "cron" => Converter::Plain(cron::convert),
+        "kafka" | "apache-kafka" => Converter::Queue(kafka::convert),
         "metrics-api" => Converter::Plain(metrics_api::convert),
         "prometheus" => Converter::Plain(prometheus::convert),
         _ => return None,
