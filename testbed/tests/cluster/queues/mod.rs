@@ -10,3 +10,4 @@ mod readings;
 mod readings2;
 mod redis;
 mod sqs;
+mod story;
