@@ -20,7 +20,8 @@ watchNamespaces: []
 interval: 15s
 logFormat: json
 
-# Objects may call only URLs under these prefixes. With none: all but link-local and cloud metadata addresses.
+# Objects may call only URLs under these prefixes, such as https://prometheus.example/ or tcp://redis.jobs:6379.
+# With none: all but link-local and cloud metadata addresses.
 allowUrls: []
 # Namespaces whose PodScalers may use the controller's own AWS identity.
 awsIdentityNamespaces: []
