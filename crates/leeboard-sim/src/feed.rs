@@ -32,11 +32,15 @@ pub(crate) struct LoadMetric {
 }
 
 impl LoadMetric {
-    /// The first metric whose target is an amount for each pod, and that has no feed of its own.
+    /// Of the metrics with no feed of their own, the first with a `Backlog` target, or else with an amount for each pod.
     pub fn of(Scenario { scaler, feeds, model, .. }: &Scenario) -> Result<Self, Error> {
         let metrics = scaler.policy.metrics.iter().zip(&scaler.sources);
-        for (metric, source) in metrics.filter(|(metric, _)| !feeds.contains_key(&metric.name)) {
+        let mut unfed: Vec<_> = metrics.filter(|(metric, _)| !feeds.contains_key(&metric.name)).collect();
+        unfed.sort_by_key(|(metric, _)| !is_backlog(metric));
+
+        for (metric, source) in unfed {
             let (target, pod_capacity) = match metric.target {
+                MetricTarget::Backlog(target) => (1.0, model.pod_capacity.unwrap_or(target.pod_rate.to_f64())),
                 MetricTarget::Utilization { percent, .. } => {
                     (f64::from(percent) / 100.0, model.pod_capacity.unwrap_or(1.0))
                 }
@@ -55,14 +59,24 @@ impl LoadMetric {
         )))
     }
 
+    /// Whether the load arrives at a queue, whose backlog the metric reads.
+    pub fn is_queue(&self) -> bool {
+        is_backlog(&self.metric)
+    }
+
     pub fn description(&self) -> String {
         let form = match (self.metric.is_per_pod, self.is_zonal) {
+            _ if self.is_queue() => "as arrivals at a queue",
             (true, _) => "divided among the ready pods",
             (false, true) => "as a total for each zone",
             (false, false) => "as one total for all zones",
         };
         format!("{}, {form}", self.metric.name)
     }
+}
+
+pub(crate) fn is_backlog(metric: &Metric) -> bool {
+    matches!(metric.target, MetricTarget::Backlog(_))
 }
 
 /// Refuses feeds that would be ignored, or would fail in every round.

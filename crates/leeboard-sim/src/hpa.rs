@@ -29,6 +29,7 @@ pub(crate) struct OneHpa {
     zones: Vec<ReadyRounds>,
     /// The index of its first zone among the load's.
     first_zone: usize,
+    /// How full it keeps a pod, or for a queue the backlog for each pod, in seconds of its work.
     target: f64,
     bounds: (u32, u32),
     proposals: VecDeque<(usize, u32)>,
@@ -37,11 +38,12 @@ pub(crate) struct OneHpa {
 
 impl OneHpa {
     pub fn new(setup: &ReplaySetup, target: f64) -> Self {
-        Self::over(setup.load.at(0), 0, target, (setup.policy.min.max(1), setup.policy.max))
+        Self::over(setup, setup.load.at(0), 0, target, (setup.policy.min.max(1), setup.policy.max))
     }
 
-    fn over(load: &[f64], first_zone: usize, target: f64, bounds: (u32, u32)) -> Self {
-        let start = steady_count(load.iter().sum(), target, bounds);
+    fn over(setup: &ReplaySetup, load: &[f64], first_zone: usize, target: f64, bounds: (u32, u32)) -> Self {
+        let fill = if setup.load_metric.is_queue() { setup.load_metric.target } else { target };
+        let start = steady_count(load.iter().sum(), fill, bounds);
         let mut zones = vec![ReadyRounds::default(); load.len()];
         for pod in 0..start as usize {
             zones[pod % load.len()].0.push(0);
@@ -185,12 +187,12 @@ impl Autoscaler for OneHpa {
 pub(crate) struct HpaPerZone(Vec<OneHpa>);
 
 impl HpaPerZone {
-    pub fn new(setup: &ReplaySetup) -> Self {
+    pub fn new(setup: &ReplaySetup, target: f64) -> Self {
         let (policy, zones) = (setup.policy, setup.load.names.len() as u32);
         let hpa = |(zone, name): (usize, &String)| {
             let own = policy.zones.clone().unwrap_or_default().bounds(name);
             let bounds = (own.min.max(policy.min.div_ceil(zones)).max(1), own.max.min(policy.max));
-            OneHpa::over(&[setup.load.at(0)[zone]], zone, setup.load_metric.target, bounds)
+            OneHpa::over(setup, &[setup.load.at(0)[zone]], zone, target, bounds)
         };
         Self(setup.load.names.iter().enumerate().map(hpa).collect())
     }

@@ -10,19 +10,21 @@ mod hpa;
 mod limits;
 mod load;
 pub mod page;
+mod queue;
 mod readings;
 mod replay;
 mod report;
 mod scaler;
 mod scenario;
 mod setup;
+mod threshold;
 pub mod trace;
 mod verdict;
 mod zone_failures;
 
 pub use feed::MetricFeed;
 pub use load::Series;
-pub use report::{ChartPoint, EqualHpa, Outcome, Report};
+pub use report::{ChartPoint, EqualHpa, Outcome, QueueOutcome, Report};
 pub use scenario::{AutoscalerKind, Model, Scenario, Traffic};
 pub use zone_failures::{FailureKind, ZoneFailure};
 

@@ -1,5 +1,7 @@
 //! Refuses a replay that would take more memory or time than anyone means it to.
 
+use std::ops::RangeInclusive;
+
 use jiff::SignedDuration;
 use leeboard_core::apportion::sum;
 
@@ -18,6 +20,8 @@ const ZONE_WORK: f64 = 10.0;
 const LOOKBACK_WORK: f64 = 0.05;
 /// The most readings, of all zones, that wait for the metric delay.
 const MAX_DELAYED: usize = 1_000_000;
+/// Outside these, a backlog would not fit the range and the nine decimals of a reading.
+const POD_RATES: RangeInclusive<f64> = 1e-6..=1e9;
 
 /// Checks what is known before the first round.
 pub(crate) fn check(setup: &ReplaySetup) -> Result<(), Error> {
@@ -39,6 +43,13 @@ pub(crate) fn check(setup: &ReplaySetup) -> Result<(), Error> {
     if !load.totals().all(fits) {
         return Err(Error(format!(
             "the load asks for over {MAX_PODS} pods; say what one pod carries with --pod-capacity, or use --mean-pods"
+        )));
+    }
+    if setup.load_metric.is_queue() && !POD_RATES.contains(&setup.load_metric.pod_capacity) {
+        let (least, most) = POD_RATES.into_inner();
+        return Err(Error(format!(
+            "PodScaler {}: a pod must work off {least:e} to {most:e} a second; change podRate or --pod-capacity",
+            policy.name
         )));
     }
     if setup.delay * load.names.len() > MAX_DELAYED {

@@ -15,7 +15,7 @@ const LOAD_RESOURCE: &str = "load";
 const FED_RESOURCE: &str = "fed";
 
 pub(crate) struct SimulatedSources {
-    /// The reading of the load that fills one pod.
+    /// The reading of the load that fills one pod, or of the backlog that one pod works off in a second.
     full_pod: f64,
 }
 
@@ -32,8 +32,10 @@ impl SimulatedSources {
         let is_in_expression =
             setup.policy.metrics.iter().any(|metric| setup.is_fed(&metric.name) && reads_load(metric));
 
-        // The load is read in pods, which no trace's unit can overflow. Only an expression needs the metric's own unit.
-        Self { full_pod: if is_in_expression { setup.load_metric.pod_capacity } else { 1.0 } }
+        // The load is read in pods, which no trace's unit can overflow. An expression needs the metric's own unit,
+        // and so does a `Backlog` target, to which the size of one item matters.
+        let needs_own_unit = is_in_expression || setup.load_metric.is_queue();
+        Self { full_pod: if needs_own_unit { setup.load_metric.pod_capacity } else { 1.0 } }
     }
 
     pub fn requests(&self) -> Requests {
@@ -48,7 +50,7 @@ impl SimulatedSources {
         metrics.retain(|metric| setup.is_fed(&metric.name));
 
         for metric in &mut metrics {
-            let is_load = metric.name == load_metric.metric.name;
+            let is_load = metric.name == load_metric.metric.name && !load_metric.is_queue();
             if let MetricTarget::Utilization { of, .. } = &mut metric.target {
                 *of = ResourceRequest {
                     resource: if is_load { LOAD_RESOURCE } else { FED_RESOURCE }.into(),

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
+use crate::queue::Queues;
 use crate::setup::ReplaySetup;
 use crate::zone_failures::ZoneEvent;
-use crate::{ChartPoint, Error, Outcome, Traffic};
+use crate::{ChartPoint, Error, Outcome, QueueOutcome, Traffic};
 
 const CURVE_POINTS: usize = 600;
 /// The round in which a pod is ready, while its zone does not let it run.
@@ -21,7 +22,7 @@ pub(crate) struct ZonePodCount {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ZoneMeasurement {
     pub at: usize,
-    /// The load that was offered to it, even above its capacity.
+    /// The load that was offered to it, even above its capacity. For a queue, the backlog in seconds of one pod.
     pub total: f64,
     pub ready: u32,
 }
@@ -77,10 +78,11 @@ pub(crate) fn replay(
     let (mut counts, mut offered) = (vec![ZonePodCount::default(); zones], vec![0.0; zones]);
     // The measurements of the last rounds, oldest first. An autoscaler sees only the oldest.
     let mut delayed: VecDeque<ZoneMeasurement> = VecDeque::new();
-    let mut measured = Vec::with_capacity(zones);
+    let (mut totals, mut measured) = (vec![0.0; zones], Vec::with_capacity(zones));
 
     autoscaler.count(setup, 0, &mut counts);
     let mut score = ReplayScore::new(&counts, rounds);
+    let mut queues = setup.load_metric.is_queue().then(|| Queues::new(setup));
 
     for round in 0..rounds {
         for (zone, event) in setup.zones.events(round) {
@@ -88,8 +90,11 @@ pub(crate) fn replay(
         }
 
         autoscaler.count(setup, round, &mut counts);
-        offer_load(setup, round, &counts, &mut offered);
-        for (&total, count) in offered.iter().zip(&counts) {
+        match &mut queues {
+            Some(queues) => queues.read(&mut totals),
+            None => offer_load(setup, round, &counts, &mut totals),
+        }
+        for (&total, count) in totals.iter().zip(&counts) {
             delayed.push_back(ZoneMeasurement { at: round, total, ready: count.ready });
         }
         delayed.drain(..delayed.len().saturating_sub((setup.delay + 1) * zones));
@@ -101,12 +106,16 @@ pub(crate) fn replay(
         autoscaler.count(setup, round, &mut counts);
         offer_load(setup, round, &counts, &mut offered);
         score.add(round, &offered, &counts);
+        if let Some(queues) = &mut queues {
+            queues.work(round, setup.load.at(round), &counts);
+            score.add_waits(round, queues);
+        }
 
         if round % 4096 == 0 {
             progress(round as f64 / rounds as f64);
         }
     }
-    Ok(score.into_outcome(name, setup))
+    Ok(score.into_outcome(name, setup, queues))
 }
 
 /// Writes the load that reaches each zone.
@@ -130,9 +139,11 @@ struct ReplayScore {
     pods: f64,
     overloaded_rounds: u32,
     pod_churn: u64,
+    pod_starts: u64,
     /// Each zone's pods in the latest round.
     split: Vec<u32>,
     curves: Vec<Vec<ChartPoint>>,
+    wait_curves: Vec<Vec<f64>>,
 }
 
 impl ReplayScore {
@@ -142,8 +153,13 @@ impl ReplayScore {
         Self { all_rounds, split, curves, ..Self::default() }
     }
 
+    /// The point of a curve that a round belongs to.
+    fn span_of(&self, round: usize) -> usize {
+        round * CURVE_POINTS.min(self.all_rounds) / self.all_rounds
+    }
+
     fn add(&mut self, round: usize, offered: &[f64], counts: &[ZonePodCount]) {
-        let span = round * CURVE_POINTS.min(self.all_rounds) / self.all_rounds;
+        let span = self.span_of(round);
         let mut is_overloaded = false;
 
         for (zone, (&load, count)) in offered.iter().zip(counts).enumerate() {
@@ -155,6 +171,7 @@ impl ReplayScore {
             self.unserved += excess;
             self.pods += f64::from(count.ordered);
             self.pod_churn += u64::from(count.ordered.abs_diff(self.split[zone]));
+            self.pod_starts += u64::from(count.ordered.saturating_sub(self.split[zone]));
             self.split[zone] = count.ordered;
 
             let point = &mut self.curves[zone][span];
@@ -166,7 +183,25 @@ impl ReplayScore {
         self.overloaded_rounds += u32::from(is_overloaded);
     }
 
-    fn into_outcome(self, name: &'static str, setup: &ReplaySetup) -> Outcome {
+    fn add_waits(&mut self, round: usize, queues: &Queues) {
+        if self.wait_curves.is_empty() {
+            let points = CURVE_POINTS.min(self.all_rounds);
+            self.wait_curves = queues.longest_waits().map(|_| vec![0.0; points]).collect();
+        }
+        let span = self.span_of(round);
+        for (curve, wait) in self.wait_curves.iter_mut().zip(queues.longest_waits()) {
+            curve[span] = curve[span].max(wait);
+        }
+    }
+
+    fn into_outcome(self, name: &'static str, setup: &ReplaySetup, queues: Option<Queues>) -> Outcome {
+        let days = self.all_rounds as f64 * setup.load.interval.as_secs_f64() / 86_400.0;
+        let queue = queues.map(|queues| QueueOutcome {
+            wait_seconds_p99: queues.into_wait_p99(self.all_rounds),
+            starts_per_day: self.pod_starts as f64 / days,
+            threshold: None,
+            wait_curves: self.wait_curves,
+        });
         Outcome {
             name,
             unserved_percent: if self.load > 0.0 { 100.0 * self.unserved / self.load } else { 0.0 },
@@ -174,6 +209,7 @@ impl ReplayScore {
             minutes_overloaded: f64::from(self.overloaded_rounds) * setup.load.interval.as_secs_f64() / 60.0,
             pod_churn: self.pod_churn,
             final_split: self.split,
+            queue,
             curves: self.curves,
         }
     }

@@ -19,10 +19,17 @@ pub struct Report {
     pub start: Timestamp,
     pub end: Timestamp,
     pub zones: Vec<String>,
-    /// `leeboard`, `hpa`, `hpa-per-zone` and `hindsight`, in this order.
+    /// `leeboard`, `hpa`, `hpa-per-zone` and `hindsight`, in this order. A single queue has no `hpa-per-zone`.
     pub policies: Vec<Outcome>,
-    /// `None` if no target lets one HPA serve as much as Leeboard.
+    /// `None` if no target lets one HPA serve as much as Leeboard, and for queues.
     pub equal_hpa: Option<EqualHpa>,
+}
+
+impl Report {
+    /// Whether the load was replayed as arrivals at queues.
+    pub fn is_of_queues(&self) -> bool {
+        self.policies.iter().any(|policy| policy.queue.is_some())
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -39,9 +46,26 @@ pub struct Outcome {
     pub pod_churn: u64,
     /// The pods in each zone at the end.
     pub final_split: Vec<u32>,
+    /// Present if the load arrives at queues. Unserved load is then not lost, but waits.
+    #[serde(flatten)]
+    pub queue: Option<QueueOutcome>,
     /// For each zone, some hundreds of even spans from start to end.
     #[serde(skip)]
     pub curves: Vec<Vec<ChartPoint>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct QueueOutcome {
+    /// What 99% of the work waited at most, in whole rounds.
+    pub wait_seconds_p99: f64,
+    pub starts_per_day: f64,
+    /// An HPA's `averageValue`, in the metric's unit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
+    /// For each queue, the longest wait in each of the curves' spans, in seconds.
+    #[serde(skip)]
+    pub wait_curves: Vec<Vec<f64>>,
 }
 
 /// One zone in one span of time, in pods.

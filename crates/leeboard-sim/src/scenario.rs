@@ -6,10 +6,12 @@ use jiff::SignedDuration;
 use leeboard_api::pod_scaler::Scaler;
 use serde::Serialize;
 
+use crate::feed::is_backlog;
 use crate::hpa::{HpaPerZone, OneHpa};
 use crate::replay::{Hindsight, replay};
 use crate::scaler::SimulatedLeeboard;
 use crate::setup::ReplaySetup;
+use crate::threshold::best_threshold;
 use crate::{EqualHpa, Error, MetricFeed, Outcome, Report, Series, ZoneFailure};
 
 /// A PodScaler and what happens to its workload. Equal scenarios give equal results.
@@ -17,7 +19,7 @@ use crate::{EqualHpa, Error, MetricFeed, Outcome, Report, Series, ZoneFailure};
 pub struct Scenario<'a> {
     /// Rounds run at its interval.
     pub scaler: &'a Scaler,
-    /// One series for each zone. It feeds the first metric with a target for each pod that is not among `feeds`.
+    /// One series for each zone. It feeds a `Backlog` or else a target for each pod: the first not among `feeds`.
     pub load: &'a [Series],
     /// The other metrics, by name. Those that are not here are left out. The baselines follow the load alone.
     pub feeds: BTreeMap<String, MetricFeed>,
@@ -34,7 +36,7 @@ pub struct Model {
     /// How old each reading is.
     pub metric_delay: SignedDuration,
     pub traffic: Traffic,
-    /// The load that fills one pod to 100%, in the unit of the traces.
+    /// The load that fills one pod to 100%, in the unit of the traces. For a queue, what it works off in a second.
     pub pod_capacity: Option<f64>,
     /// Rescales each trace so that its mean fills this many pods.
     pub mean_pods: Option<f64>,
@@ -69,12 +71,21 @@ pub enum AutoscalerKind {
 impl<'a> Scenario<'a> {
     /// The load alone, in open zones, under the default model.
     pub fn new(scaler: &'a Scaler, load: &'a [Series]) -> Self {
-        Self { scaler, load, feeds: BTreeMap::new(), zone_failures: Vec::new(), model: Model::default() }
+        let mut model = Model::default();
+        // A queue is asked directly, with no scrape in between.
+        if scaler.policy.metrics.iter().any(is_backlog) {
+            model.metric_delay = SignedDuration::ZERO;
+        }
+        Self { scaler, load, feeds: BTreeMap::new(), zone_failures: Vec::new(), model }
     }
 
     /// Runs one autoscaler.
     pub fn replay(&self, kind: AutoscalerKind) -> Result<Outcome, Error> {
-        kind.replay(&ReplaySetup::new(self)?, &|_| {})
+        let setup = ReplaySetup::new(self)?;
+        if kind.has_threshold(&setup) {
+            return kind.replay_against(&setup, &AutoscalerKind::Leeboard.replay(&setup, &|_| {})?);
+        }
+        kind.replay(&setup, &|_| {})
     }
 
     /// Runs Leeboard and every baseline. `progress` gets the part that is done.
@@ -84,8 +95,10 @@ impl<'a> Scenario<'a> {
 
         // Leeboard's replay takes nearly all of the time.
         let mut policies = vec![AutoscalerKind::Leeboard.replay(&setup, progress)?];
-        for baseline in [AutoscalerKind::Hpa, AutoscalerKind::HpaPerZone, AutoscalerKind::Hindsight] {
-            policies.push(baseline.replay(&setup, &|_| {})?);
+        let is_one_queue = load_metric.is_queue() && (setup.traffic == Traffic::Spread || load.names.len() == 1);
+        let per_zone = (!is_one_queue).then_some(AutoscalerKind::HpaPerZone);
+        for baseline in [Some(AutoscalerKind::Hpa), per_zone, Some(AutoscalerKind::Hindsight)].into_iter().flatten() {
+            policies.push(baseline.replay_against(&setup, &policies[0])?);
         }
 
         Ok(Report {
@@ -93,12 +106,12 @@ impl<'a> Scenario<'a> {
             metric: load_metric.description(),
             target_percent: 100.0 * load_metric.target,
             not_modelled: not_modelled(&setup),
-            model: Model { pod_capacity: Some(load_metric.pod_capacity), ..self.model.clone() },
+            model: Model { pod_capacity: Some(load_metric.pod_capacity), traffic: setup.traffic, ..self.model.clone() },
             interval: load.interval,
             start: load.start,
             end: load.time(load.rounds()),
             zones: load.names.clone(),
-            equal_hpa: equal_hpa(&setup, &policies[0], &policies[1]),
+            equal_hpa: if load_metric.is_queue() { None } else { equal_hpa(&setup, &policies[0], &policies[1]) },
             policies,
         })
     }
@@ -106,12 +119,36 @@ impl<'a> Scenario<'a> {
 
 impl AutoscalerKind {
     fn replay(self, setup: &ReplaySetup, progress: &dyn Fn(f64)) -> Result<Outcome, Error> {
+        self.replay_at(setup, setup.load_metric.target, progress)
+    }
+
+    /// Only an HPA takes `target`.
+    fn replay_at(self, setup: &ReplaySetup, target: f64, progress: &dyn Fn(f64)) -> Result<Outcome, Error> {
         match self {
             Self::Leeboard => replay(setup, "leeboard", SimulatedLeeboard::new(setup), progress),
-            Self::Hpa => replay(setup, "hpa", OneHpa::new(setup, setup.load_metric.target), progress),
-            Self::HpaPerZone => replay(setup, "hpa-per-zone", HpaPerZone::new(setup), progress),
+            Self::Hpa => replay(setup, "hpa", OneHpa::new(setup, target), progress),
+            Self::HpaPerZone => replay(setup, "hpa-per-zone", HpaPerZone::new(setup, target), progress),
             Self::Hindsight => replay(setup, "hindsight", Hindsight, progress),
         }
+    }
+
+    /// An HPA has no `Backlog` target. It divides the backlog by a threshold, which the manifest does not give.
+    fn has_threshold(self, setup: &ReplaySetup) -> bool {
+        setup.load_metric.is_queue() && matches!(self, Self::Hpa | Self::HpaPerZone)
+    }
+
+    /// Runs a baseline, with any threshold chosen to match Leeboard's wait.
+    fn replay_against(self, setup: &ReplaySetup, leeboard: &Outcome) -> Result<Outcome, Error> {
+        if !self.has_threshold(setup) {
+            return self.replay(setup, &|_| {});
+        }
+        best_threshold(leeboard, |seconds| {
+            let mut outcome = self.replay_at(setup, seconds, &|_| {})?;
+            if let Some(queue) = &mut outcome.queue {
+                queue.threshold = Some(seconds * setup.load_metric.pod_capacity);
+            }
+            Ok(outcome)
+        })
     }
 }
 
@@ -119,7 +156,11 @@ fn not_modelled(setup: &ReplaySetup) -> Vec<String> {
     let left_out = setup.policy.metrics.iter().filter(|metric| !setup.is_fed(&metric.name));
     let metrics = left_out.map(|metric| format!("the metric {}", metric.name));
     let rankers = (!setup.policy.ranking.rankers.is_empty()).then(|| "scaleIn".to_owned());
-    let always = ["node capacity and failures", "rollouts", "queueing and retries of unserved load"].map(str::to_owned);
+    let of_load = match setup.load_metric.is_queue() {
+        true => "partitions, retries and the length of one job",
+        false => "queueing and retries of unserved load",
+    };
+    let always = ["node capacity and failures", "rollouts", of_load].map(str::to_owned);
     metrics.chain(rankers).chain(always).collect()
 }
 

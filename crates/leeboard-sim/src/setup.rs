@@ -34,7 +34,9 @@ impl<'a> ReplaySetup<'a> {
 
         let (startup, delay) = (load.rounds_in(model.startup), load.rounds_in(model.metric_delay));
         let feeds = &scenario.feeds;
-        let setup = Self { policy, load, load_metric, feeds, zones, traffic: model.traffic, startup, delay };
+        // A source that tells no zones apart reads one queue, which all pods work on.
+        let traffic = if load_metric.is_queue() && !load_metric.is_zonal { Traffic::Spread } else { model.traffic };
+        let setup = Self { policy, load, load_metric, feeds, zones, traffic, startup, delay };
         limits::check(&setup)?;
         Ok(setup)
     }

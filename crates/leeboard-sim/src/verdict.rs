@@ -1,6 +1,9 @@
 //! Puts a report into words, for the terminal and the page alike.
 
-use crate::{Outcome, Report, Traffic};
+use leeboard_core::Quantity;
+
+use crate::queue::FINISHED_SECONDS;
+use crate::{Outcome, QueueOutcome, Report, Traffic};
 
 /// A smaller difference in pods is rounding to whole pods, not a saving.
 const SAME_PODS: f64 = 0.02;
@@ -8,9 +11,15 @@ const SAME_PODS: f64 = 0.02;
 const SAME_UNSERVED: f64 = 0.1;
 
 impl Report {
+    /// The policy, and then its [`Outcome::queue_figures`].
+    pub const QUEUE_HEADINGS: [&str; 5] = ["Policy", "Wait (p99)", "Mean pods", "Starts a day", "Threshold"];
+
     /// How Leeboard did against one HPA, in one or two sentences.
     pub fn verdict(&self) -> String {
         let [ours, hpa, ..] = &self.policies[..] else { return "Nothing was compared.".into() };
+        if let (Some(our_queue), Some(hpa_queue)) = (&ours.queue, &hpa.queue) {
+            return queue_verdict((ours, our_queue), (hpa, hpa_queue));
+        }
         let figures = format!(
             "it leaves {} of the load unserved with {:.1} pods on average, against {} with {:.1}",
             percent(ours.unserved_percent),
@@ -42,6 +51,19 @@ impl Report {
     /// What the figures rest on, a sentence each.
     pub fn caveats(&self) -> Vec<String> {
         let model = &self.model;
+        let mut caveats = if self.is_of_queues() { self.queue_caveats() } else { self.load_caveats() };
+        caveats.push(format!(
+            "A pod is ready {:#} after it is ordered, readings are {:#} old, and the loop runs every {:#}.",
+            model.startup, model.metric_delay, self.interval
+        ));
+        if !self.not_modelled.is_empty() {
+            caveats.push(format!("Not modelled: {}.", self.not_modelled.join("; ")));
+        }
+        caveats
+    }
+
+    fn load_caveats(&self) -> Vec<String> {
+        let model = &self.model;
         let scale = match (model.mean_pods, model.pod_capacity) {
             (Some(pods), _) => Some(format!("Each trace is rescaled so that its mean fills {pods} pods to 100%.")),
             (None, Some(capacity)) => Some(format!("A load of {capacity} fills one pod to 100%.")),
@@ -55,14 +77,54 @@ impl Report {
             "The traces feed the metric {}. Its target keeps a pod {:.0}% full.",
             self.metric, self.target_percent
         );
-        let timing = format!(
-            "A pod is ready {:#} after it is ordered, readings are {:#} old, and the loop runs every {:#}.",
-            model.startup, model.metric_delay, self.interval
-        );
-        let left_out =
-            (!self.not_modelled.is_empty()).then(|| format!("Not modelled: {}.", self.not_modelled.join("; ")));
-        [Some(feed), scale, Some(traffic.into()), Some(timing), left_out].into_iter().flatten().collect()
+        [Some(feed), scale, Some(traffic.into())].into_iter().flatten().collect()
     }
+
+    fn queue_caveats(&self) -> Vec<String> {
+        let model = &self.model;
+        let queues = match model.traffic {
+            Traffic::Local => "Each zone has a queue of its own",
+            Traffic::Spread => "All pods work on one queue",
+        };
+        let caveats = [
+            Some(format!("The traces feed the metric {}. {queues}, first in, first out.", self.metric)),
+            model.pod_capacity.map(|rate| format!("One pod works off {rate} a second.")),
+            model.mean_pods.map(|pods| format!("Each trace is rescaled so that its mean keeps {pods} pods busy.")),
+            Some(format!("A reading also holds up to {FINISHED_SECONDS}s of finished work, as with late commits.")),
+            Some("An HPA gets the threshold that, in hindsight, comes closest to Leeboard's wait or beats it, with the fewest pods.".into()),
+        ];
+        caveats.into_iter().flatten().collect()
+    }
+}
+
+impl Outcome {
+    /// The wait, the mean pods, the starts a day and the threshold, if the load arrived at queues.
+    pub fn queue_figures(&self) -> Option<[String; 4]> {
+        let queue = self.queue.as_ref()?;
+        // A quantity leaves out a float's error.
+        let threshold = queue.threshold.and_then(Quantity::nearest).map(|amount| amount.to_f64().to_string());
+        Some([
+            format!("{}s", queue.wait_seconds_p99),
+            format!("{:.1}", self.mean_pods),
+            format!("{:.0}", queue.starts_per_day),
+            threshold.unwrap_or_else(|| "-".into()),
+        ])
+    }
+}
+
+fn queue_verdict(ours: (&Outcome, &QueueOutcome), hpa: (&Outcome, &QueueOutcome)) -> String {
+    let figures = |(outcome, queue): (&Outcome, &QueueOutcome)| {
+        let (wait, pods, starts) = (queue.wait_seconds_p99, outcome.mean_pods, queue.starts_per_day);
+        format!("{wait}s with {pods:.1} pods on average and {starts:.0} starts a day")
+    };
+    let finding = if ours.1.wait_seconds_p99 < hpa.1.wait_seconds_p99 {
+        "keeps the wait shorter than one HPA does at any threshold tried"
+    } else if ours.0.mean_pods < hpa.0.mean_pods * (1.0 - SAME_PODS) {
+        "needs fewer pods for its wait than one HPA at its best threshold"
+    } else {
+        "does no better than one HPA at its best threshold"
+    };
+    format!("Leeboard {finding}: 99% of the work waits at most {}, against {}.", figures(ours), figures(hpa))
 }
 
 fn serves_more(one: &Outcome, other: &Outcome) -> bool {
@@ -94,6 +156,7 @@ pub(crate) mod tests {
             minutes_overloaded: 0.0,
             pod_churn: 0,
             final_split: vec![0],
+            queue: None,
             curves: vec![vec![ChartPoint::default()]],
         };
         Report {

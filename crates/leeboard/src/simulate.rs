@@ -22,6 +22,7 @@ Examples:
   leeboard simulate
   leeboard simulate --trace a=a.csv --trace b=b.csv --trace c=c.csv --mean-pods 10
   leeboard simulate web.yaml --trace zones.csv --pod-capacity 250 --html report.html
+  leeboard simulate worker.yaml --trace arrivals.csv --mean-pods 10 --startup 3m
   leeboard simulate web.yaml --trace - -o json < query_range.json";
 
 /// A shorter run shows no progress.
@@ -53,15 +54,15 @@ pub struct Args {
     /// Rescale each trace so that its mean fills N pods to 100%
     #[arg(long, value_name = "N", value_parser = positive)]
     mean_pods: Option<f64>,
-    /// The load that fills one pod to 100%, in the traces' unit [default: 1, or an averageValue target over 0.8]
+    /// The load that fills one pod to 100%, in the traces' unit [default: 1, an averageValue target over 0.8, or podRate]
     #[arg(long, value_name = "LOAD", value_parser = positive)]
     pod_capacity: Option<f64>,
     /// From a pod's order until it is ready
     #[arg(long, value_name = "DURATION", default_value = "60s")]
     startup: Span,
-    /// How old each reading is
-    #[arg(long, value_name = "DURATION", default_value = "30s")]
-    metric_delay: Span,
+    /// How old each reading is [default: 30s, or 0s for a Backlog target]
+    #[arg(long, value_name = "DURATION")]
+    metric_delay: Option<Span>,
     /// Between decisions, for every policy [default: the PodScaler's own, or 15s]
     #[arg(long, value_name = "DURATION", value_parser = crate::run::interval)]
     interval: Option<Span>,
@@ -134,7 +135,8 @@ pub fn run(args: &Args) -> Result<String> {
     }
 
     let (scaler, zones) = (scaler(args)?, zones(args)?);
-    let scenario = Scenario { model: model(args), ..Scenario::new(&scaler, &zones) };
+    let mut scenario = Scenario::new(&scaler, &zones);
+    scenario.model = model(args, &scenario.model);
     let report = with_progress(|progress| scenario.compare(progress));
     let report = report.map_err(|error| miette!("{}", line(&error.0)))?;
     warn(args, &scaler, &report);
@@ -151,10 +153,10 @@ pub fn run(args: &Args) -> Result<String> {
     }
 }
 
-fn model(args: &Args) -> Model {
+fn model(args: &Args, defaults: &Model) -> Model {
     Model {
         startup: args.startup.0,
-        metric_delay: args.metric_delay.0,
+        metric_delay: args.metric_delay.map_or(defaults.metric_delay, |delay| delay.0),
         traffic: match args.traffic {
             Traffic::Local => leeboard_sim::Traffic::Local,
             Traffic::Spread => leeboard_sim::Traffic::Spread,
@@ -244,8 +246,10 @@ fn warn(args: &Args, scaler: &Scaler, report: &Report) {
             "note: a load of {capacity} is taken to fill one pod; change that with --pod-capacity or --mean-pods"
         );
     }
+    // All zones' pods share one queue, so there is nothing to size zone by zone.
+    let is_one_queue = report.is_of_queues() && report.model.traffic == leeboard_sim::Traffic::Spread;
     match &scaler.policy.zones {
-        None if report.zones.len() > 1 => {
+        None if report.zones.len() > 1 && !is_one_queue => {
             eprintln!("note: the PodScaler keeps one count, as an HPA does; add `zones: {{}}` to size each zone");
         }
         None => {}
@@ -272,16 +276,33 @@ fn with_progress<T>(work: impl FnOnce(&dyn Fn(f64)) -> T) -> T {
 }
 
 fn text(report: &Report) -> String {
+    let mut lines = vec![report.verdict(), String::new()];
+    lines.extend(if report.is_of_queues() { queue_table(report) } else { load_table(report) });
+    lines.push(String::new());
+    lines.extend(report.caveats());
+    lines.iter().map(|line| plain(line) + "\n").collect()
+}
+
+fn load_table(report: &Report) -> Vec<String> {
     let row = |[policy, unserved, pods, minutes, churn]: [&str; 5]| {
         format!("{policy:<12}  {unserved:>9}  {pods:>9}  {minutes:>18}  {churn:>9}")
     };
-    let mut lines = vec![report.verdict(), String::new()];
-    lines.push(row(["POLICY", "UNSERVED", "MEAN PODS", "MINUTES OVERLOADED", "POD CHURN"]));
+    let mut lines = vec![row(["POLICY", "UNSERVED", "MEAN PODS", "MINUTES OVERLOADED", "POD CHURN"])];
     lines.extend(report.policies.iter().map(|one| {
         let (unserved, pods) = (format!("{:.3}%", one.unserved_percent), format!("{:.1}", one.mean_pods));
         row([one.name, &unserved, &pods, &format!("{:.1}", one.minutes_overloaded), &one.pod_churn.to_string()])
     }));
-    lines.push(String::new());
-    lines.extend(report.caveats());
-    lines.iter().map(|line| plain(line) + "\n").collect()
+    lines
+}
+
+fn queue_table(report: &Report) -> Vec<String> {
+    let row = |[policy, wait, pods, starts, threshold]: [&str; 5]| {
+        format!("{policy:<12}  {wait:>10}  {pods:>9}  {starts:>12}  {threshold:>9}")
+    };
+    let mut lines = vec![row(Report::QUEUE_HEADINGS).to_uppercase()];
+    lines.extend(report.policies.iter().filter_map(|one| {
+        let [wait, pods, starts, threshold] = one.queue_figures()?;
+        Some(row([one.name, &wait, &pods, &starts, &threshold]))
+    }));
+    lines
 }

@@ -73,6 +73,43 @@ fn a_bottleneck_behind_the_workers_stops_the_scale_out() {
 }
 
 #[test]
+fn the_last_few_partitions_get_their_pods_although_they_are_within_the_tolerance() {
+    let mut queue = Queue::new(23, 23.5);
+    queue.partitions = Some(Partitions { count: 24, caps_pods: true, divide_evenly: false });
+    assert_eq!(queue.run(mins(5)).most, 24);
+}
+
+#[test]
+fn pods_are_not_removed_below_the_arrivals_while_a_backlog_is_worked_off() {
+    let mut queue = Queue::new(8, 7.5).timed((15, 120, Some(0)));
+    queue.backlog = 20_000.0;
+    for _ in 0..120 {
+        queue.round();
+        assert!(queue.pods() >= 8 || queue.backlog < 300.0, "{} pods, {} items", queue.pods(), queue.backlog);
+    }
+    assert!(queue.backlog < 600.0, "{} items", queue.backlog);
+}
+
+#[test]
+fn a_step_that_the_partitions_cut_short_is_not_taken_for_pods_that_do_not_help() {
+    let mut queue = Queue::new(8, 19.0);
+    (queue.partitions, queue.backlog) =
+        (Some(Partitions { count: 20, caps_pods: true, divide_evenly: true }), 30_000.0);
+    let stretch = queue.run(mins(90));
+    assert!(!stretch.warned && queue.pods() == 20, "{stretch:?}");
+}
+
+#[test]
+fn an_idle_pipeline_meets_a_huge_spike_within_a_few_start_ups() {
+    let mut queue = Queue::new(1, 0.1);
+    queue.world.policy.max = 500;
+    queue.run(mins(30));
+    queue.arrivals = 300.0;
+    let spike = queue.run(mins(5));
+    assert!(!spike.warned && queue.pods() >= 300, "{spike:?}");
+}
+
+#[test]
 fn load_near_the_partition_count_never_gets_one_pod_more() {
     let mut queue = Queue::new(4, 4.0);
     queue.partitions = Some(Partitions { count: 5, caps_pods: true, divide_evenly: false });

@@ -18,6 +18,9 @@ spec:
   zones: {}
 ";
 
+const CPU: &str = "{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}";
+const BACKLOG: &str = "{type: Http, http: {url: 'http://queue.shop/stats', target: {type: Backlog, podRate: 10}}}";
+
 fn files() -> TempDir {
     let dir = tempfile::tempdir().unwrap();
     let csv = |header: &str, values: &str| {
@@ -30,6 +33,7 @@ fn files() -> TempDir {
         ("both.csv", csv("a,b", "1600,400")),
         ("web.yaml", MANIFEST.into()),
         ("two.yaml", format!("{MANIFEST}---\n{}", MANIFEST.replace("web", "api"))),
+        ("worker.yaml", MANIFEST.replace(CPU, BACKLOG)),
         ("typo.yaml", MANIFEST.replace("zones", "zonez")),
     ] {
         fs::write(dir.path().join(name), text).unwrap();
@@ -84,6 +88,25 @@ fn the_manifest_and_the_flags_reach_the_model_and_the_page_is_written() {
         json!({"startup": "PT2M", "metricDelay": "PT10S", "traffic": "spread", "podCapacity": 1.0, "meanPods": 5.0});
     assert_eq!(report["model"], model);
     assert!(fs::read_to_string(dir.path().join("page.html")).unwrap().contains("<svg"));
+}
+
+#[test]
+fn a_backlog_target_reports_and_draws_the_wait() {
+    let dir = files();
+    // A hundred pods work off 1,000 of the 1,600 that arrive in a second.
+    let behind = report(dir.path(), "worker.yaml --trace a.csv --html page.html");
+    assert_eq!((&behind["model"]["metricDelay"], &behind["model"]["podCapacity"]), (&json!("PT0S"), &json!(10.0)));
+    let [ours, hpa, hindsight] = &behind["policies"].as_array().unwrap()[..] else { panic!("{behind}") };
+    assert!(ours["waitSecondsP99"].as_f64().unwrap() > 600.0 && hpa["threshold"].is_number(), "{behind}");
+    assert_eq!((&hindsight["waitSecondsP99"], &hindsight["meanPods"]), (&json!(0.0), &json!(160.0)));
+    assert!(fs::read_to_string(dir.path().join("page.html")).unwrap().contains("<h2>The wait</h2>"));
+
+    let args = "worker.yaml --trace a.csv --mean-pods 10 --pod-capacity 20 --metric-delay 1m";
+    let text = String::from_utf8(simulate(dir.path(), args).stdout).unwrap();
+    for part in ["WAIT (P99)", "\nhpa ", "works off 20 a second", "keeps 10 pods busy", "1m old"] {
+        assert!(text.contains(part), "{part} in {text}");
+    }
+    assert!(report(dir.path(), "web.yaml --trace b.csv")["policies"][0].get("waitSecondsP99").is_none());
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Renders a report as one HTML page that runs no script and loads nothing.
 
+mod queue;
+
 use jiff::{SignedDuration, Timestamp};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -21,8 +23,6 @@ pub fn render(report: &Report) -> Result<String, Error> {
             policy.name
         )));
     }
-    let axes = ChartAxes::of(report);
-    let minute = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M").to_string();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -37,30 +37,42 @@ pub fn render(report: &Report) -> Result<String, Error> {
             body { main {
                 h1 { "Leeboard simulation of " (report.scaler) }
                 p #verdict { (report.verdict()) }
-                (table(report))
-                p.note {
-                    "From " (minute(report.start)) " to " (minute(report.end)) " UTC. "
-                    "Unserved is the load above the ready pods' capacity, as a share of all load. "
-                    "Pods count from when they are ordered. Churn is pods started plus pods stopped. "
-                    "Hindsight has the fewest pods that serve the load, with no delay and no headroom."
-                }
-                h2 { "Load against capacity" }
-                p.note {
-                    "All charts share their axes. Each step shows the highest load in its span of time, and the pods "
-                    "that were ready at that moment. An overload marks its whole span, however brief it was."
-                }
-                @for (index, zone) in report.zones.iter().enumerate() {
-                    section {
-                        header { h3 { "Zone " (zone) } (legend()) }
-                        div.charts { @for policy in &report.policies { (chart(zone, policy, &policy.curves[index], &axes)) } }
-                    }
-                }
+                @if report.is_of_queues() { (queue::results(report)) } @else { (results(report)) }
                 h2 { "The model" }
                 ul { @for caveat in report.caveats() { li { (caveat) } } }
             } }
         }
     };
     Ok(page.into_string())
+}
+
+fn results(report: &Report) -> Markup {
+    let axes = ChartAxes::of_pods(report);
+    html! {
+        (table(report))
+        p.note {
+            (period(report))
+            "Unserved is the load above the ready pods' capacity, as a share of all load. "
+            "Pods count from when they are ordered. Churn is pods started plus pods stopped. "
+            "Hindsight has the fewest pods that serve the load, with no delay and no headroom."
+        }
+        h2 { "Load against capacity" }
+        p.note {
+            "All charts share their axes. Each step shows the highest load in its span of time, and the pods "
+            "that were ready at that moment. An overload marks its whole span, however brief it was."
+        }
+        @for (index, zone) in report.zones.iter().enumerate() {
+            section {
+                header { h3 { "Zone " (zone) } (legend()) }
+                div.charts { @for policy in &report.policies { (chart(zone, policy, &policy.curves[index], &axes)) } }
+            }
+        }
+    }
+}
+
+fn period(report: &Report) -> String {
+    let minute = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M");
+    format!("From {} to {} UTC. ", minute(report.start), minute(report.end))
 }
 
 fn title(policy: &Outcome) -> &'static str {
@@ -94,25 +106,69 @@ fn legend() -> Markup {
     html! { ul.legend { li.load { "Load" } li.capacity { "Ready capacity" } li.overload { "Overload" } } }
 }
 
-/// What all charts share.
+/// What all charts of one kind share.
 struct ChartAxes {
-    /// In pods.
+    unit: &'static str,
     top: f64,
     /// Each tick is its distance from the top or the left, and its label.
-    pods: Vec<(String, String)>,
+    values: Vec<(String, String)>,
     times: Vec<(String, String)>,
 }
 
 impl ChartAxes {
-    fn of(report: &Report) -> Self {
+    fn of_pods(report: &Report) -> Self {
         let points = report.policies.iter().flat_map(|policy| policy.curves.iter().flatten());
-        let peak = points.map(|point| point.load.max(point.capacity)).fold(1.0, f64::max);
+        Self::new(report, "Pods", points.map(|point| point.load.max(point.capacity)))
+    }
+
+    fn new(report: &Report, unit: &'static str, drawn: impl Iterator<Item = f64>) -> Self {
+        let peak = drawn.fold(1.0, f64::max);
         let decade = 10f64.powf((peak / 5.0).log10().floor()).max(1.0);
         let step = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * decade * 5.0 >= peak).unwrap_or(10.0) * decade;
         let top = (peak / step).ceil() * step;
         let ticks = (0..=(top / step) as u32).map(|tick| f64::from(tick) * step);
-        let pods = ticks.map(|pods| (place(1.0 - pods / top), pods.to_string())).collect();
-        Self { top, pods, times: time_ticks(report.start, report.end) }
+        let values = ticks.map(|value| (place(1.0 - value / top), value.to_string())).collect();
+        Self { unit, top, values, times: time_ticks(report.start, report.end) }
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        (HEIGHT * (1.0 - value / self.top)).round()
+    }
+
+    fn steps(&self, values: impl Iterator<Item = f64>) -> String {
+        values.map(|value| format!("V{}h1", self.y(value))).collect()
+    }
+
+    /// A path around all that is under the values.
+    fn area(&self, values: impl Iterator<Item = f64>) -> String {
+        format!("M0 {HEIGHT}{}V{HEIGHT}z", self.steps(values))
+    }
+
+    /// A path along the values.
+    fn line(&self, values: impl Iterator<Item = f64> + Clone) -> String {
+        format!("M0 {}{}", self.y(values.clone().next().unwrap_or(0.0)), self.steps(values))
+    }
+
+    /// Only the drawing stretches, so the labels keep their size at any width.
+    fn figure(&self, caption: &str, label: &str, drawing: Markup) -> Markup {
+        html! {
+            figure {
+                figcaption { (caption) }
+                svg.chart role="img" aria-label=(label) {
+                    text transform="translate(-42 80) rotate(-90)" text-anchor="middle" { (self.unit) }
+                    @for (at, label) in &self.values {
+                        line x2="100%" y1=(at) y2=(at) {}
+                        text x="-8" y=(at) dy="4" text-anchor="end" { (label) }
+                    }
+                    @for (at, label) in &self.times {
+                        line x1=(at) x2=(at) y2="100%" {}
+                        text x=(at) y="100%" dy="26" text-anchor="middle" { (label) }
+                    }
+                    text x="50%" y="100%" dy="42" text-anchor="middle" { "Time (UTC)" }
+                    (drawing)
+                }
+            }
+        }
     }
 }
 
@@ -140,45 +196,26 @@ fn time_ticks(start: Timestamp, end: Timestamp) -> Vec<(String, String)> {
     (first..=span).step_by(step as usize).map(tick).collect()
 }
 
-/// Only the inner drawing stretches, so the labels keep their size at any width.
 fn chart(zone: &str, policy: &Outcome, curve: &[ChartPoint], axes: &ChartAxes) -> Markup {
-    let y = |pods: f64| (HEIGHT * (1.0 - pods / axes.top)).round();
-    let steps =
-        |value: fn(&ChartPoint) -> f64| curve.iter().map(|point| format!("V{}h1", y(value(point)))).collect::<String>();
     let overloaded = || curve.iter().enumerate().filter(|(_, point)| point.overloaded);
     let excess: String = overloaded()
         .filter(|(_, point)| point.load > point.capacity)
-        .map(|(x, point)| format!("M{x} {}h1V{}h-1z", y(point.load), y(point.capacity)))
+        .map(|(x, point)| format!("M{x} {}h1V{}h-1z", axes.y(point.load), axes.y(point.capacity)))
         .collect();
     let marks: String = overloaded().map(|(x, _)| format!("M{x} 0h1v1h-1z")).collect();
-    let first = y(curve.first().map_or(0.0, |point| point.capacity));
     let label =
         format!("{} in zone {zone}: overloads in {} of {} spans", title(policy), overloaded().count(), curve.len());
-    html! {
-        figure {
-            figcaption { (title(policy)) }
-            svg.chart role="img" aria-label=(label) {
-                text transform="translate(-42 80) rotate(-90)" text-anchor="middle" { "Pods" }
-                @for (at, label) in &axes.pods {
-                    line x2="100%" y1=(at) y2=(at) {}
-                    text x="-8" y=(at) dy="4" text-anchor="end" { (label) }
-                }
-                @for (at, label) in &axes.times {
-                    line x1=(at) x2=(at) y2="100%" {}
-                    text x=(at) y="100%" dy="26" text-anchor="middle" { (label) }
-                }
-                text x="50%" y="100%" dy="42" text-anchor="middle" { "Time (UTC)" }
-                svg viewBox={ "0 0 " (curve.len()) " " (HEIGHT) } preserveAspectRatio="none" {
-                    path.load d={ "M0 " (HEIGHT) (steps(|point| point.load)) "V" (HEIGHT) "z" } {}
-                    path.overload d=(excess) {}
-                    path.capacity d={ "M0 " (first) (steps(|point| point.capacity)) } {}
-                }
-                svg y="100%" height="5" viewBox={ "0 0 " (curve.len()) " 1" } preserveAspectRatio="none" {
-                    path.overload.marks d=(marks) transform="translate(0 0.8)" {}
-                }
-            }
+    let drawing = html! {
+        svg viewBox={ "0 0 " (curve.len()) " " (HEIGHT) } preserveAspectRatio="none" {
+            path.load d=(axes.area(curve.iter().map(|point| point.load))) {}
+            path.overload d=(excess) {}
+            path.capacity d=(axes.line(curve.iter().map(|point| point.capacity))) {}
         }
-    }
+        svg y="100%" height="5" viewBox={ "0 0 " (curve.len()) " 1" } preserveAspectRatio="none" {
+            path.overload.marks d=(marks) transform="translate(0 0.8)" {}
+        }
+    };
+    axes.figure(title(policy), &label, drawing)
 }
 
 #[cfg(test)]
