@@ -129,6 +129,8 @@ fn failed(why: impl std::fmt::Display) -> Note {
 fn describe(error: ExecutionError) -> Note {
     match error {
         ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => failed("divides by zero"),
+        // `max` and `min` were given the NaN of 0.0 / 0.0.
+        ExecutionError::ValuesNotComparable(Value::Float(_), Value::Float(_)) => failed("divides by zero"),
         ExecutionError::Overflow(..) => failed("overflows"),
         ExecutionError::NoSuchKey(_) | ExecutionError::IndexOutOfBounds(_) => {
             failed("reads a field that is not there; test for it with has()")

@@ -42,15 +42,16 @@ pub fn assemble(metadata: Value, spec: Value, report: &mut Report) -> Option<Val
     (!report.has_error()).then_some(object)
 }
 
-/// What `check` would refuse in any PodScaler that has this metric.
-pub fn faults_of_metric(metric: &Value) -> Vec<String> {
+/// What `check` would refuse in any PodScaler that has these metrics.
+pub fn faults_of_metrics(metrics: &[&Value]) -> Vec<String> {
     let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "any"});
-    let spec = json!({"scaleTargetRef": target, "maxReplicas": 1, "metrics": [metric]});
+    let spec = json!({"scaleTargetRef": target, "maxReplicas": 1, "metrics": metrics});
     let object =
         json!({"apiVersion": "leeboard.dev/v1alpha1", "kind": "PodScaler", "metadata": {"name": "any"}, "spec": spec});
 
     let describe = |Invalid { field, problem }| {
-        format!("its metric's {}: {problem}", field.trim_start_matches("spec.metrics[0]."))
+        let in_metric = field.split_once("].").map_or(field.as_str(), |(_, rest)| rest);
+        format!("its metric's {in_metric}: {problem}")
     };
     check::object(&without_nulls(&object)).errors.into_iter().map(describe).collect()
 }

@@ -32,7 +32,7 @@ pub struct Line {
     pub text: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Report {
     lines: Vec<Line>,
     seen: HashSet<Line>,

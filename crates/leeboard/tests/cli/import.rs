@@ -206,10 +206,13 @@ fn what_an_object_refers_to_is_taken_from_its_own_namespace() {
 }
 
 #[test]
-fn a_formula_is_bridged_as_one_metric() {
+fn a_formula_over_a_trigger_with_no_native_form_is_bridged_as_one_metric() {
     let formula = "scalingModifiers: {formula: lag / 2, target: '50', activationTarget: '7'}";
     let object = KAFKA.replace("restoreToOriginalReplicaCount: true", formula);
-    let objects = import(&format!("{object}---\n{}", KAFKA_HPA.replace("s1-kafka-mail", "composite-metric")));
+    let object = object.replace("type: kafka", "type: kafka\n      name: lag");
+    let text = format!("{object}---\n{}", KAFKA_HPA.replace("s1-kafka-mail", "composite-metric"));
+    let (objects, notes) = imported(&["import"], &text);
+    assert!(notes.contains("sasl: Leeboard has only"), "{notes}");
     let metric = &objects[0]["spec"]["metrics"][1];
     assert_eq!([&metric["external"]["metric"]["name"], &metric["activation"]], ["composite-metric", "7"]);
 }

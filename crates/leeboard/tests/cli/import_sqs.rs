@@ -109,6 +109,12 @@ fn what_has_no_native_form_is_bridged_with_its_cause() {
         (sample(&[("FromEnv: QUEUE", "FromEnv: BUILT")]), "built from other variables"),
         (sample(&[("FromEnv: QUEUE", "FromEnv: POD")]), "only in a running pod"),
         (sample(&[("FromEnv: QUEUE", "FromEnv: LOGIN")]), "holds a password"),
+        (
+            with_settings("identityOwner: operator")
+                .replace("FromEnv: QUEUE", "FromEnv: HIDDEN")
+                .replace("{id:", "{AWS_ACCESS_KEY_ID:"),
+            "a Secret with AWS keys",
+        ),
         (keys_from_env("LITERAL"), "awsSecretAccessKey: is plain text"),
         (with_auth("hashiCorpVault: {address: vault.test}"), "hashiCorpVault"),
         (with_auth("env: [{parameter: novel, name: QUEUE}]"), "the parameter novel"),
@@ -124,4 +130,18 @@ fn what_has_no_native_form_is_bridged_with_its_cause() {
         assert!(message.contains(cause) && message.contains("kubectl get hpa keda-hpa-resizer"), "{message}");
         assert!(!format!("{objects:?}{notes}{message}").contains("hunter2"), "{cause}");
     }
+}
+
+#[test]
+fn a_loss_in_a_trigger_beside_a_queues_is_avoided_by_the_bridge() {
+    let metadata = "{serverAddress: 'https://metrics.test', query: up, threshold: '1', unsafeSsl: 'true'}";
+    let text = sample(&[("eu-west-1\n", &format!("eu-west-1\n    - {{type: prometheus, metadata: {metadata}}}\n"))]);
+    let second = "{type: External, external: {metric: {name: s1-prometheus}, target: {type: Value, value: 1}}}";
+
+    let (objects, notes) = imported(&["import"], &format!("{text}---{}", HPA.replace(']', &format!(", {second}]"))));
+    assert_eq!([&objects[0]["spec"]["metrics"][1]["type"], &objects[1]["kind"]], ["External", "ScaledObject"]);
+    assert!(notes.contains("unsafeSsl"), "{notes}");
+
+    let (objects, _) = imported(&["import", "--allow-lossy"], &text);
+    assert_eq!([0, 1].map(|index| objects[0]["spec"]["metrics"][index]["type"].clone()), ["Sqs", "Prometheus"]);
 }

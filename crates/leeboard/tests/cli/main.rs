@@ -6,6 +6,7 @@ mod crds;
 mod docs;
 mod help;
 mod import;
+mod import_formula;
 mod import_kafka;
 mod import_sqs;
 mod kubectl;

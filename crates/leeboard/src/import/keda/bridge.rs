@@ -1,4 +1,4 @@
-//! Keeps a ScaledObject as a mere source of metrics, for the scalers that Leeboard lacks and for formulas.
+//! Keeps a ScaledObject as a mere source of metrics, for the triggers and formulas that have no native form.
 
 use leeboard_core::Quantity;
 use serde_json::{Value, json};
@@ -34,24 +34,44 @@ pub fn answers_to(document: &Document, name: &str) -> bool {
     })
 }
 
+/// A part of a ScaledObject that needs the bridge.
+pub struct Need {
+    pub field: String,
+    /// A type of trigger that Leeboard lacks has none.
+    pub causes: Vec<String>,
+}
+
+pub fn needs_of_triggers(spec: &Spec, outcomes: &[Outcome], around: Around) -> Vec<Need> {
+    // A queue's trigger and KEDA's HPA are all that a bridge takes, and a bridge loses nothing of the other triggers.
+    let avoids_losses = spec.triggers.iter().any(triggers::is_of_a_queue) && around.hpa().is_some();
+
+    let mut needs = Vec::new();
+    for (index, (trigger, outcome)) in spec.triggers.iter().zip(outcomes).enumerate() {
+        let causes = match outcome {
+            Outcome::NeedsBridge(causes) => Some(causes.clone()),
+            Outcome::Native { metric, report } if avoids_losses && !trigger.is_resource() => {
+                Some(triggers::obstacles(metric.as_ref(), report)).filter(|causes| !causes.is_empty())
+            }
+            Outcome::Native { .. } => None,
+        };
+        needs.extend(
+            causes.map(|causes| Need { field: format!("spec.triggers[{index}] ({})", trigger.r#type), causes }),
+        );
+    }
+    needs
+}
+
 /// The External metrics of KEDA's HPA, if the object needs a bridge and that HPA is in the input.
 pub fn metrics(
     object: Object,
     spec: &Spec,
-    outcomes: &[Outcome],
+    mut needs: Vec<Need>,
     around: Around,
     report: &mut Report,
 ) -> Option<Vec<Value>> {
-    let mut needs = Vec::new();
-    for (index, (trigger, outcome)) in spec.triggers.iter().zip(outcomes).enumerate() {
-        if let Outcome::NeedsBridge(causes) = outcome {
-            needs.push((format!("spec.triggers[{index}] ({})", trigger.r#type), causes.as_slice()));
-        }
-    }
-    needs.extend(spec.has_formula().then(|| ("spec.advanced.scalingModifiers".into(), &[][..])));
     let is_asked_for = around.is_bridge_asked_for();
     if is_asked_for {
-        needs = vec![("--bridge".into(), &[][..])];
+        needs = vec![Need { field: "--bridge".into(), causes: Vec::new() }];
     }
     if needs.is_empty() {
         return None;
@@ -63,13 +83,13 @@ pub fn metrics(
         None if is_asked_for => Level::Error,
         None => Level::Lost,
     };
-    for (field, causes) in &needs {
+    for Need { field, causes } in &needs {
         causes.iter().for_each(|cause| report.add(level, field, format!("has no native form, because of {cause}")));
     }
     let (name, namespace) = (around.hpa_name(), namespace_flag(object.namespace()));
     let command = format!("kubectl get hpa {}{namespace} -o yaml", argument(&name, "NAME"));
     let Some(live) = live else {
-        let fields: Vec<_> = needs.into_iter().map(|(field, _)| field).collect();
+        let fields: Vec<_> = needs.into_iter().map(|need| need.field).collect();
         let text = format!("needs the bridge, whose metric names only KEDA knows; add the output of: {command}");
         report.add(level, fields.join(", "), text);
         return None;

@@ -3,6 +3,7 @@
 mod auth;
 mod bridge;
 mod environment;
+mod formula;
 mod passwords;
 mod pause;
 #[allow(dead_code)]
@@ -14,6 +15,7 @@ mod triggers;
 use leeboard_api::Invalid;
 use serde_json::{Value, json};
 
+use self::bridge::Need;
 pub use self::bridge::answers_to;
 use self::spec::{Fallback, Spec};
 use self::triggers::Outcome;
@@ -37,7 +39,14 @@ pub fn convert(object: Object, around: Around, report: &mut Report) -> Vec<Value
     }
     let convert_trigger = |(index, trigger)| triggers::convert(index, trigger, &old, object, around);
     let outcomes: Vec<_> = old.triggers.iter().enumerate().map(convert_trigger).collect();
-    let bridged = bridge::metrics(object, &old, &outcomes, around, report);
+    let formula = old.has_formula().then(|| formula::convert(&old, &outcomes));
+    let needs = match &formula {
+        None => bridge::needs_of_triggers(&old, &outcomes, around),
+        Some(Ok(_)) => Vec::new(),
+        Some(Err(causes)) => vec![Need { field: formula::FIELD.into(), causes: causes.clone() }],
+    };
+    let bridged = bridge::metrics(object, &old, needs, around, report);
+
     let mut metrics = Vec::new();
     for (trigger, outcome) in old.triggers.iter().zip(outcomes) {
         let is_used = trigger.is_resource() || (bridged.is_none() && !old.has_formula());
@@ -45,6 +54,10 @@ pub fn convert(object: Object, around: Around, report: &mut Report) -> Vec<Value
             metrics.extend(metric);
             report.append(findings);
         }
+    }
+    if let (None, Some(Ok(formula))) = (&bridged, formula) {
+        metrics.extend(formula.metrics);
+        report.append(formula.report);
     }
     metrics.extend(bridged.iter().flatten().cloned());
     if metrics.is_empty() {

@@ -28,7 +28,7 @@ pub use super::environment::{Given, SecretKey};
 use super::passwords;
 use super::settings::Settings;
 use super::spec::{Spec, Target, Trigger};
-use super::triggers::{USE_MEASURES, target_of};
+use super::triggers::{self, target_of};
 use crate::import::input::Around;
 use crate::import::object::{Object, items};
 
@@ -187,11 +187,10 @@ impl<'a> QueueTrigger<'a> {
 
     /// The target from the threshold of this name, or from KEDA's default for it.
     pub fn target(&mut self, name: &str, default: Option<&str>) -> Option<Value> {
-        let amount = match default {
-            Some(default) if !self.settings.has(name) => default.into(),
-            _ => self.settings.threshold(name, USE_MEASURES)?,
-        };
-        target_of(self.trigger, &mut self.settings, &amount)
+        match default {
+            Some(default) if !self.settings.has(name) => target_of(self.trigger, &mut self.settings, default),
+            _ => triggers::target(self.trigger, &mut self.settings, name),
+        }
     }
 
     /// The TriggerAuthentication's `podIdentity`, or null. The caller answers for all of it.

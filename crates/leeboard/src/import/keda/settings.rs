@@ -13,6 +13,8 @@ pub struct Settings<'a> {
     /// Such as `spec.triggers[0]`.
     pub path: String,
     pub report: &'a mut Report,
+    /// The trigger only feeds a formula, so its threshold makes no difference and may be missing.
+    pub is_input: bool,
     left: BTreeMap<String, String>,
 }
 
@@ -27,7 +29,8 @@ pub fn boolean(text: &str) -> Option<bool> {
 
 impl<'a> Settings<'a> {
     pub fn new(index: usize, trigger: &Trigger, report: &'a mut Report) -> Self {
-        let mut settings = Self { path: format!("spec.triggers[{index}]"), report, left: BTreeMap::new() };
+        let path = format!("spec.triggers[{index}]");
+        let mut settings = Self { path, report, is_input: false, left: BTreeMap::new() };
         for (name, value) in &trigger.metadata {
             match scalar(value) {
                 None => settings.error(name, "must be a string"),

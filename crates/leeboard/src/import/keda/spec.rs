@@ -128,6 +128,11 @@ impl Spec {
         self.polling_interval.unwrap_or(30)
     }
 
+    /// Whether KEDA takes the workload under its minimum when no trigger is active.
+    pub fn may_be_idle(&self) -> bool {
+        self.min_replica_count.unwrap_or(0) == 0 || self.idle_replica_count.is_some()
+    }
+
     pub fn has_formula(&self) -> bool {
         ["formula", "target"].iter().map(|name| &self.advanced.scaling_modifiers[name]).any(|v| !v.is_null() && v != "")
     }

@@ -53,10 +53,24 @@ pub enum Outcome {
     NeedsBridge(Vec<String>),
 }
 
+impl Outcome {
+    pub fn metric(&self) -> Option<&Value> {
+        match self {
+            Self::Native { metric, .. } => metric.as_ref(),
+            Self::NeedsBridge(_) => None,
+        }
+    }
+}
+
+pub fn is_of_a_queue(trigger: &Trigger) -> bool {
+    matches!(converter(trigger), Some(Converter::Queue(_)))
+}
+
 pub fn convert(index: usize, trigger: &Trigger, spec: &Spec, object: Object, around: Around) -> Outcome {
     let Some(converter) = converter(trigger) else { return Outcome::NeedsBridge(Vec::new()) };
     let mut report = Report::default();
     let mut settings = Settings::new(index, trigger, &mut report);
+    settings.is_input = spec.has_formula();
 
     let mut metric = match converter {
         Converter::Plain(convert) => {
@@ -91,12 +105,12 @@ pub fn convert(index: usize, trigger: &Trigger, spec: &Spec, object: Object, aro
     Outcome::Native { metric, report }
 }
 
-/// What keeps a queue's metric from standing in for its trigger. Even an error is one, since KEDA may accept the input.
-fn obstacles(metric: Option<&Value>, report: &Report) -> Vec<String> {
+/// What keeps a metric from standing in for its trigger. Even an error is one, since KEDA may accept the input.
+pub fn obstacles(metric: Option<&Value>, report: &Report) -> Vec<String> {
     let reported = report.lines().iter().filter(|line| line.level > Level::Note);
     let reported: Vec<_> = reported.map(|line| line.text.clone()).collect();
     match metric {
-        Some(metric) if reported.is_empty() => pod_scaler::faults_of_metric(metric),
+        Some(metric) if reported.is_empty() => pod_scaler::faults_of_metrics(&[metric]),
         _ => reported,
     }
 }
@@ -108,7 +122,12 @@ fn metric_name(name: &str) -> Option<String> {
     Some(name).filter(|name| !name.is_empty())
 }
 
-fn target(trigger: &Trigger, settings: &mut Settings, name: &str) -> Option<Value> {
+/// The target from the threshold of this name, or null for the input of a formula.
+pub fn target(trigger: &Trigger, settings: &mut Settings, name: &str) -> Option<Value> {
+    if settings.is_input {
+        settings.take(name);
+        return Some(Value::Null);
+    }
     let amount = settings.threshold(name, USE_MEASURES)?;
     target_of(trigger, settings, &amount)
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::import::keda::environment::word;
 use crate::import::keda::queue::Place::{Auth, Env, Metadata};
-use crate::import::keda::queue::QueueTrigger;
+use crate::import::keda::queue::{QueueTrigger, SecretKey};
 
 const KEYS: &str = "awsAccessKeyID;awsAccessKeyId;awsSecretAccessKey;awsSessionToken";
 
@@ -12,9 +12,15 @@ pub fn convert(trigger: &mut QueueTrigger) -> Option<Value> {
     let queue = trigger.text_or_secret("queueURL", &[Metadata, Env], "queue");
     let endpoint = trigger.text("awsEndpoint", &[Metadata]);
     let role = identity(trigger);
+    let secret = trigger.auth_secret_ref();
 
     if !trigger.uses_key("AWS_ACCESS_KEY_ID") {
         trigger.note_own_aws_identity();
+        if secret.as_ref().is_some_and(|secret| has_keys(trigger, word(secret, "name"))) {
+            let why =
+                "is in a Secret with AWS keys, which Leeboard would use and KEDA does not; give it its own Secret";
+            trigger.no_native_form("queueURL", why);
+        }
         if endpoint.is_some() {
             trigger
                 .no_native_form("awsEndpoint", "needs keys in a Secret, as Leeboard's own identity goes only to AWS");
@@ -27,10 +33,14 @@ pub fn convert(trigger: &mut QueueTrigger) -> Option<Value> {
         "includeDelayed": trigger.settings.flag("scaleOnDelayed"),
         "endpoint": endpoint,
         "roleArn": role,
-        "authSecretRef": trigger.auth_secret_ref(),
+        "authSecretRef": secret,
         "target": trigger.target("queueLength", Some("5"))?,
     });
     Some(json!({"type": "Sqs", "activation": trigger.settings.amount("activationQueueLength"), "sqs": source}))
+}
+
+fn has_keys(trigger: &QueueTrigger, secret: &str) -> bool {
+    trigger.reveal(&SecretKey { name: secret.into(), key: "AWS_ACCESS_KEY_ID".into() }).is_ok()
 }
 
 /// Takes the keys if KEDA would use them, and returns the role to assume.
