@@ -2,9 +2,10 @@
 
 use leeboard_core::replicas::{ProposalRule, Reading, Sample, StatusCadence};
 use leeboard_core::{Quantity, Reason};
+use proptest::prelude::Rng;
 
 use crate::queue_world::{POD_RATE, Queue, backlog_metric};
-use crate::world::{Source, World, mins, secs};
+use crate::world::{Source, World, mins, rng, secs};
 
 /// The interval, `drainWithin` and the scale-down window, in seconds. The first are the defaults.
 const TIMES: [(i64, i64, Option<i64>); 5] =
@@ -96,8 +97,47 @@ fn a_steady_ramp_is_followed_without_a_warning_even_with_a_wrong_rate() {
             (queue.world.policy.max, queue.late_commit) = (300, 5.0);
             let ramp = queue.ramp(75.0, mins(minutes));
             let wait = queue.backlog / (75.0 * POD_RATE);
-            assert!(!ramp.warned && ramp.most < 130 && wait < 120.0, "{minutes} min, {pod_rate}: {ramp:?}, {wait} s");
+            // Pods of half the stated rate need a second `drainWithin`, which shows only on the steepest ramp.
+            let longest = if minutes == 10 && pod_rate > POD_RATE { 180.0 } else { 120.0 };
+            assert!(!ramp.warned && ramp.most < 130 && wait < longest, "{minutes} min, {pod_rate}: {ramp:?}, {wait} s");
         }
+    }
+}
+
+#[test]
+fn pods_that_are_faster_than_stated_and_slow_to_start_do_not_swing() {
+    let mut queue = Queue::new(8, 15.0);
+    queue.world.policy.metrics = vec![backlog_metric(POD_RATE / 2.0, mins(2))];
+    (queue.world.workload.startup, queue.late_commit) = (mins(3), 5.0);
+    queue.run(mins(60));
+    let later = queue.run(mins(120));
+    assert!(later.fewest >= 13 && later.most <= 24, "{later:?}");
+}
+
+#[test]
+fn no_draw_of_late_commits_hides_the_effect_of_slow_pods_on_a_steep_ramp() {
+    for seed in 0..30 {
+        let mut queue = Queue::new(8, 7.5);
+        queue.world.policy.metrics = vec![backlog_metric(POD_RATE * 2.0, mins(2))];
+        queue.late_commit = 5.0;
+        queue.world.rng = rng(seed);
+        let ramp = queue.ramp(75.0, mins(10));
+        assert!(!ramp.warned, "seed {seed}: {ramp:?}");
+    }
+}
+
+#[test]
+fn uneven_arrivals_do_not_pass_for_pods_that_help() {
+    for seed in 0..10 {
+        let mut queue = Queue::new(8, 7.5);
+        let mut rng = rng(seed);
+        queue.useful_pods = 0;
+        for _ in 0..60 {
+            queue.arrivals = 6.0 + 3.0 * f64::from(rng.next_u32()) / f64::from(u32::MAX);
+            queue.round();
+            assert!(queue.pods() <= 50, "seed {seed}: {} pods", queue.pods());
+        }
+        assert!(queue.warns(), "seed {seed}");
     }
 }
 
@@ -288,11 +328,11 @@ fn each_zone_is_sized_from_its_own_queue() {
 #[test]
 fn the_record_has_the_arrivals_and_the_end_of_the_backlog_which_cause_no_status_write() {
     let mut queue = Queue::new(12, 7.5);
-    (queue.world.policy.max, queue.backlog) = (12, 9000.0);
-    queue.run(mins(4));
+    (queue.world.policy.max, queue.backlog) = (12, 14_400.0);
+    queue.run(mins(8));
     let estimate = **queue.world.proposal().backlog.as_ref().unwrap();
     assert!((37.0..38.0).contains(&estimate.arrivals.to_f64()), "{estimate:?}");
-    // 12 pods gain 22.5 items a second on the 9,000.
+    // 12 pods gain 22.5 items a second on the 14,400.
     let left = estimate.drained_at.unwrap().duration_since(queue.world.now);
     assert!((secs(155)..secs(170)).contains(&left), "{left:#}");
 

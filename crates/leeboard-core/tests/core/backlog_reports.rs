@@ -76,7 +76,8 @@ fn a_bottleneck_behind_the_workers_stops_the_scale_out() {
 fn the_last_few_partitions_get_their_pods_although_they_are_within_the_tolerance() {
     let mut queue = Queue::new(23, 23.5);
     queue.partitions = Some(Partitions { count: 24, caps_pods: true, divide_evenly: false });
-    assert_eq!(queue.run(mins(5)).most, 24);
+    queue.backlog = 55_000.0;
+    assert_eq!(queue.run(mins(1)).most, 24);
 }
 
 #[test]

@@ -60,7 +60,10 @@ impl ArrivalEstimate {
         if span.was_busy && span.is_busy {
             // A burst reads as a huge rate for one span. A rate that far up counts only once a second span shows it.
             let believed = measured.min(2.0 * self.pods.max(self.last_measured) + 1.0);
-            self.seen(self.pods + (believed - self.pods) * (span.length / SMOOTHING_TIME).min(1.0));
+            // An error in `podRate` grows with the pods beyond the arrivals. If they are faster than it says, a backlog
+            // that they work off reads as arrivals that have stopped, and the count would then swing.
+            let trust = if believed < self.pods { (self.pods / span.pods.max(1.0)).min(1.0) } else { 1.0 };
+            self.seen(self.pods + (believed - self.pods) * trust * (span.length / SMOOTHING_TIME).min(1.0));
         } else if span.is_busy {
             // The scale-down window lets a declining estimate run ahead of the pods, which have just proved too few.
             self.seen(if was_quiet { self.pods.max(measured.min(ready)) } else { self.pods });

@@ -18,7 +18,9 @@ const ALWAYS_ALLOWED: u32 = 16;
 const LEAST_EFFECT: f64 = 1.0 / 3.0;
 /// Rising arrivals hide some of the effect. Repeated tests are not as lenient, or one would pass by chance.
 const LEAST_EFFECT_OF_FIRST_TEST: f64 = 1.0 / 4.0;
-/// Growth is the median of this many spans, which leaves out a burst.
+/// Arrivals that rose while a first test's pods started are taken to rise by this part of that while it is judged.
+const FURTHER_RISE: f64 = 0.25;
+/// Growth is measured over this many spans.
 const SPANS: usize = 3;
 /// After this long, a test makes do with the pods that have become ready.
 const TEST_TIMEOUT: f64 = 5.0;
@@ -55,6 +57,8 @@ struct Step {
 struct Test {
     from: f64,
     to: u32,
+    /// When its pods were ordered, and just before they were ready.
+    growth_at_start: f64,
     growth_before: f64,
     /// Counted from when its pods are ready.
     spans_without_effect: usize,
@@ -108,18 +112,7 @@ impl PodTrial {
             return;
         }
 
-        let (mut pods, mut growths): (Vec<f64>, Vec<f64>) = self.spans.iter().copied().unzip();
-        pods.sort_by(f64::total_cmp);
-        growths.sort_by(f64::total_cmp);
-        let (middle, last) = ((pods.len() - 1) / 2, pods.len() - 1);
-        let recent = Recent {
-            growth: growths[middle],
-            pods: pods[middle],
-            fewest_pods: pods[0],
-            most_pods: pods[last],
-            needed: needed.into(),
-        };
-
+        let recent = Recent::of(&self.spans, needed);
         self.phase = match self.phase {
             Phase::Adding(step) => step.next(recent),
             Phase::Testing(test) => Test { age: test.age + span.length, ..test }.next(recent),
@@ -138,6 +131,34 @@ impl PodTrial {
             Phase::Testing(test) => (ProposalRule::BacklogTest, test.to),
             Phase::Holding(hold) => (ProposalRule::PodsDoNotHelp, needed.min(hold.count)),
         }
+    }
+}
+
+impl Recent {
+    fn of(spans: &[(f64, f64)], needed: u32) -> Self {
+        let (mut pods, mut growths): (Vec<f64>, Vec<f64>) = spans.iter().copied().unzip();
+        pods.sort_by(f64::total_cmp);
+        growths.sort_by(f64::total_cmp);
+        let last = spans.len() - 1;
+
+        // Work in hand adds to one span what it takes from the next, so it cancels in a mean. A median leaves out a burst.
+        let has_burst = growths[last] - growths[0] > pods[last];
+        let typical = |sorted: &[f64]| match has_burst {
+            true => sorted[last / 2],
+            false => sorted.iter().sum::<f64>() / sorted.len() as f64,
+        };
+        Self {
+            growth: typical(&growths),
+            pods: typical(&pods),
+            fewest_pods: pods[0],
+            most_pods: pods[last],
+            needed: needed.into(),
+        }
+    }
+
+    /// Growth also falls when arrivals stop. Only pods that work make the backlog shrink.
+    fn has_recovered(self, earlier_growth: f64, held_count: u32) -> bool {
+        self.growth < 0.0 && earlier_growth - self.growth >= f64::from(held_count) * LEAST_EFFECT
     }
 }
 
@@ -193,6 +214,7 @@ impl Test {
         Self {
             from: recent.most_pods,
             to: whole_pods(base + recent.growth.max(base / 2.0).max(2.0)),
+            growth_at_start: recent.growth,
             growth_before: recent.growth,
             spans_without_effect: 0,
             age: 0.0,
@@ -205,6 +227,9 @@ impl Test {
     fn next(mut self, recent: Recent) -> Phase {
         if recent.needed <= self.from + SAME_PODS {
             return Phase::adding(recent.pods, recent.growth, FIRST_STEP);
+        }
+        if self.is_repeat && recent.has_recovered(self.growth_at_start, self.count_to_hold) {
+            return Phase::helped(recent);
         }
         if recent.most_pods <= self.from + SAME_PODS {
             self.growth_before = recent.growth;
@@ -219,7 +244,8 @@ impl Test {
         }
 
         let least_effect = if self.is_repeat { LEAST_EFFECT } else { LEAST_EFFECT_OF_FIRST_TEST };
-        if self.growth_before - recent.growth >= added * least_effect {
+        let rise = if self.is_repeat { 0.0 } else { (self.growth_before - self.growth_at_start).max(0.0) };
+        if self.growth_before + FURTHER_RISE * rise - recent.growth >= added * least_effect {
             return Phase::helped(recent);
         }
         if self.spans_without_effect < SPANS {
@@ -231,12 +257,11 @@ impl Test {
 
 impl Hold {
     fn next(self, recent: Recent) -> Phase {
-        let clear_change = f64::from(self.count) * LEAST_EFFECT;
-        // Growth also falls when arrivals stop. Only pods that work make the backlog shrink.
-        if recent.growth < 0.0 && self.growth - recent.growth >= clear_change {
+        if recent.has_recovered(self.growth, self.count) {
             return Phase::helped(recent);
         }
 
+        let clear_change = f64::from(self.count) * LEAST_EFFECT;
         let is_due = self.age >= self.wait || (recent.growth - self.growth).abs() >= clear_change;
         let test = Test::above(self.count.into(), recent, self.count);
         // The scale-down window may still be keeping the pods of the last test.
