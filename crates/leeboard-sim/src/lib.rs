@@ -24,7 +24,7 @@ mod zone_failures;
 
 pub use feed::MetricFeed;
 pub use load::Series;
-pub use report::{ChartPoint, EqualHpa, Outcome, QueueOutcome, Report};
+pub use report::{ChartPoint, EqualHpa, Outcome, QueueOutcome, QueuePoint, Report};
 pub use scenario::{AutoscalerKind, Model, Scenario, Traffic};
 pub use zone_failures::{FailureKind, ZoneFailure};
 

@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use crate::Traffic;
 use crate::replay::ZonePodCount;
 use crate::setup::ReplaySetup;
+use crate::{QueuePoint, Traffic};
 
 /// A reading also holds up to this many seconds of finished work, as when offsets are committed late.
 pub(crate) const FINISHED_SECONDS: f64 = 5.0;
@@ -32,7 +32,9 @@ struct Queue {
     /// What is left of each round's arrivals, with that round, oldest first.
     waiting: VecDeque<(usize, f64)>,
     backlog: f64,
-    /// In the last round.
+    /// In the last round, as are `ready` and `finished`.
+    arrivals: f64,
+    ready: u32,
     finished: f64,
     /// How many rounds the oldest work had waited in the last round.
     longest_wait: usize,
@@ -63,15 +65,19 @@ impl Queues {
         let zones_each = arrivals.len() / self.queues.len();
         let zones = arrivals.chunks(zones_each).zip(counts.chunks(zones_each));
         for (queue, (arrivals, counts)) in self.queues.iter_mut().zip(zones) {
-            let ready: u32 = counts.iter().map(|count| count.ready).sum();
+            queue.ready = counts.iter().map(|count| count.ready).sum();
             queue.add(round, arrivals.iter().sum());
-            queue.work_off(round, ready.into(), &mut self.work_by_wait);
+            queue.work_off(round, queue.ready.into(), &mut self.work_by_wait);
         }
     }
 
-    /// For each queue, the age of its oldest work in the last round, in seconds.
-    pub fn longest_waits(&self) -> impl Iterator<Item = f64> {
-        self.queues.iter().map(|queue| queue.longest_wait as f64 * self.round_seconds)
+    /// Each queue in the last round.
+    pub fn points(&self) -> impl Iterator<Item = QueuePoint> {
+        self.queues.iter().map(|queue| QueuePoint {
+            arrivals: queue.arrivals,
+            capacity: queue.ready.into(),
+            wait: queue.longest_wait as f64 * self.round_seconds,
+        })
     }
 
     /// The seconds that 99% of all work waited at most. What is left counts as if it were done in the round `end`.
@@ -91,6 +97,7 @@ impl Queues {
 
 impl Queue {
     fn add(&mut self, round: usize, work: f64) {
+        self.arrivals = work;
         if work > NO_WORK {
             self.waiting.push_back((round, work));
             self.backlog += work;

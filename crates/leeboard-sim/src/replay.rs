@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::queue::Queues;
 use crate::setup::ReplaySetup;
 use crate::zone_failures::ZoneEvent;
-use crate::{ChartPoint, Error, Outcome, QueueOutcome, Traffic};
+use crate::{ChartPoint, Error, Outcome, QueueOutcome, QueuePoint, Traffic};
 
 const CURVE_POINTS: usize = 600;
 /// The round in which a pod is ready, while its zone does not let it run.
@@ -108,7 +108,7 @@ pub(crate) fn replay(
         score.add(round, &offered, &counts);
         if let Some(queues) = &mut queues {
             queues.work(round, setup.load.at(round), &counts);
-            score.add_waits(round, queues);
+            score.add_queues(round, queues);
         }
 
         if round % 4096 == 0 {
@@ -143,7 +143,7 @@ struct ReplayScore {
     /// Each zone's pods in the latest round.
     split: Vec<u32>,
     curves: Vec<Vec<ChartPoint>>,
-    wait_curves: Vec<Vec<f64>>,
+    queue_curves: Vec<Vec<QueuePoint>>,
 }
 
 impl ReplayScore {
@@ -183,14 +183,15 @@ impl ReplayScore {
         self.overloaded_rounds += u32::from(is_overloaded);
     }
 
-    fn add_waits(&mut self, round: usize, queues: &Queues) {
-        if self.wait_curves.is_empty() {
+    fn add_queues(&mut self, round: usize, queues: &Queues) {
+        if self.queue_curves.is_empty() {
             let points = CURVE_POINTS.min(self.all_rounds);
-            self.wait_curves = queues.longest_waits().map(|_| vec![0.0; points]).collect();
+            self.queue_curves = queues.points().map(|_| vec![QueuePoint::default(); points]).collect();
         }
         let span = self.span_of(round);
-        for (curve, wait) in self.wait_curves.iter_mut().zip(queues.longest_waits()) {
-            curve[span] = curve[span].max(wait);
+        for (curve, now) in self.queue_curves.iter_mut().zip(queues.points()) {
+            let busiest = if now.arrivals >= curve[span].arrivals { now } else { curve[span] };
+            curve[span] = QueuePoint { wait: now.wait.max(curve[span].wait), ..busiest };
         }
     }
 
@@ -200,7 +201,7 @@ impl ReplayScore {
             wait_seconds_p99: queues.into_wait_p99(self.all_rounds),
             starts_per_day: self.pod_starts as f64 / days,
             threshold: None,
-            wait_curves: self.wait_curves,
+            curves: self.queue_curves,
         });
         Outcome {
             name,

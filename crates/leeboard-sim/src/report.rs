@@ -63,9 +63,20 @@ pub struct QueueOutcome {
     /// An HPA's `averageValue`, in the metric's unit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,
-    /// For each queue, the longest wait in each of the curves' spans, in seconds.
+    /// For each queue, some hundreds of even spans from start to end.
     #[serde(skip)]
-    pub wait_curves: Vec<Vec<f64>>,
+    pub curves: Vec<Vec<QueuePoint>>,
+}
+
+/// One queue in one span of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct QueuePoint {
+    /// The highest arrivals, in pods.
+    pub arrivals: f64,
+    /// The ready pods at the time of those arrivals.
+    pub capacity: f64,
+    /// The longest wait, in seconds.
+    pub wait: f64,
 }
 
 /// One zone in one span of time, in pods.

@@ -50,7 +50,7 @@ fn work_waits_until_all_that_came_before_it_is_done() {
     let waits: Vec<f64> = report.policies.iter().map(|policy| queue(policy).wait_seconds_p99).collect();
     assert_eq!((names(&report), waits), (vec!["leeboard", "hpa", "hindsight"], vec![240.0, 240.0, 0.0]));
 
-    let curve = &queue(&report.policies[0]).wait_curves[0];
+    let curve: Vec<f64> = queue(&report.policies[0]).curves[0].iter().map(|point| point.wait).collect();
     assert_eq!((curve[4], curve[5], curve[19], curve[20]), (60.0, 60.0, 240.0, 0.0));
 }
 
@@ -109,12 +109,14 @@ fn zones_have_a_queue_each_only_if_the_source_tells_them_apart() {
     let zoned = compare(&scaler(json!({"zones": {}, "metrics": [backlog(ZONE_QUEUES, 5.0)]})), &load);
     assert_eq!(names(&zoned), ["leeboard", "hpa", "hpa-per-zone", "hindsight"]);
     assert!(matches!(zoned.policies[0].final_split[..], [11..=14, 2..=4]), "{:?}", zoned.policies[0].final_split);
-    assert_eq!(queue(&zoned.policies[0]).wait_curves.len(), 2);
+    assert_eq!(queue(&zoned.policies[0]).curves.len(), 2);
     assert_eq!(page::render(&zoned).unwrap().matches("the longest wait is").count(), 6);
 
     let shared = compare(&scaler(json!({"minReplicas": 14, "maxReplicas": 14})), &load);
     assert_eq!((shared.model.traffic, &shared.policies[0].final_split[..]), (Traffic::Spread, &[7, 7][..]));
     assert_eq!(queue(&shared.policies[0]).wait_seconds_p99, 0.0);
+    let point = queue(&shared.policies[0]).curves[0][9];
+    assert_eq!((point.arrivals.round(), point.capacity), (14.0, 14.0));
     assert_eq!(page::render(&shared).unwrap().matches("the longest wait is").count(), 2);
 }
 

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::{ChartAxes, HEIGHT, period, title};
-use crate::{Outcome, QueueOutcome, Report};
+use crate::{Outcome, QueuePoint, Report};
 
 pub(super) fn results(report: &Report) -> Markup {
     html! {
@@ -34,65 +34,61 @@ fn table(report: &Report) -> Markup {
 }
 
 fn waits(report: &Report) -> Markup {
-    // Nothing waits in hindsight.
-    let autoscalers = report.policies.iter().filter(|policy| policy.name != "hindsight");
-    let drawn: Vec<(&Outcome, &QueueOutcome)> =
-        autoscalers.filter_map(|policy| Some((policy, policy.queue.as_ref()?))).collect();
-    let queues = drawn.iter().map(|(_, queue)| queue.wait_curves.len()).min().unwrap_or(0);
-    let seconds = drawn.iter().flat_map(|(_, queue)| queue.wait_curves.iter().flatten().copied());
-    let axes = ChartAxes::new(report, "Seconds", seconds);
-
+    let axes = ChartAxes::new(report, "Seconds", points(report).map(|point| point.wait));
+    let chart = |policy: &Outcome, curve: &[QueuePoint]| {
+        let seconds = curve.iter().map(|point| point.wait);
+        let label = format!("{}: the longest wait is {} seconds", title(policy), seconds.clone().fold(0.0, f64::max));
+        let drawing = plot(curve, html! { path.overload d=(axes.area(seconds)) {} });
+        // Nothing waits in hindsight.
+        html! { @if policy.name != "hindsight" { (axes.figure(title(policy), &label, drawing)) } }
+    };
     html! {
         h2 { "The wait" }
         p.note { "These charts share their axes. Each step shows the longest wait in its span of time." }
-        @for (index, zone) in report.zones.iter().enumerate().take(queues) {
-            section {
-                @if queues > 1 { header { h3 { "Zone " (zone) } } }
-                div.charts { @for (policy, queue) in &drawn { (wait_chart(policy, &queue.wait_curves[index], &axes)) } }
-            }
-        }
+        (sections(report, &html! { li.overload { "Longest wait" } }, chart))
     }
 }
 
-fn wait_chart(policy: &Outcome, curve: &[f64], axes: &ChartAxes) -> Markup {
-    let longest = curve.iter().copied().fold(0.0, f64::max);
-    let label = format!("{}: the longest wait is {longest} seconds", title(policy));
-    let drawing = html! {
-        svg viewBox={ "0 0 " (curve.len()) " " (HEIGHT) } preserveAspectRatio="none" {
-            path.overload d=(axes.area(curve.iter().copied())) {}
-        }
-    };
-    axes.figure(title(policy), &label, drawing)
-}
-
 fn capacities(report: &Report) -> Markup {
-    let axes = ChartAxes::of_pods(report);
+    let axes = ChartAxes::new(report, "Pods", points(report).map(|point| point.arrivals.max(point.capacity)));
+    let chart = |policy: &Outcome, curve: &[QueuePoint]| {
+        let paths = html! {
+            path.load d=(axes.area(curve.iter().map(|point| point.arrivals))) {}
+            path.capacity d=(axes.line(curve.iter().map(|point| point.capacity))) {}
+        };
+        axes.figure(title(policy), &format!("{}: arrivals against ready capacity", title(policy)), plot(curve, paths))
+    };
     html! {
         h2 { "Arrivals against capacity" }
         p.note {
             "These charts share their axes. Each step shows the highest arrivals in its span of time, as the pods that "
             "they keep busy, and the pods that were ready at that moment."
         }
-        @for (index, zone) in report.zones.iter().enumerate() {
+        (sections(report, &html! { li.load { "Arrivals" } li.capacity { "Ready capacity" } }, chart))
+    }
+}
+
+fn curves(policy: &Outcome) -> &[Vec<QueuePoint>] {
+    policy.queue.as_ref().map_or(&[], |queue| &queue.curves)
+}
+
+fn points(report: &Report) -> impl Iterator<Item = &QueuePoint> {
+    report.policies.iter().flat_map(curves).flatten()
+}
+
+/// A section for each queue, with a chart for each policy.
+fn sections(report: &Report, legend: &Markup, chart: impl Fn(&Outcome, &[QueuePoint]) -> Markup) -> Markup {
+    let queues = report.policies.iter().map(|policy| curves(policy).len()).min().unwrap_or(0);
+    html! {
+        @for (index, zone) in report.zones.iter().enumerate().take(queues) {
             section {
-                header {
-                    @if report.zones.len() > 1 { h3 { "Zone " (zone) } }
-                    ul.legend { li.load { "Arrivals" } li.capacity { "Ready capacity" } }
-                }
-                div.charts { @for policy in &report.policies { (capacity_chart(zone, policy, index, &axes)) } }
+                header { @if queues > 1 { h3 { "Zone " (zone) } } ul.legend { (legend) } }
+                div.charts { @for policy in &report.policies { (chart(policy, &curves(policy)[index])) } }
             }
         }
     }
 }
 
-fn capacity_chart(zone: &str, policy: &Outcome, index: usize, axes: &ChartAxes) -> Markup {
-    let curve = &policy.curves[index];
-    let label = format!("{} in zone {zone}: arrivals against ready capacity", title(policy));
-    let drawing = html! {
-        svg viewBox={ "0 0 " (curve.len()) " " (HEIGHT) } preserveAspectRatio="none" {
-            path.load d=(axes.area(curve.iter().map(|point| point.load))) {}
-            path.capacity d=(axes.line(curve.iter().map(|point| point.capacity))) {}
-        }
-    };
-    axes.figure(title(policy), &label, drawing)
+fn plot(curve: &[QueuePoint], paths: Markup) -> Markup {
+    html! { svg viewBox={ "0 0 " (curve.len()) " " (HEIGHT) } preserveAspectRatio="none" { (paths) } }
 }
