@@ -212,7 +212,7 @@ fn a_formula_over_a_trigger_with_no_native_form_is_bridged_as_one_metric() {
     let object = object.replace("type: kafka", "type: kafka\n      name: lag");
     let text = format!("{object}---\n{}", KAFKA_HPA.replace("s1-kafka-mail", "composite-metric"));
     let (objects, notes) = imported(&["import"], &text);
-    assert!(notes.contains("sasl: Leeboard has only"), "{notes}");
+    assert!(notes.contains("spec.triggers[1]: sasl: Leeboard has only"), "{notes}");
     let metric = &objects[0]["spec"]["metrics"][1];
     assert_eq!([&metric["external"]["metric"]["name"], &metric["activation"]], ["composite-metric", "7"]);
 }

@@ -55,6 +55,11 @@ fn with_hpa(object: &Value) -> String {
     format!("{object}{hpa}")
 }
 
+/// Many inputs as one, in which their objects are called `web-0`, `web-1` and so on.
+fn numbered(inputs: impl Iterator<Item = String>) -> String {
+    inputs.enumerate().map(|(index, input)| input.replace("web\"", &format!("web-{index}\""))).collect()
+}
+
 /// The metrics and the notes, of an object that must not be bridged although it could be.
 fn native(object: &Value) -> (Vec<Value>, String) {
     let (objects, notes) = imported(&["import"], &with_hpa(object));
@@ -78,7 +83,7 @@ fn evaluate(metrics: &[Value], readings: &[(&str, f64)]) -> Result<(u32, bool), 
 #[test]
 fn the_expression_gives_the_formulas_value_over_the_target() {
     // Each formula with its value at a, b and c of 7, 2 and 2.5, and then of 1, 4 and -2.5.
-    for (formula, values) in [
+    let cases = [
         ("(a + b) / 2", [4.5, 2.5]),
         ("float(a + 1 / 2)", [7.5, 1.5]),
         ("20 - a - (b - c)", [13.5, 12.5]),
@@ -107,13 +112,17 @@ fn the_expression_gives_the_formulas_value_over_the_target() {
         ("$env['a'] + $env[\"b\"]", [9.0, 5.0]),
         ("a - b", [5.0, -3.0]),
         ("3", [3.0, 3.0]),
-    ] {
-        // So small a target shows the value's decimals in the count.
-        let (metrics, _) = native(&scaled_object(json!({"formula": formula, "target": "0.001"}), cpu()));
+    ];
+    // So small a target shows the value's decimals in the count.
+    let objects = cases.map(|(formula, _)| scaled_object(json!({"formula": formula, "target": "0.001"}), cpu()));
+    let (scalers, _) = imported(&["import"], &numbered(objects.iter().map(Value::to_string)));
+    assert_eq!(scalers.len(), cases.len());
 
+    for ((formula, values), scaler) in cases.into_iter().zip(scalers) {
+        let metrics = scaler["spec"]["metrics"].as_array().unwrap();
         for ([a, b, c], value) in [[7.0, 2.0, 2.5], [1.0, 4.0, -2.5]].into_iter().zip(values) {
             let expected = (f64::max(value * 1000.0, 0.0) as u32, value > 0.0);
-            assert_eq!(evaluate(&metrics, &[("a", a), ("b", b), ("c", c)]), Ok(expected), "{formula} at a = {a}");
+            assert_eq!(evaluate(metrics, &[("a", a), ("b", b), ("c", c)]), Ok(expected), "{formula} at a = {a}");
         }
     }
 }
@@ -195,7 +204,7 @@ fn what_cannot_be_carried_over_exactly_is_bridged_with_its_cause() {
     let mut insecure = prometheus("x");
     insecure["metadata"]["unsafeSsl"] = "true".into();
 
-    for (modifiers, extra, cause) in [
+    let cases = [
         (formula("a ** 2"), cpu(), "the operator **"),
         (formula("int(a) % 2"), cpu(), "the operator %"),
         (formula("a ?? b"), cpu(), "the operator ??"),
@@ -218,14 +227,19 @@ fn what_cannot_be_carried_over_exactly_is_bridged_with_its_cause() {
         (json!({"formula": "a", "target": "1", "metricType": "Value"}), cpu(), "only AverageValue"),
         (json!({"formula": "a", "target": "NaN"}), cpu(), "target: must be"),
         (json!({"formula": "a", "target": "1", "novel": "x"}), cpu(), "novel"),
-    ] {
-        let object = scaled_object(modifiers, extra);
-        let (objects, notes) = imported(&["import"], &with_hpa(&object));
-        let last = objects[0]["spec"]["metrics"].as_array().unwrap().last().unwrap();
-        assert!(last["type"] == "External" && notes.contains(cause), "{cause}: {notes}");
-        assert_eq!(objects[1]["spec"]["advanced"], object["spec"]["advanced"]);
+    ];
+    let cases = cases.map(|(modifiers, extra, cause)| (scaled_object(modifiers, extra), cause));
+    let (objects, notes) = imported(&["import"], &numbered(cases.iter().map(|(object, _)| with_hpa(object))));
+    let message = refusal(&["import"], &numbered(cases.iter().map(|(object, _)| object.to_string())));
+    assert_eq!(objects.len(), 2 * cases.len(), "{notes}");
 
-        let message = refusal(&["import"], &object.to_string());
-        assert!(message.contains(cause) && message.contains("kubectl get hpa keda-hpa-web"), "{message}");
+    for (index, ((object, cause), printed)) in cases.iter().zip(objects.chunks(2)).enumerate() {
+        let says = |lines: &str, part: &str| {
+            lines.lines().any(|line| line.contains(&format!("ScaledObject web-{index}:")) && line.contains(part))
+        };
+        assert_eq!(printed[0]["spec"]["metrics"].as_array().unwrap().last().unwrap()["type"], "External", "{cause}");
+        assert_eq!(printed[1]["spec"]["advanced"], object["spec"]["advanced"]);
+        assert!(says(&notes, cause), "{cause}: {notes}");
+        assert!(says(&message, cause) && says(&message, "kubectl get hpa"), "{cause}: {message}");
     }
 }

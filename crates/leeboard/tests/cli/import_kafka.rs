@@ -97,3 +97,12 @@ fn what_has_no_native_form_asks_for_the_bridge() {
         assert!(!message.contains("hunter2"));
     }
 }
+
+#[test]
+fn a_password_that_the_input_does_not_show_is_not_called_missing() {
+    let text = input("kafka", json!({"sasl": "plaintext"}), &["username", "password"], Value::Null);
+    let message = refusal(&["import"], &text.replace("secretTargetRef", "env"));
+
+    assert!(message.contains("password: Deployment billing is not in the input"), "{message}");
+    assert!(!message.contains("is missing"), "{message}");
+}

@@ -86,6 +86,11 @@ impl<'a> QueueTrigger<'a> {
 
     /// The setting from the first place that has it. The text may hold a password: see [`passwords::is_within`].
     pub fn find(&mut self, names: &str, order: &[Place]) -> Option<Given> {
+        self.look_up(names, order).map_err(|why| self.no_native_form(names, why)).ok()?
+    }
+
+    /// An `Err` says why the input does not tell the setting.
+    fn look_up(&mut self, names: &str, order: &[Place]) -> Result<Option<Given>, String> {
         let mut found = Ok(None);
         for (place, name) in order.iter().flat_map(|place| names.split(';').map(move |name| (place, name))) {
             // Later places are asked too, so that what KEDA passes over does not count as unknown.
@@ -98,10 +103,7 @@ impl<'a> QueueTrigger<'a> {
                 found = here;
             }
         }
-        found.unwrap_or_else(|why| {
-            self.no_native_form(names, why);
-            None
-        })
+        found
     }
 
     /// A setting that Leeboard takes only as a field.
@@ -141,10 +143,11 @@ impl<'a> QueueTrigger<'a> {
 
     /// A sensitive setting, which Leeboard will look for under `key`. Returns whether the trigger has it.
     pub fn secret(&mut self, names: &str, order: &[Place], key: &str) -> bool {
-        match self.find(names, order) {
-            None => return false,
-            Some(Given::Text(_)) => self.no_native_form(names, "is plain text; move it to a Secret"),
-            Some(Given::Secret(secret)) => self.use_secret(key, secret),
+        match self.look_up(names, order) {
+            Ok(None) => return false,
+            Ok(Some(Given::Text(_))) => self.no_native_form(names, "is plain text; move it to a Secret"),
+            Ok(Some(Given::Secret(secret))) => self.use_secret(key, secret),
+            Err(why) => self.no_native_form(names, why),
         }
         true
     }

@@ -150,10 +150,14 @@ impl Inputs<'_> {
 
 /// What keeps a trigger's metric from giving the formula the value that KEDA gives it.
 fn obstacles(spec: &Spec, index: usize, outcome: &Outcome) -> Vec<String> {
-    let mut causes = match outcome {
+    let path = format!("spec.triggers[{index}]");
+    let causes = match outcome {
         Outcome::NeedsBridge(causes) => causes.clone(),
         Outcome::Native { report, .. } => triggers::obstacles(None, report),
     };
+    let with_path = |cause: String| if cause.starts_with(&path) { cause } else { format!("{path}: {cause}") };
+    let mut causes: Vec<_> = causes.into_iter().map(with_path).collect();
+
     let why = match outcome.metric() {
         None if causes.is_empty() => "Leeboard has no such source",
         Some(metric) if metric["name"].is_null() => "its name cannot be that of a metric",
@@ -165,7 +169,7 @@ fn obstacles(spec: &Spec, index: usize, outcome: &Outcome) -> Vec<String> {
         }
         _ => return causes,
     };
-    causes.push(format!("spec.triggers[{index}] ({}): {why}", spec.triggers[index].r#type));
+    causes.push(format!("{path} ({}): {why}", spec.triggers[index].r#type));
     causes
 }
 
