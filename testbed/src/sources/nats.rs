@@ -36,15 +36,16 @@ impl Nats {
     }
 
     /// The servers `n0`, `n1` and `n2`. Like pods, each has its own address and all have the same monitoring port.
-    pub async fn cluster() -> Result<Vec<Self>> {
+    /// `cluster_settings` are lines of the `cluster` block.
+    pub async fn cluster(cluster_settings: &str) -> Result<Vec<Self>> {
         let hosts = ["127.0.0.1", "127.0.0.2", "127.0.0.3"];
         let (route_port, monitoring_port) = (free_port()?, free_port()?);
         let routes = json!(hosts.map(|host| format!("nats://{host}:{route_port}")));
 
         let mut servers = Vec::new();
         for (index, host) in hosts.into_iter().enumerate() {
-            let settings =
-                format!("server_name: n{index}\ncluster {{ name: c, listen: {host}:{route_port}, routes: {routes} }}");
+            let cluster = format!("name: c\nlisten: {host}:{route_port}\nroutes: {routes}\n{cluster_settings}");
+            let settings = format!("server_name: n{index}\ncluster {{\n{cluster}\n}}");
             let mut nats = Self::new(host, monitoring_port, settings, json!({}))?;
             nats.restart().await?;
             servers.push(nats);

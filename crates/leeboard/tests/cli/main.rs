@@ -8,6 +8,8 @@ mod help;
 mod import;
 mod import_formula;
 mod import_kafka;
+mod import_nats;
+mod import_redis;
 mod import_sqs;
 mod kubectl;
 mod limits;

@@ -11,7 +11,7 @@ use crate::sources::http::said;
 
 /// The threshold that [`QueueServer::trigger`] sets.
 pub const PER_POD: u32 = 5;
-const SECRET: &str = "queue";
+pub const SECRET: &str = "queue";
 
 /// A running server with one queue.
 pub trait QueueServer {
@@ -43,6 +43,12 @@ pub trait QueueServer {
 
     /// The ports that Leeboard connects to.
     fn ports(&self) -> Vec<u16>;
+
+    /// The scaler for one of its triggers. Only a server whose login KEDA's trigger cannot express needs its own.
+    async fn scaler(&self, env: &TestEnv, name: &str, trigger: Value) -> Result<ScalerSpec> {
+        let parameters: Vec<&str> = self.parameters("").into_keys().collect();
+        imported(env, name, trigger, &parameters).await
+    }
 }
 
 /// The PodScaler that `leeboard import` makes of a trigger, which must need no bridge. Only its waits are shortened.
@@ -79,11 +85,6 @@ async fn store_password(env: &TestEnv, server: &impl QueueServer, password: &str
     store_secret(env, json!(server.parameters(password)), json!({})).await
 }
 
-async fn scaler_of(env: &TestEnv, server: &impl QueueServer, name: &str, trigger: Value) -> Result<ScalerSpec> {
-    let parameters: Vec<&str> = server.parameters("").into_keys().collect();
-    imported(env, name, trigger, &parameters).await
-}
-
 async fn reads(scaler: &Scaler) -> Result<()> {
     scaler.says("ScalingActive", true, "ValidMetricFound").await.map(drop)
 }
@@ -92,7 +93,7 @@ pub async fn scales_from_zero_and_back(env: &TestEnv, server: &mut impl QueueSer
     let workers = env.deploy(env.deployment("workers", 1)).await?;
     store_password(env, server, &server.password()).await?;
     server.set_backlog(0).await?;
-    env.autoscale(scaler_of(env, server, "workers", server.trigger()).await?).await?;
+    env.autoscale(server.scaler(env, "workers", server.trigger()).await?).await?;
     workers.settles_at(0).await?;
 
     server.set_backlog(2 * PER_POD + 1).await?;
@@ -110,7 +111,7 @@ pub async fn holds_through_faults_and_recovers(
     missing_queue: &str,
 ) -> Result<()> {
     let workers = env.deploy(env.deployment("workers", 3)).await?;
-    let spec = scaler_of(env, server, "workers", server.trigger()).await?;
+    let spec = server.scaler(env, "workers", server.trigger()).await?;
     let passwords = ["wrong-0123456789".to_owned(), server.password()];
     store_password(env, server, &passwords[0]).await?;
     server.set_backlog(0).await?;
@@ -143,7 +144,7 @@ pub async fn holds_through_faults_and_recovers(
     store_password(env, server, &server.password()).await?;
     workers.reaches(5).await?;
 
-    env.autoscale(scaler_of(env, server, "workers", server.trigger_of_missing_queue()).await?).await?;
+    env.autoscale(server.scaler(env, "workers", server.trigger_of_missing_queue()).await?).await?;
     holds(missing_queue, 5).await?;
     env.autoscale(spec).await?;
     reads(&scaler).await
@@ -160,7 +161,7 @@ pub async fn many_scalers_share_connections(
     const SCALERS: usize = 200;
     store_password(env, server, &server.password()).await?;
     server.set_backlog(0).await?;
-    let spec = scaler_of(env, server, "workers", server.trigger()).await?;
+    let spec = server.scaler(env, "workers", server.trigger()).await?;
     let spec = spec.spec(json!({"interval": "10s", "mode": "Observe"}));
 
     let create = async |index: usize| {
@@ -191,7 +192,7 @@ pub async fn many_scalers_share_connections(
 pub async fn keeps_within_the_guards(env: &TestEnv, server: &impl QueueServer) -> Result<()> {
     env.deploy(env.deployment("workers", 1)).await?;
     store_password(env, server, &server.password()).await?;
-    let scaler = env.autoscale(scaler_of(env, server, "workers", server.trigger()).await?).await?;
+    let scaler = env.autoscale(server.scaler(env, "workers", server.trigger()).await?).await?;
 
     let narrow = env.spawn_leeboard(&env.launch().flags(&["--allow-url", "tcp://127.0.0.1:1"])).await?;
     scaler.says("ScalingActive", false, "UrlRefused").await?;

@@ -1,9 +1,14 @@
 //! The Nats source, on real servers.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Nats, NatsOperator, Nkey, eventually, scenario};
+use testbed::{Nats, NatsOperator, Nkey, ScalerSpec, TestEnv, eventually, merge, scenario};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpListener;
 
+use super::checks::{self, PER_POD, QueueServer, SECRET, imported};
 use super::readings::{all_give, gives, metric, observe, secret};
 use crate::sources::http::on;
 
@@ -21,6 +26,164 @@ async fn with_three_messages(settings: &str, login: Value) -> Result<Nats> {
     server.publish("jobs", 3).await?;
     server.take("jobs").await?;
     Ok(server)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Port {
+    /// What KEDA's trigger reads. It has no login.
+    Monitoring,
+    Client,
+}
+
+/// A server with a password, and the port on which its consumer is read.
+struct Queue {
+    server: Nats,
+    port: Port,
+}
+
+fn with_password(password: &str) -> (String, Value) {
+    let login = json!({"user": "admin", "pass": password});
+    (format!("authorization {{ user: admin, password: \"{password}\" }}"), login)
+}
+
+impl Queue {
+    async fn start(port: Port) -> Result<Self> {
+        let (settings, login) = with_password(PASSWORD);
+        let server = Nats::start(&settings, login).await?;
+        server.create_queue("jobs", 1).await?;
+        Ok(Self { server, port })
+    }
+
+    fn trigger_of(&self, consumer: &str) -> Value {
+        json!({"type": "nats-jetstream", "metadata": {
+            "natsServerMonitoringEndpoint": self.server.monitoring_address(),
+            "account": "$G",
+            "stream": "jobs",
+            "consumer": consumer,
+            "lagThreshold": PER_POD.to_string(),
+        }})
+    }
+}
+
+impl QueueServer for Queue {
+    fn trigger(&self) -> Value {
+        self.trigger_of("workers")
+    }
+
+    fn trigger_of_missing_queue(&self) -> Value {
+        self.trigger_of("missing")
+    }
+
+    fn parameters(&self, password: &str) -> BTreeMap<&'static str, String> {
+        [("account", "$G".into()), ("username", "admin".into()), ("password", password.into())].into()
+    }
+
+    /// KEDA's trigger has no login, so the imported scaler is moved to the client port as a user would move it.
+    async fn scaler(&self, env: &TestEnv, name: &str, trigger: Value) -> Result<ScalerSpec> {
+        let mut spec = imported(env, name, trigger, &["account"]).await?;
+        if self.port == Port::Client {
+            let change =
+                json!({"monitoring": null, "addresses": [self.server.address()], "authSecretRef": {"name": SECRET}});
+            merge(&mut spec.manifest["spec"]["metrics"][0]["nats"], change);
+        }
+        Ok(spec)
+    }
+
+    fn password(&self) -> String {
+        self.server.login["pass"].as_str().unwrap_or_default().into()
+    }
+
+    async fn rotate_password(&mut self) -> Result<()> {
+        (self.server.settings, self.server.login) = with_password("second-0123456789");
+        self.server.restart().await
+    }
+
+    async fn set_backlog(&mut self, messages: u32) -> Result<()> {
+        // The stream only grows or is emptied, so that no reading sees it empty on the way to a higher count.
+        let held = self.server.api("STREAM.INFO.jobs", Value::Null).await?["state"]["messages"].as_u64();
+        let mut held = u32::try_from(held.context("the stream has no count")?)?;
+        if held > messages {
+            self.server.api("STREAM.PURGE.jobs", Value::Null).await?;
+            held = 0;
+        }
+        self.server.publish("jobs", messages - held).await
+    }
+
+    async fn stop(&mut self) -> Result<()> {
+        self.server.stop();
+        Ok(())
+    }
+
+    async fn restart(&mut self) -> Result<()> {
+        self.server.restart().await
+    }
+
+    async fn set_hung(&mut self, is_hung: bool) -> Result<()> {
+        self.server.set_hung(is_hung)
+    }
+
+    fn ports(&self) -> Vec<u16> {
+        self.server.ports()
+    }
+}
+
+#[test]
+fn an_imported_scaler_scales_from_zero_and_back() {
+    scenario(async |env| {
+        let (mut queue, _leeboard) = (Queue::start(Port::Monitoring).await?, env.leeboard().await?);
+        checks::scales_from_zero_and_back(env, &mut queue).await
+    });
+}
+
+#[test]
+fn the_client_port_holds_through_faults_and_recovers() {
+    scenario(async |env| {
+        let (mut queue, leeboard) = (Queue::start(Port::Client).await?, env.leeboard().await?);
+        checks::holds_through_faults_and_recovers(env, &leeboard, &mut queue, "QueueNotFound").await
+    });
+}
+
+#[test]
+fn the_monitoring_port_gives_each_fault_its_reason_and_recovers() {
+    scenario(async |env| {
+        let (_leeboard, mut server) = (env.leeboard().await?, with_three_messages("", json!({})).await?);
+        let at = |consumer: &str| nats(&server.monitoring_address(), json!({"monitoring": {}, "consumer": consumer}));
+        all_give(env, vec![("missing", at("others"), Err("QueueNotFound"))]).await?;
+        let scaler = observe(env, "workers", at("workers")).await?;
+        gives(&scaler, Ok(3)).await?;
+
+        server.set_hung(true)?;
+        gives(&scaler, Err("SourceTimedOut")).await?;
+        server.stop();
+        gives(&scaler, Err("SourceFailed")).await?;
+        server.restart().await?;
+        server.api("STREAM.INFO.jobs", Value::Null).await?;
+        server.publish("jobs", 2).await?;
+        gives(&scaler, Ok(5)).await
+    });
+}
+
+#[test]
+fn both_ports_keep_within_the_guards() {
+    for port in [Port::Monitoring, Port::Client] {
+        scenario(async |env| checks::keeps_within_the_guards(env, &Queue::start(port).await?).await);
+    }
+}
+
+#[test]
+fn many_scalers_share_connections_to_the_client_port() {
+    scenario(async |env| {
+        let (mut queue, leeboard) = (Queue::start(Port::Client).await?, env.leeboard().await?);
+        checks::many_scalers_share_connections(env, &leeboard, &mut queue, "nats", 4).await
+    });
+}
+
+#[test]
+fn many_scalers_share_connections_to_the_monitoring_port() {
+    scenario(async |env| {
+        let (mut queue, leeboard) = (Queue::start(Port::Monitoring).await?, env.leeboard().await?);
+        checks::many_scalers_share_connections(env, &leeboard, &mut queue, "nats", 16).await
+    });
 }
 
 #[test]
@@ -136,7 +299,7 @@ async fn leader(server: &Nats, stream: &str, former: Option<usize>) -> Result<us
 #[test]
 fn in_a_cluster_only_the_consumers_leader_is_believed() {
     scenario(async |env| {
-        let (_leeboard, mut servers) = (env.leeboard().await?, Nats::cluster().await?);
+        let (_leeboard, mut servers) = (env.leeboard().await?, Nats::cluster("").await?);
         for (stream, replicas, messages) in [("jobs", 3, 4), ("single", 1, 2)] {
             servers[0].create_queue(stream, replicas).await?;
             servers[0].publish(stream, messages).await?;
@@ -175,5 +338,48 @@ fn in_a_cluster_only_the_consumers_leader_is_believed() {
         survivor.publish("jobs", 7).await?;
         survivor.finish("jobs").await?;
         both_give(6).await
+    });
+}
+
+#[test]
+fn the_leader_is_found_among_servers_that_do_not_announce_each_other() {
+    scenario(async |env| {
+        let (_leeboard, servers) = (env.leeboard().await?, Nats::cluster("no_advertise: true").await?);
+        servers[0].create_queue("jobs", 3).await?;
+        servers[0].publish("jobs", 4).await?;
+        servers[0].finish("jobs").await?;
+
+        let follower = servers[(leader(&servers[0], "jobs", None).await? + 1) % 3].monitoring_address();
+        all_give(env, vec![("workers", nats(&follower, json!({"monitoring": {}})), Ok(3))]).await
+    });
+}
+
+/// Stands in for a cluster in which a member that is starting answers each request before the leader does.
+async fn answer_twice(listener: &TcpListener) -> Result<()> {
+    let mut stream = BufReader::new(listener.accept().await?.0);
+    let greeting = json!({"server_name": "n0", "cluster": "c", "jetstream": true});
+    stream.write_all(format!("INFO {greeting}\r\nPONG\r\n").as_bytes()).await?;
+
+    let of_member = json!({"num_pending": 0, "num_ack_pending": 0}).to_string();
+    let of_leader = json!({"num_pending": 6, "num_ack_pending": 1, "cluster": {"leader": "n1"}}).to_string();
+    loop {
+        let mut line = String::new();
+        ensure!(stream.read_line(&mut line).await? > 0, "Leeboard closed the connection");
+        let ["PUB", _, inbox, _] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
+        for reply in [&of_member, &of_leader] {
+            stream.write_all(format!("MSG {inbox} 1 {}\r\n{reply}\r\n", reply.len()).as_bytes()).await?;
+        }
+    }
+}
+
+#[test]
+fn the_zeros_of_a_member_that_is_starting_are_not_believed() {
+    scenario(async |env| {
+        let (_leeboard, listener) = (env.leeboard().await?, TcpListener::bind("127.0.0.1:0").await?);
+        let cases = vec![("workers", nats(&listener.local_addr()?.to_string(), json!({})), Ok(7))];
+        tokio::select! {
+            ended = answer_twice(&listener) => ended,
+            read = all_give(env, cases) => read,
+        }
     });
 }

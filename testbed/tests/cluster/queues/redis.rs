@@ -1,9 +1,12 @@
 //! The Redis source, on real servers.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testbed::{Redis, scenario};
 
+use super::checks::{self, PER_POD, QueueServer, imported, store_secret};
 use super::readings::{all_give, gives, metric, observe, secret};
 use crate::sources::http::on;
 
@@ -20,6 +23,120 @@ async fn run(server: &Redis, commands: &[&str]) -> Result<()> {
         server.command(&command.split(' ').collect::<Vec<_>>()).await?;
     }
     Ok(())
+}
+
+/// A server with a password, whose queue is the list `jobs`.
+struct List {
+    server: Redis,
+    password: String,
+}
+
+impl List {
+    async fn start() -> Result<Self> {
+        Ok(Self { server: Redis::with(&format!("requirepass {PASSWORD}")).await?, password: PASSWORD.into() })
+    }
+}
+
+impl QueueServer for List {
+    fn trigger(&self) -> Value {
+        let metadata = json!({"address": self.server.address(), "listName": "jobs", "listLength": PER_POD.to_string()});
+        json!({"type": "redis", "metadata": metadata})
+    }
+
+    /// A missing key is an empty queue, so what is missing here is a stream's group.
+    fn trigger_of_missing_queue(&self) -> Value {
+        let metadata = json!({"address": self.server.address(), "stream": "log", "consumerGroup": "missing"});
+        json!({"type": "redis-streams", "metadata": metadata})
+    }
+
+    fn parameters(&self, password: &str) -> BTreeMap<&'static str, String> {
+        [("password", password.into())].into()
+    }
+
+    fn password(&self) -> String {
+        self.password.clone()
+    }
+
+    async fn rotate_password(&mut self) -> Result<()> {
+        self.password = "second-0123456789".into();
+        self.server.configure(&format!("requirepass {}", self.password))?;
+        run(&self.server, &[&format!("CONFIG SET requirepass {}", self.password)]).await
+    }
+
+    async fn set_backlog(&mut self, messages: u32) -> Result<()> {
+        // In one step, so that no reading sees a list that is half filled.
+        let script = "redis.call('DEL', KEYS[1]) for job = 1, ARGV[1] do redis.call('RPUSH', KEYS[1], job) end";
+        self.server.command(&["EVAL", script, "1", "jobs", &messages.to_string()]).await.map(drop)
+    }
+
+    async fn stop(&mut self) -> Result<()> {
+        run(&self.server, &["SAVE"]).await?;
+        self.server.stop();
+        Ok(())
+    }
+
+    async fn restart(&mut self) -> Result<()> {
+        self.server.restart().await
+    }
+
+    async fn set_hung(&mut self, is_hung: bool) -> Result<()> {
+        self.server.set_hung(is_hung)
+    }
+
+    fn ports(&self) -> Vec<u16> {
+        vec![self.server.port()]
+    }
+}
+
+#[test]
+fn an_imported_scaler_scales_from_zero_and_back() {
+    scenario(async |env| {
+        let (mut list, _leeboard) = (List::start().await?, env.leeboard().await?);
+        checks::scales_from_zero_and_back(env, &mut list).await
+    });
+}
+
+#[test]
+fn it_holds_through_faults_and_recovers() {
+    scenario(async |env| {
+        let (mut list, leeboard) = (List::start().await?, env.leeboard().await?);
+        run(&list.server, &["XADD log * a 1"]).await?;
+        checks::holds_through_faults_and_recovers(env, &leeboard, &mut list, "QueueNotFound").await
+    });
+}
+
+#[test]
+fn it_keeps_within_the_guards() {
+    scenario(async |env| checks::keeps_within_the_guards(env, &List::start().await?).await);
+}
+
+#[test]
+fn many_scalers_share_connections() {
+    scenario(async |env| {
+        let (mut list, leeboard) = (List::start().await?, env.leeboard().await?);
+        checks::many_scalers_share_connections(env, &leeboard, &mut list, "redis", 4).await
+    });
+}
+
+#[test]
+fn one_entry_wakes_an_imported_streams_workers_before_their_group_exists() {
+    scenario(async |env| {
+        let (_leeboard, List { server, .. }) = (env.leeboard().await?, List::start().await?);
+        // The trigger names only the password, so the Secret's other keys are not for Redis.
+        let shared = json!({"password": format!("{PASSWORD}\n"), "username": "of-the-database", "tls": "enable"});
+        store_secret(env, shared, json!({})).await?;
+
+        let metadata = json!({"address": server.address(), "stream": "log", "consumerGroup": "all", "lagCount": "5"});
+        let trigger = json!({"type": "redis-streams", "metadata": metadata});
+        let workers = env.deploy(env.deployment("workers", 1)).await?;
+        env.autoscale(imported(env, "workers", trigger, &["password"]).await?).await?;
+        workers.settles_at(0).await?;
+
+        run(&server, &["XADD log * a 1"]).await?;
+        workers.settles_at(1).await?;
+        run(&server, &["XGROUP CREATE log all 0", "XREADGROUP GROUP all pod STREAMS log >"]).await?;
+        workers.settles_at(0).await
+    });
 }
 
 #[test]

@@ -47,10 +47,24 @@ impl Connector for Servers {
 
 /// What a server says first, always in plain text.
 #[derive(Deserialize)]
-struct Greeting {
+pub struct Greeting {
     #[serde(default)]
     tls_required: bool,
     nonce: Option<String>,
+    server_name: Option<String>,
+    cluster: Option<String>,
+    #[serde(default)]
+    jetstream: bool,
+    domain: Option<String>,
+}
+
+impl Greeting {
+    /// Whether this server is one of a JetStream cluster, and that cluster is what answers for the domain.
+    pub fn is_clustered(&self, domain: Option<&str>) -> bool {
+        // A leaf node that stands alone gives its own name as that of its cluster.
+        let is_in_cluster = self.cluster.is_some() && self.cluster != self.server_name;
+        self.jetstream && is_in_cluster && (domain.is_none() || domain == self.domain.as_deref())
+    }
 }
 
 impl Servers {
@@ -67,8 +81,8 @@ impl Servers {
 
         let inbox = format!("{}.{}", self.inbox_prefix, random_name()?);
         let mut connection =
-            Connection { stream, server: server.clone(), secrets: self.login.secrets(), inbox, requests: 0 };
-        connection.log_in(&self.login, greeting.nonce.as_deref()).await?;
+            Connection { stream, server: server.clone(), greeting, secrets: self.login.secrets(), inbox, requests: 0 };
+        connection.log_in(&self.login).await?;
         Ok(connection)
     }
 }
@@ -82,6 +96,7 @@ fn random_name() -> Result<String, Note> {
 pub struct Connection {
     stream: BufReader<Stream>,
     pub server: ServerAddress,
+    pub greeting: Greeting,
     /// What a quoted error must not repeat.
     pub secrets: Vec<String>,
     inbox: String,
@@ -90,8 +105,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    async fn log_in(&mut self, login: &Login, nonce: Option<&str>) -> Result<(), Note> {
-        let mut fields = login.fields(nonce)?;
+    async fn log_in(&mut self, login: &Login) -> Result<(), Note> {
+        let mut fields = login.fields(self.greeting.nonce.as_deref())?;
         fields["name"] = "leeboard".into();
         fields["verbose"] = false.into();
         // With both, a request that nobody listens for is answered at once, and does not have to time out.
@@ -107,12 +122,19 @@ impl Connection {
         }
     }
 
-    /// Sends an empty request. The reply is empty if nobody listens on the subject.
-    pub async fn request(&mut self, subject: &str) -> Result<Vec<u8>, Failure> {
+    /// Sends an empty request.
+    pub async fn request(&mut self, subject: &str) -> Result<(), Failure> {
         self.requests += 1;
-        let reply_to = format!("{}.{}", self.inbox, self.requests);
-        self.send(&format!("PUB {subject} {reply_to} 0\r\n\r\n")).await.map_err(Failure::Broken)?;
+        self.send(&format!("PUB {subject} {} 0\r\n\r\n", self.reply_to())).await.map_err(Failure::Broken)
+    }
 
+    fn reply_to(&self) -> String {
+        format!("{}.{}", self.inbox, self.requests)
+    }
+
+    /// The next reply to the last request. It is empty if nobody listens on the subject.
+    pub async fn reply(&mut self) -> Result<Vec<u8>, Failure> {
+        let reply_to = self.reply_to();
         loop {
             match self.next_or_error().await.map_err(Failure::Broken)? {
                 Received::Message { subject, payload } if subject == reply_to => return Ok(payload),
@@ -218,6 +240,22 @@ mod tests {
 
     async fn parse(mut sent: &[u8]) -> Result<Received, Note> {
         receive(&mut sent, &ServerAddress::new("nats", 4222).unwrap()).await
+    }
+
+    #[test]
+    fn a_greeting_tells_whether_a_cluster_will_answer() {
+        let member = r#"{"server_name": "n0", "cluster": "c", "jetstream": true, "domain": "hub"}"#;
+        for (greeting, domain, expected) in [
+            (member, None, true),
+            (member, Some("hub"), true),
+            (member, Some("leaf"), false),
+            (r#"{"server_name": "n0", "cluster": "c"}"#, None, false),
+            (r#"{"server_name": "leaf", "cluster": "leaf", "jetstream": true}"#, None, false),
+            (r#"{"server_name": "n0", "jetstream": true}"#, None, false),
+        ] {
+            let parsed: Greeting = scan::object(greeting.as_bytes()).unwrap();
+            assert_eq!(parsed.is_clustered(domain), expected, "{greeting} {domain:?}");
+        }
     }
 
     #[tokio::test]

@@ -1,4 +1,4 @@
-//! What JetStream says about a consumer, and the request for it. Only the consumer's leader answers that request.
+//! What JetStream says about a consumer, and the request for it. Only the answer of the consumer's leader counts.
 
 use std::fmt;
 
@@ -67,12 +67,22 @@ impl Query<Servers> for InfoRequest {
         let subject = format!("{api}.CONSUMER.INFO.{}.{}", self.consumer.stream, self.consumer.name);
 
         let at = Timestamp::now();
-        let reply = connection.request(&subject).await?;
-        if reply.is_empty() {
-            let message = format!("no JetStream answers at {}; check that it is on, and domain", connection.server);
-            return Err(Failure::Answered(Reason::SourceFailed.note(message)));
+        let is_clustered = connection.greeting.is_clustered(self.domain.as_deref());
+        connection.request(&subject).await?;
+        loop {
+            let reply = connection.reply().await?;
+            if reply.is_empty() {
+                let message = format!("no JetStream answers at {}; check that it is on, and domain", connection.server);
+                return Err(Failure::Answered(Reason::SourceFailed.note(message)));
+            }
+            let info = self.info_in(&reply, &connection.secrets).map_err(Failure::Answered)?;
+
+            // A member that has yet to start its replica answers too, with counts of zero and nothing on its cluster.
+            let is_placeholder = is_clustered && info.leader().is_none();
+            if !is_placeholder {
+                return info.backlog(at).map_err(Failure::Answered);
+            }
         }
-        self.info_in(&reply, &connection.secrets).and_then(|info| info.backlog(at)).map_err(Failure::Answered)
     }
 }
 

@@ -59,7 +59,8 @@ impl Monitoring<'_> {
     }
 
     async fn visit(&self, address: &ServerAddress) -> Result<Outcome, Note> {
-        let page = format!("jsz?acc={}&consumers=true", url_escaped(&self.account));
+        // Asking for consumers should imply accounts, and is reported not to in some versions.
+        let page = format!("jsz?acc={}&accounts=true&consumers=true", url_escaped(&self.account));
         let question = FindConsumer { account: self.account.clone(), consumer: self.consumer.clone() };
         let report = self.ask(address, &page, question).await?;
         if report.cluster_size <= 1 {

@@ -152,6 +152,19 @@ impl<'a> QueueTrigger<'a> {
         true
     }
 
+    /// Takes the parameters `ca`, `key` and the client's certificate, for a connection that may use TLS.
+    pub fn certificates(&mut self, certificate_names: &str) {
+        for (names, key) in [("ca", "ca.crt"), (certificate_names, "tls.crt"), ("key", "tls.key")] {
+            self.secret(names, &[Place::Auth], key);
+        }
+        if self.find("keyPassword", &[Place::Auth]).is_some() {
+            self.no_native_form("keyPassword", "Leeboard reads only a key that is not encrypted");
+        }
+        if self.settings.flag("unsafeSsl") == Some(true) {
+            self.no_native_form("unsafeSsl", "Leeboard always verifies certificates; give the CA as the parameter ca");
+        }
+    }
+
     /// Accepts a setting, wherever it is, without using it.
     pub fn ignore(&mut self, names: &str) {
         for name in names.split(';') {

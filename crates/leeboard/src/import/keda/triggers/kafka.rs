@@ -88,15 +88,7 @@ fn tls(trigger: &mut QueueTrigger) -> Option<bool> {
         return tls;
     }
 
-    for (parameter, key) in [("ca", "ca.crt"), ("cert", "tls.crt"), ("key", "tls.key")] {
-        trigger.secret(parameter, &[Auth], key);
-    }
-    if trigger.find("keyPassword", &[Auth]).is_some() {
-        trigger.no_native_form("keyPassword", "Leeboard reads only a key that is not encrypted");
-    }
-    if trigger.settings.flag("unsafeSsl") == Some(true) {
-        trigger.no_native_form("unsafeSsl", "Leeboard always verifies certificates; give the CA as the parameter ca");
-    }
+    trigger.certificates("cert");
     tls
 }
 

@@ -4,7 +4,9 @@ mod cloud_watch;
 mod cron;
 mod kafka;
 mod metrics_api;
+mod nats;
 mod prometheus;
+mod redis;
 mod resource;
 mod sqs;
 
@@ -41,7 +43,10 @@ fn converter(trigger: &Trigger) -> Option<Converter> {
         "cron" => Converter::Plain(cron::convert),
         "kafka" | "apache-kafka" => Converter::Queue(kafka::convert),
         "metrics-api" => Converter::Plain(metrics_api::convert),
+        "nats-jetstream" => Converter::Queue(nats::convert),
         "prometheus" => Converter::Plain(prometheus::convert),
+        "redis" | "redis-cluster" | "redis-sentinel" => Converter::Queue(redis::convert_list),
+        "redis-streams" | "redis-cluster-streams" | "redis-sentinel-streams" => Converter::Queue(redis::convert_stream),
         _ => return None,
     })
 }
