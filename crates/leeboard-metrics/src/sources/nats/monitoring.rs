@@ -59,7 +59,7 @@ impl Monitoring<'_> {
     }
 
     async fn visit(&self, address: &ServerAddress) -> Result<Outcome, Note> {
-        // Asking for consumers should imply accounts, and is reported not to in some versions.
+        // `acc` matches only an ID. For a name, newer servers list nothing unless `accounts` is set.
         let page = format!("jsz?acc={}&accounts=true&consumers=true", url_escaped(&self.account));
         let question = FindConsumer { account: self.account.clone(), consumer: self.consumer.clone() };
         let report = self.ask(address, &page, question).await?;
