@@ -182,7 +182,8 @@ fn many_scalers_share_connections_to_the_client_port() {
 fn many_scalers_share_connections_to_the_monitoring_port() {
     scenario(async |env| {
         let (mut queue, leeboard) = (Queue::start(Port::Monitoring).await?, env.leeboard().await?);
-        checks::many_scalers_share_connections(env, &leeboard, &mut queue, "nats", 16).await
+        // Four calls at once, and the HTTP client may open a connection just as another becomes free.
+        checks::many_scalers_share_connections(env, &leeboard, &mut queue, "nats", 8).await
     });
 }
 

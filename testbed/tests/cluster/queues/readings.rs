@@ -23,7 +23,8 @@ pub async fn observe(env: &TestEnv, name: &str, metric: Value) -> Result<Scaler>
 
 /// Stores a Secret and gives the field that names it. `hosts` limits where it may be sent.
 pub async fn secret(env: &TestEnv, name: &str, data: Value, hosts: Option<&str>) -> Result<Value> {
-    store_secret(env, data, json!({"metadata": {"name": name, "annotations": {"leeboard.dev/hosts": hosts}}})).await?;
+    let annotations = hosts.map(|hosts| json!({"leeboard.dev/hosts": hosts}));
+    store_secret(env, data, json!({"metadata": {"name": name, "annotations": annotations}})).await?;
     Ok(json!({"name": name}))
 }
 

@@ -1,19 +1,27 @@
-//! Reads a consumer from the HTTP monitoring port. Every replica reports figures there, and only the leader's are right.
+//! Reads a consumer from the HTTP monitoring port. Every replica has figures there, and only the leader's are right.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use leeboard_core::guard::ServerAddress;
 use leeboard_core::replicas::Sample;
 use leeboard_core::{Note, Reason};
 use leeboard_fields::{Endpoint, Span};
+use leeboard_net::ReadCache;
 use leeboard_net::http::url_escaped;
 use leeboard_net::tcp::Credentials;
+use tokio::sync::Semaphore;
 
 use super::consumer::Consumer;
 use super::reports::{ConsumerReport, DescribeServer, FindConsumer};
 use crate::reader::ReadContext;
 use crate::replies::Question;
 use crate::servers::{first_to_answer, most_telling};
+
+/// From one namespace to one server. Each call under way takes a connection of its own.
+const CALLS_AT_ONCE: usize = 4;
+/// After this long the limit is made anew, so that those of servers no longer in use are forgotten.
+const LIMIT_LIFE: Duration = Duration::from_hours(1);
 
 pub struct Monitoring<'a> {
     pub context: &'a ReadContext<'a>,
@@ -88,6 +96,11 @@ impl Monitoring<'_> {
         let endpoint = Endpoint { url, headers: None, timeout: self.timeout, auth_secret_ref: None };
         let mut call = self.context.call(&endpoint, None).await?;
         call.tls = self.credentials.tls()?;
+
+        let limits = self.context.reader.state::<ReadCache<(ServerAddress, String), Semaphore>>();
+        let caller = (address.clone(), self.context.scope.namespace.to_owned());
+        let limit = limits.get(caller, LIMIT_LIFE, || async { Ok(Semaphore::new(CALLS_AT_ONCE)) }).await?;
+        let _permit = limit.acquire().await;
         self.context.ask(call, question).await
     }
 
