@@ -31,13 +31,13 @@ pub async fn secret(env: &TestEnv, name: &str, data: Value, hosts: Option<&str>)
 /// Waits until the scaler has read this number, or fails for this reason.
 pub async fn gives(scaler: &Scaler, expected: Result<u32, &str>) -> Result<()> {
     let number = match expected {
-        Ok(number) => number,
+        Ok(number) => number.to_string(),
         Err(reason) => return scaler.says("ScalingActive", false, reason).await.map(drop),
     };
     eventually(&format!("a reading of {number}"), || async {
         let object = scaler.get().await?;
         let value = &object["status"]["decision"]["metrics"][0]["proposals"][0]["value"];
-        ensure!(*value == number.to_string(), "{} has {value}", object["metadata"]["name"]);
+        ensure!(*value == number, "{} has {value}", object["metadata"]["name"]);
         Ok(())
     })
     .await
