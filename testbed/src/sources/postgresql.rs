@@ -25,6 +25,7 @@ host      all all        127.0.0.0/8 scram-sha-256
 pub struct PostgreSql {
     pub port: u16,
     postmaster: Option<Process>,
+    pooler: Option<Process>,
     /// The processes that are hung, by id.
     hung: Vec<String>,
     pki: Pki,
@@ -34,7 +35,7 @@ pub struct PostgreSql {
 impl PostgreSql {
     pub async fn start() -> Result<Self> {
         let (port, pki, scratch) = (free_port()?, Pki::generate()?, Scratch::new()?);
-        let mut server = Self { port, postmaster: None, hung: Vec::new(), pki, scratch };
+        let mut server = Self { port, postmaster: None, pooler: None, hung: Vec::new(), pki, scratch };
 
         let mut initdb = server.as_ordinary_user("initdb")?;
         initdb.args(["--username=postgres", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8"]);
@@ -85,6 +86,33 @@ dynamic_shared_memory_type = mmap
         eventually("PostgreSQL to start", || self.sql("SELECT 1")).await.map(drop).with_context(|| tail(&log, 20))
     }
 
+    /// Starts PgBouncer in transaction mode, with one connection to the server, and returns its port.
+    pub async fn start_pooler(&mut self, user: &str, password: &str) -> Result<u16> {
+        let (home, port) = (self.scratch.path(), free_port()?);
+        let config = format!(
+            "[databases]
+postgres = host=127.0.0.1 port={}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users.txt
+pool_mode = transaction
+default_pool_size = 1
+",
+            self.port
+        );
+        fs::write(home.join("pgbouncer.ini"), config)?;
+        fs::write(home.join("users.txt"), format!("\"{user}\" \"{password}\"\n"))?;
+
+        let log = home.join("pgbouncer.log");
+        self.pooler = Some(Process::spawn(self.as_ordinary_user("pgbouncer")?.arg("pgbouncer.ini"), log.clone())?);
+        let started = eventually("PgBouncer to start", || Self::sql_as(port, user, password, "SELECT 1"));
+        started.await.with_context(|| tail(&log, 20))?;
+        Ok(port)
+    }
+
     pub async fn stop(&mut self) -> Result<()> {
         let postmaster = self.postmaster.take().context("PostgreSQL is stopped")?;
         postmaster.signal("INT")?;
@@ -106,8 +134,14 @@ dynamic_shared_memory_type = mmap
 
     /// Runs statements as the superuser in the database `postgres`, and returns their rows.
     pub async fn sql(&self, statements: &str) -> Result<String> {
-        let server = format!("host=127.0.0.1 hostaddr=127.0.0.1 port={} user=postgres dbname=postgres", self.port);
+        Self::sql_as(self.port, "postgres", "unused", statements).await
+    }
+
+    /// The same as any user, on the server's port or the pooler's.
+    pub async fn sql_as(port: u16, user: &str, password: &str, statements: &str) -> Result<String> {
+        let server = format!("host=127.0.0.1 hostaddr=127.0.0.1 port={port} user={user} dbname=postgres");
         let mut psql = tool("psql")?;
+        psql.env("PGPASSWORD", password);
         psql.args(["--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--command", statements]);
         psql.arg(format!("{server} sslmode=disable gssencmode=disable"));
         Ok(output(psql).await?.trim().to_owned())

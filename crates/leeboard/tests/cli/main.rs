@@ -9,6 +9,8 @@ mod import;
 mod import_formula;
 mod import_kafka;
 mod import_nats;
+mod import_postgresql;
+mod import_rabbitmq;
 mod import_redis;
 mod import_sqs;
 mod kubectl;

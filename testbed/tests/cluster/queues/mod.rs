@@ -7,7 +7,6 @@ mod nats;
 mod postgresql;
 mod rabbitmq;
 mod readings;
-mod readings2;
 mod redis;
 mod sqs;
 mod story;

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use testbed::{PostgreSql, block_on, merge, scenario};
+use testbed::{PostgreSql, block_on, eventually, merge, scenario};
 
 use super::checks::{self, PER_POD, QueueServer};
-use super::readings2::{PRIVATE, Readings};
+use super::rabbitmq::{PRIVATE, all_give_and_hide, reads_each_zone, with_secret};
+use super::readings::observe;
+
+const KIND: &str = "PostgreSql";
 
 /// A table `jobs`, and a user `worker` who could change it.
 struct Jobs {
@@ -96,29 +99,25 @@ fn two_hundred_scalers_share_a_few_connections() {
 }
 
 /// A name, a query, and what it must read.
-const QUERIES: [(&str, &str, &str); 22] = [
-    ("comment", "WITH j AS (TABLE jobs) SELECT count(*)::int2 FROM j -- all", "3"),
-    ("bigint", "SELECT 9007199254740993", "9007199254740993"),
-    ("numeric", "SELECT 123456789012.000000001", "123456789012.000000001"),
-    ("float", "SELECT 0.1::float8 * 3 * 10", "3"),
-    ("real", "SELECT 0.1::float4", "0.1"),
-    ("zones", "SELECT ascii(right('{{zone}}', 1)) - ascii('a') + 1", "1,2,3"),
-    ("null", "SELECT sum(id) FROM jobs WHERE false", "NoData"),
-    ("no-row", "SELECT id FROM jobs WHERE false", "NoData"),
-    ("nan", "SELECT 'NaN'::numeric", "NotFinite"),
-    ("rows", "SELECT generate_series(1, 1000000000)", "BadReply"),
-    ("columns", "SELECT 1, 2", "BadReply"),
-    ("text", "SELECT name FROM people", "BadReply"),
-    ("large", "SELECT repeat('1', 2200000)", "BadReply"),
-    ("quotes-data", "SELECT name::int FROM people", "SourceFailed"),
-    ("no-table", "SELECT count(*) FROM none.jobs", "QueueNotFound"),
-    ("no-right", "SELECT count(*) FROM pg_authid", "SourceRefused"),
-    ("deletes", "WITH d AS (DELETE FROM jobs RETURNING 1) SELECT count(*) FROM d", "SourceFailed"),
-    ("function-deletes", "SELECT clear_jobs()", "SourceFailed"),
-    ("commits", "SELECT 1; COMMIT; DELETE FROM jobs", "SourceFailed"),
-    ("turns-writable", "SELECT length(set_config('transaction_read_only', 'off', true))", "SourceFailed"),
-    ("leaves-setting", "SELECT length(set_config('search_path', 'none', false))", "4"),
-    ("prepared", "SELECT count(*) FROM pg_prepared_statements", "0"),
+const QUERIES: [(&str, &str, Result<u32, &str>); 18] = [
+    ("comment", "WITH j AS (TABLE jobs) SELECT count(*)::int2 FROM j -- all", Ok(3)),
+    ("float", "SELECT 0.1::float8 * 3 * 10", Ok(3)),
+    ("null", "SELECT sum(id) FROM jobs WHERE false", Err("NoData")),
+    ("no-row", "SELECT id FROM jobs WHERE false", Err("NoData")),
+    ("nan", "SELECT 'NaN'::numeric", Err("NotFinite")),
+    ("rows", "SELECT generate_series(1, 1000000000)", Err("BadReply")),
+    ("columns", "SELECT 1, 2", Err("BadReply")),
+    ("text", "SELECT name FROM people", Err("BadReply")),
+    ("large", "SELECT repeat('1', 2200000)", Err("BadReply")),
+    ("quotes-data", "SELECT name::int FROM people", Err("SourceFailed")),
+    ("no-table", "SELECT count(*) FROM none.jobs", Err("QueueNotFound")),
+    ("no-right", "SELECT count(*) FROM pg_authid", Err("SourceRefused")),
+    ("deletes", "WITH d AS (DELETE FROM jobs RETURNING 1) SELECT count(*) FROM d", Err("SourceFailed")),
+    ("function-deletes", "SELECT clear_jobs()", Err("SourceFailed")),
+    ("commits", "SELECT 1; COMMIT; DELETE FROM jobs", Err("SourceFailed")),
+    ("turns-writable", "SELECT length(set_config('transaction_read_only', 'off', true))", Err("SourceFailed")),
+    ("leaves-setting", "SELECT length(set_config('search_path', 'none', false))", Ok(4)),
+    ("prepared", "SELECT count(*) FROM pg_prepared_statements", Ok(0)),
 ];
 
 const SCHEMA: &str = "
@@ -141,24 +140,37 @@ fn a_query_gives_one_number_and_can_change_nothing() {
         let connection = jobs.parameters(&jobs.password)["connection"].clone();
         let secret = |more: &str| json!({"connection": format!("{connection} {more}")});
 
-        let mut readings = Readings::new(env, "PostgreSql");
-        for (name, query, expected) in QUERIES {
-            readings.expect(name, json!({"query": query}), secret(""), expected).await?;
-        }
+        let of_query = |(name, query, expected)| (name, json!({"query": query}), secret(""), expected);
+        let mut cases = Vec::from(QUERIES.map(of_query));
         let slow = json!({"query": "SELECT 1 FROM pg_sleep(600)", "timeout": "500ms"});
-        readings.expect("slow", slow, secret(""), "SourceTimedOut").await?;
+        cases.push(("slow", slow, secret(""), Err("SourceTimedOut")));
 
         for (name, more, expected) in [
-            ("search-path", "options='-c search_path=billing'", "1"),
-            ("primary", "host=127.0.0.1,127.0.0.2 target_session_attrs=read-write", "3"),
-            ("standby", "target_session_attrs=standby", "SourceFailed"),
-            ("prefer-standby", "target_session_attrs=prefer-standby", "3"),
-            ("no-database", "dbname=none", "QueueNotFound"),
-            ("hostaddr", "hostaddr=127.0.0.1", "SecretUnusable"),
+            ("search-path", "options='-c search_path=billing'", Ok(1)),
+            ("primary", "host=127.0.0.1,127.0.0.2 target_session_attrs=read-write", Ok(3)),
+            ("standby", "target_session_attrs=standby", Err("SourceFailed")),
+            ("prefer-standby", "target_session_attrs=prefer-standby", Ok(3)),
+            ("no-database", "dbname=none", Err("QueueNotFound")),
+            ("hostaddr", "hostaddr=127.0.0.1", Err("SecretUnusable")),
         ] {
-            readings.expect(name, json!({"query": "SELECT count(*) FROM jobs"}), secret(more), expected).await?;
+            cases.push((name, json!({"query": "SELECT count(*) FROM jobs"}), secret(more), expected));
         }
-        readings.check(&leeboard).await?;
+        all_give_and_hide(env, &leeboard, KIND, cases).await?;
+
+        let in_zone = json!({"query": "SELECT ascii(right('{{zone}}', 1)) - ascii('a') + 1"});
+        reads_each_zone(env, with_secret(env, KIND, "zoned", in_zone, secret("")).await?).await?;
+
+        for (r#type, number) in [("bigint", "9007199254740993"), ("numeric", "123456789012.000000001"), ("real", "0.1")]
+        {
+            let query = json!({"query": format!("SELECT {number}::{type}")});
+            let scaler = observe(env, r#type, with_secret(env, KIND, r#type, query, secret("")).await?).await?;
+            eventually("a number with all of its digits", || async {
+                let status = scaler.status().await?;
+                ensure!(status["decision"]["metrics"][0]["proposals"][0]["value"] == number, "the status is {status}");
+                Ok(())
+            })
+            .await?;
+        }
 
         assert_eq!(jobs.server.sql("SELECT count(*) FROM jobs").await?, "3");
         let overdue = "SELECT count(*) FROM pg_stat_activity WHERE now() - xact_start > '3s' AND usename = 'worker'";
@@ -185,36 +197,67 @@ fn each_ssl_mode_means_what_it_does_in_libpq() {
         };
 
         let (named, unnamed) = ("127.0.0.1", "127.0.0.2");
-        let mut readings = Readings::new(env, "PostgreSql");
-        for (name, (fields, secret), expected) in [
-            ("disable", metric("plain_only", named, "disable", &none), "0"),
-            ("disable-refused", metric("tls_only", named, "disable", &none), "SourceRefused"),
-            ("allow", metric("postgres", named, "allow", &none), "0"),
-            ("allow-falls-back", metric("tls_only", named, "allow", &none), "1"),
-            ("prefer", metric("postgres", named, "prefer", &none), "1"),
-            ("prefer-falls-back", metric("plain_only", named, "prefer", &none), "0"),
-            ("require", metric("tls_only", unnamed, "require", &none), "1"),
-            ("require-refused", metric("plain_only", named, "require", &none), "SourceRefused"),
-            ("require-other-ca", metric("tls_only", named, "require", &mistrusting), "SourceFailed"),
-            ("ca", metric("tls_only", unnamed, "verify-ca", &trusting), "1"),
-            ("ca-other-ca", metric("tls_only", unnamed, "verify-ca", &mistrusting), "SourceFailed"),
-            ("full", metric("tls_only", named, "verify-full", &trusting), "1"),
-            ("full-other-host", metric("tls_only", unnamed, "verify-full", &trusting), "SourceFailed"),
-            ("full-system-roots", metric("tls_only", named, "verify-full", &none), "SourceFailed"),
-            ("certificate", metric("certified", named, "verify-full", &certified), "1"),
-            ("no-certificate", metric("certified", named, "verify-full", &trusting), "SourceRefused"),
-        ] {
-            readings.expect(name, fields, secret, expected).await?;
-        }
-        readings.check(&leeboard).await?;
+        let flat = |(name, (fields, secret), expected)| (name, fields, secret, expected);
+        let cases = [
+            ("disable", metric("plain_only", named, "disable", &none), Ok(0)),
+            ("disable-refused", metric("tls_only", named, "disable", &none), Err("SourceRefused")),
+            ("allow", metric("postgres", named, "allow", &none), Ok(0)),
+            ("allow-falls-back", metric("tls_only", named, "allow", &none), Ok(1)),
+            ("prefer", metric("postgres", named, "prefer", &none), Ok(1)),
+            ("prefer-falls-back", metric("plain_only", named, "prefer", &none), Ok(0)),
+            ("require", metric("tls_only", unnamed, "require", &none), Ok(1)),
+            ("require-refused", metric("plain_only", named, "require", &none), Err("SourceRefused")),
+            ("require-other-ca", metric("tls_only", named, "require", &mistrusting), Err("SourceFailed")),
+            ("ca", metric("tls_only", unnamed, "verify-ca", &trusting), Ok(1)),
+            ("ca-other-ca", metric("tls_only", unnamed, "verify-ca", &mistrusting), Err("SourceFailed")),
+            ("full", metric("tls_only", named, "verify-full", &trusting), Ok(1)),
+            ("full-other-host", metric("tls_only", unnamed, "verify-full", &trusting), Err("SourceFailed")),
+            ("full-system-roots", metric("tls_only", named, "verify-full", &none), Err("SourceFailed")),
+            ("certificate", metric("certified", named, "verify-full", &certified), Ok(1)),
+            ("no-certificate", metric("certified", named, "verify-full", &trusting), Err("SourceRefused")),
+        ];
+        all_give_and_hide(env, &leeboard, KIND, cases.map(flat).into()).await?;
 
         // Another host, so that no connection from above is used.
         server.sql("ALTER SYSTEM SET ssl = off").await?;
         server.sql("SELECT pg_reload_conf()").await?;
-        for (mode, expected) in [("prefer", "0"), ("require", "SourceFailed")] {
-            let (fields, secret) = metric("postgres", unnamed, mode, &none);
-            readings.expect(&format!("{mode}-not-offered"), fields, secret, expected).await?;
+        let cases = [
+            ("prefer-not-offered", metric("postgres", unnamed, "prefer", &none), Ok(0)),
+            ("require-not-offered", metric("postgres", unnamed, "require", &none), Err("SourceFailed")),
+        ];
+        all_give_and_hide(env, &leeboard, KIND, cases.map(flat).into()).await
+    });
+}
+
+#[test]
+#[ignore = "needs pgbouncer on PATH, which conda-forge does not have"]
+fn behind_a_pooler_in_transaction_mode_a_query_leaves_nothing_on_the_shared_connection() {
+    scenario(async |env| {
+        let (mut jobs, leeboard) = (Jobs::start().await?, env.leeboard().await?);
+        jobs.server.sql(SCHEMA).await?;
+        jobs.set_backlog(3).await?;
+        let port = jobs.server.start_pooler("worker", &jobs.password).await?;
+        let connection = jobs.parameters(&jobs.password)["connection"].clone();
+        let secret = |more: &str| json!({"connection": format!("{connection} port={port} {more}")});
+
+        let of_query = |(name, query, expected)| (name, json!({"query": query}), secret(""), expected);
+        let mut cases = Vec::from(QUERIES.map(of_query));
+        let slow = json!({"query": "SELECT 1 FROM pg_sleep(600)", "timeout": "500ms"});
+        cases.push(("slow", slow, secret(""), Err("SourceTimedOut")));
+        for (name, more, expected) in [
+            ("search-path", "options='-c search_path=billing'", Ok(1)),
+            ("primary", "target_session_attrs=primary", Ok(3)),
+            ("wrong-password", "password=wrong", Err("SourceRefused")),
+            ("no-database", "dbname=none", Err("QueueNotFound")),
+        ] {
+            cases.push((name, json!({"query": "SELECT count(*) FROM jobs"}), secret(more), expected));
         }
-        readings.check(&leeboard).await
+        all_give_and_hide(env, &leeboard, KIND, cases).await?;
+
+        // The pooler has one server connection, so the next client gets the one that all of those have used.
+        let settings = "SELECT current_setting('statement_timeout'), current_setting('transaction_read_only'),
+            current_schema(), (SELECT count(*) FROM pg_cursors)";
+        assert_eq!(PostgreSql::sql_as(port, "worker", &jobs.password, settings).await?, "0|off|public|0");
+        Ok(())
     });
 }

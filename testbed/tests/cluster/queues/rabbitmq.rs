@@ -3,16 +3,69 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use http::Method;
 use serde_json::{Value, json};
-use testbed::{RabbitMq, block_on, eventually, scenario};
+use testbed::{Controller, RabbitMq, TestEnv, block_on, eventually, merge, scenario};
 use tokio::sync::OnceCell;
 
 use super::checks::{self, PER_POD, QueueServer};
-use super::readings2::{PRIVATE, Readings};
+use super::readings::{gives, observe, secret};
+use crate::sources::http::{on, said};
 
-/// A virtual host with a quorum queue `jobs`, and a user of the same name who may neither write nor consume.
+const KIND: &str = "RabbitMq";
+/// What no status, Event or log may show.
+pub(super) const PRIVATE: &str = "hunter2";
+
+/// A name, the metric's fields, the data of its Secret, and the number or the reason that it must give.
+pub(super) type Case<'a> = (&'a str, Value, Value, Result<u32, &'a str>);
+
+/// A metric of a type such as `RabbitMq`, with a Secret of its own.
+pub(super) async fn with_secret(env: &TestEnv, kind: &str, name: &str, fields: Value, data: Value) -> Result<Value> {
+    let target = json!({"type": "AverageValue", "averageValue": 1});
+    let mut source = json!({"authSecretRef": secret(env, name, data, None).await?, "target": target});
+    merge(&mut source, fields);
+    Ok(json!({"type": kind, kind[..1].to_lowercase() + &kind[1..]: source}))
+}
+
+/// Runs the cases side by side. None may show [`PRIVATE`].
+pub(super) async fn all_give_and_hide(
+    env: &TestEnv,
+    leeboard: &Controller,
+    kind: &str,
+    cases: Vec<Case<'_>>,
+) -> Result<()> {
+    let mut started = Vec::new();
+    for (name, fields, data, expected) in cases {
+        let metric = with_secret(env, kind, name, fields, data).await?;
+        started.push((name, observe(env, name, metric).await?, expected));
+    }
+    for (name, scaler, expected) in started {
+        gives(&scaler, expected).await.context(name.to_owned())?;
+        let said = said(&scaler, leeboard).await?;
+        ensure!(!said.contains(PRIVATE), "{name} showed what is private: {said}");
+        scaler.delete().await?;
+    }
+    Ok(())
+}
+
+/// Waits until a metric with the zone placeholder reads 1, 2 and 3 in the three zones.
+pub(super) async fn reads_each_zone(env: &TestEnv, metric: Value) -> Result<()> {
+    let workload = env.deployment("zoned", 1).with(json!({"spec": {"paused": true}})).spread();
+    let spec = on(&env.apply_workload(&workload).await?, metric).spec(json!({"mode": "Observe"}));
+    let scaler = env.autoscale(spec.zoned()).await?;
+
+    eventually("each zone to have its own reading", || async {
+        let status = scaler.status().await?;
+        let proposals = status["decision"]["metrics"][0]["proposals"].as_array().into_iter().flatten();
+        ensure!(proposals.map(|proposal| &proposal["value"]).eq(["1", "2", "3"].iter()), "the status is {status}");
+        Ok(())
+    })
+    .await?;
+    scaler.delete().await.map(drop)
+}
+
+/// A virtual host with a quorum queue `jobs`, and a user of the same name who may neither declare nor publish.
 struct Vhost {
     server: Arc<RabbitMq>,
     scheme: &'static str,
@@ -46,7 +99,8 @@ impl Vhost {
     async fn admit(&self, user: &str) -> Result<()> {
         let (vhost, user) = (escaped(&self.name), escaped(user));
         self.put(&format!("users/{user}"), json!({"password": self.password, "tags": "management"})).await?;
-        self.put(&format!("permissions/{vhost}/{user}"), json!({"configure": "^$", "write": "^$", "read": "^$"})).await
+        // After 4.2.5, a passive declare needs some permission on the queue.
+        self.put(&format!("permissions/{vhost}/{user}"), json!({"configure": "^$", "write": "^$", "read": ".*"})).await
     }
 
     async fn declare(&self, queues: &[String], kind: &str) -> Result<()> {
@@ -188,41 +242,63 @@ fn queues_patterns_virtual_hosts_and_logins_read_what_they_name() {
         };
         let bare = |scheme: &str| format!("{scheme}://127.0.0.1:{}/", server.port(scheme));
         let (jobs, tls) = (json!({"queue": "jobs"}), server.tls_keys());
-        let mut readings = Readings::new(env, "RabbitMq");
+        let unrelated_login = [("username", "postgres"), ("password", "of-a-database")];
 
-        for (scheme, secure, in_jobs) in [("amqp", "amqps", "4"), ("http", "https", "5")] {
+        for (scheme, secure, in_jobs) in [("amqp", "amqps", Ok(4)), ("http", "https", Ok(5))] {
             let login = json!({"username": root.name, "password": root.password});
-            for (name, fields, secret, expected) in [
-                ("quorum", jobs.clone(), with_keys(secret(scheme), &[("password", "of-a-database")]), in_jobs),
-                ("zones", json!({"queue": "in {{zone}}/+"}), secret(scheme), "1,2,3"),
-                ("default-vhost", json!({"queue": "jobs", "url": bare(scheme)}), login, "7"),
-                ("no-queue", json!({"queue": "none"}), secret(scheme), "QueueNotFound"),
-                ("no-vhost", json!({"queue": "jobs", "vhost": "none"}), secret(scheme), "QueueNotFound"),
-                ("others-vhost", jobs.clone(), with_keys(secret(scheme), &[("vhost", "/")]), "SourceRefused"),
+            let other_user = json!({"queue": "jobs", "username": root.name, "vhost": "/"});
+            let cases = vec![
+                ("quorum", jobs.clone(), with_keys(secret(scheme), &unrelated_login), in_jobs),
+                ("default-vhost", json!({"queue": "jobs", "url": bare(scheme)}), login, Ok(7)),
+                ("vhost-in-url", jobs.clone(), json!({"url": root.url(scheme, &root.password)}), Ok(7)),
+                ("other-user", other_user, with_keys(secret(scheme), &[("password", &root.password)]), Ok(7)),
+                ("no-queue", json!({"queue": "none"}), secret(scheme), Err("QueueNotFound")),
+                ("no-vhost", json!({"queue": "jobs", "vhost": "none"}), secret(scheme), Err("QueueNotFound")),
+                ("others-vhost", jobs.clone(), with_keys(secret(scheme), &[("vhost", "/")]), Err("SourceRefused")),
                 ("tls", jobs.clone(), with_keys(secret(secure), &tls[..1]), in_jobs),
-                ("untrusted", jobs.clone(), secret(secure), "SourceFailed"),
-            ] {
-                readings.expect(&format!("{scheme}-{name}"), fields, secret, expected).await?;
-            }
+                ("untrusted", jobs.clone(), secret(secure), Err("SourceFailed")),
+            ];
+            let names: Vec<_> = cases.iter().map(|(name, ..)| format!("{scheme}-{name}")).collect();
+            let cases = cases.into_iter().zip(&names).map(|(case, name)| (name.as_str(), case.1, case.2, case.3));
+            all_give_and_hide(env, &leeboard, KIND, cases.collect()).await?;
         }
+        let in_zone = json!({"queue": "in {{zone}}/+"});
+        reads_each_zone(env, with_secret(env, KIND, "zoned", in_zone, secret("http")).await?).await?;
 
         let by_certificate = json!({"queue": "jobs", "url": bare("amqps"), "vhost": shop.name});
         let wrong_port = json!({"queue": "jobs", "url": bare("http").replace("http", "amqp")});
-        for (name, fields, secret, expected) in [
-            ("certificate", by_certificate, with_keys(json!({}), &tls), "4"),
-            ("wrong-port", wrong_port, json!({}), "BadReply"),
-            ("ready", json!({"queue": "jobs", "messages": "Ready"}), secret("http"), "4"),
-            ("unacknowledged", json!({"queue": "jobs", "messages": "Unacknowledged"}), secret("http"), "1"),
-            ("sum", json!({"pattern": r"^part-\d+$"}), secret("http"), "6"),
-            ("max", json!({"pattern": "^part-[05]00", "aggregate": "Max"}), secret("http"), "4"),
-            ("mean", json!({"pattern": "^part-[05]00", "aggregate": "Mean"}), secret("http"), "3"),
-            ("own-vhost-only", json!({"pattern": "jobs"}), secret("http"), "5"),
-            ("no-match", json!({"pattern": "^none"}), secret("http"), "NoData"),
-            ("bad-pattern", json!({"pattern": "("}), secret("http"), "SourceFailed"),
-            ("pattern-over-amqp", json!({"pattern": "jobs"}), secret("amqp"), "InvalidSpec"),
-        ] {
-            readings.expect(name, fields, secret, expected).await?;
-        }
-        readings.check(&leeboard).await
+        let cases = vec![
+            ("certificate", by_certificate, with_keys(json!({}), &tls), Ok(4)),
+            ("wrong-port", wrong_port, json!({}), Err("BadReply")),
+            ("ready", json!({"queue": "jobs", "messages": "Ready"}), secret("http"), Ok(4)),
+            ("unacknowledged", json!({"queue": "jobs", "messages": "Unacknowledged"}), secret("http"), Ok(1)),
+            ("sum", json!({"pattern": r"^part-\d+$"}), secret("http"), Ok(6)),
+            ("max", json!({"pattern": "^part-[05]00", "aggregate": "Max"}), secret("http"), Ok(4)),
+            ("mean", json!({"pattern": "^part-[05]00", "aggregate": "Mean"}), secret("http"), Ok(3)),
+            ("empty-queues", json!({"pattern": "^part-1"}), secret("http"), Ok(0)),
+            ("own-vhost-only", json!({"pattern": "jobs"}), secret("http"), Ok(5)),
+            ("no-match", json!({"pattern": "^none"}), secret("http"), Err("NoData")),
+            ("bad-pattern", json!({"pattern": "("}), secret("http"), Err("SourceFailed")),
+            ("pattern-over-amqp", json!({"pattern": "jobs"}), secret("amqp"), Err("InvalidSpec")),
+        ];
+        all_give_and_hide(env, &leeboard, KIND, cases).await
+    });
+}
+
+#[test]
+fn a_queue_that_stays_missing_costs_one_connection_and_is_read_once_it_exists() {
+    scenario(async |env| {
+        let (vhost, leeboard) =
+            (Vhost::create(shared_server().await?, "amqp", &env.namespace).await?, env.leeboard().await?);
+        let url = json!({"url": vhost.url("amqp", &vhost.password)});
+        let scaler = observe(env, "late", with_secret(env, KIND, "late", json!({"queue": "late"}), url).await?).await?;
+
+        gives(&scaler, Err("QueueNotFound")).await?;
+        leeboard.evaluations(crate::A_WHILE).await?;
+        assert_eq!(leeboard.connections_to(&vhost.ports())?, 1);
+
+        vhost.declare(&["late".into()], "classic").await?;
+        vhost.publish("late", 2).await?;
+        gives(&scaler, Ok(2)).await
     });
 }

@@ -19,7 +19,8 @@ const JOB_TAKES: Duration = Duration::from_millis(200);
 async fn apply_example(env: &TestEnv, redis: &Redis, apps: &PodApps) -> Result<testbed::Scaler> {
     let text = EXAMPLE.replace("redis.jobs:6379", &redis.address());
     let text = text.replace("namespace: jobs", &format!("namespace: {}", env.namespace));
-    let [mut manifest, secret]: [Value; 2] = serde_saphyr::from_multiple(&text)?.try_into().ok().context("two objects")?;
+    let [mut manifest, secret]: [Value; 2] =
+        serde_saphyr::from_multiple(&text)?.try_into().ok().context("two objects")?;
     env.objects.apply(&secret).await?;
 
     manifest["spec"]["metrics"][0]["redis"]["target"]["drainWithin"] = "10s".into();

@@ -19,9 +19,9 @@ pub use self::spec::{PostgreSqlSpec, SslMode};
 use crate::reader::ReadContext;
 use crate::source::{Description, Source};
 
-/// Why a connection string cannot be used. The text goes on from "a connection string that", and repeats no value.
+/// Why a connection string cannot be used alone. The text goes on from "Secret NAME", and repeats no value.
 pub fn check_connection_string(text: &str) -> Result<(), String> {
-    connection_string::parse(text).map(drop)
+    Settings::new(&PostgreSqlSpec::default(), None, &[("connection", Some(text))].into(), false).map(drop)
 }
 
 #[async_trait]

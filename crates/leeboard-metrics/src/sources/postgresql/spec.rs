@@ -8,7 +8,7 @@ use crate::connections::check_addresses;
 use crate::target::TargetSpec;
 
 /// One number from a query, which runs in a read-only transaction.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PostgreSqlSpec {
     /// One SELECT that gives one row with one column. NULL or no row is no data.

@@ -187,7 +187,7 @@ impl Session {
         let (reason, fix) = match code {
             NOT_FOUND => (Reason::QueueNotFound, "check queue and vhost"),
             NOT_ALLOWED if text.ends_with("not found") => (Reason::QueueNotFound, "check vhost"),
-            ACCESS_REFUSED | NOT_ALLOWED => (Reason::SourceRefused, "check the login and its rights to the vhost"),
+            ACCESS_REFUSED | NOT_ALLOWED => (Reason::SourceRefused, "check the login and its permissions in the vhost"),
             RESOURCE_LOCKED => (Reason::SourceFailed, "read an exclusive queue through the management API"),
             _ => (Reason::SourceFailed, "check the broker"),
         };

@@ -58,6 +58,23 @@ impl BrokerUrl {
     }
 }
 
+/// What `leeboard import` needs to know of a URL that it must not print.
+#[derive(Clone, Copy)]
+pub struct UrlFacts {
+    pub is_management_api: bool,
+    pub uses_tls: bool,
+    pub has_password: bool,
+}
+
+pub fn url_facts(text: &str) -> Result<UrlFacts, String> {
+    let BrokerUrl { location, password, .. } = BrokerUrl::parse(text)?;
+    let (is_management_api, uses_tls) = match location {
+        Location::Amqp { use_tls, .. } => (false, use_tls),
+        Location::Management(root) => (true, root.scheme() == "https"),
+    };
+    Ok(UrlFacts { is_management_api, uses_tls, has_password: password.is_some() })
+}
+
 /// An empty part counts as absent.
 fn decoded(part: &str) -> Result<Option<String>, String> {
     let text = percent_decode_str(part).decode_utf8().map_err(|_| malformed())?;

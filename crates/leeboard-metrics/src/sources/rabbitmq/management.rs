@@ -162,7 +162,8 @@ impl Question for OneQueue {
         check_status(reply)?;
         let count = reply.object::<QueueCounts>("a queue from RabbitMQ's management API")?.of(self.0);
 
-        let absent = || Reason::NoData.note("the broker has no statistics for the queue yet, or its node is down");
+        // Not NoData, which `onNoData: Zero` would read as idle however full the queue is.
+        let absent = || Reason::PartialData.note("the broker has no statistics for the queue yet, or its node is down");
         Ok(Sample::instant(quantity(count.ok_or_else(absent)?), reply.at))
     }
 }
@@ -255,17 +256,17 @@ impl Tally {
         if queues == 0 {
             return Err(Reason::NoData.note("no queue in the virtual host matches the pattern"));
         }
-        // Not NoData, which `onNoData: Zero` would read as idle however full the other queues are.
         if without_statistics > 0 {
             let problem = format!("the broker has no statistics yet for {without_statistics} of the {queues} queues");
             return Err(Reason::PartialData.note(problem));
         }
 
-        Ok(quantity(match aggregate {
-            Aggregate::Sum => sum,
-            Aggregate::Max => max,
-            Aggregate::Mean => sum / queues,
-        }))
+        Ok(match aggregate {
+            Aggregate::Sum => quantity(sum),
+            Aggregate::Max => quantity(max),
+            // With its decimals, or fewer messages than queues would read as none and never wake a worker.
+            Aggregate::Mean => Quantity::from_nanos(quantity(sum).nanos() / i128::from(queues)),
+        })
     }
 }
 
@@ -294,7 +295,7 @@ mod tests {
             (200, queue(2, 3), Messages::All, Ok(5)),
             (200, queue(2, 3), Messages::Ready, Ok(2)),
             (200, queue(2, 3), Messages::Unacknowledged, Ok(3)),
-            (200, json!({"name": "q"}), Messages::All, Err(Reason::NoData)),
+            (200, json!({"name": "q"}), Messages::All, Err(Reason::PartialData)),
             (200, json!({"status": "ok"}), Messages::All, Err(Reason::BadReply)),
             (200, json!({"name": "q", "messages": -1}), Messages::All, Err(Reason::BadReply)),
             (404, json!({"error": "Object Not Found"}), Messages::All, Err(Reason::QueueNotFound)),
@@ -310,16 +311,16 @@ mod tests {
     fn a_pattern_needs_the_count_of_every_queue() {
         let three = json!([queue(1, 0), queue(4, 2), queue(0, 1)]);
         for (items, page_count, aggregate, expected) in [
-            (three.clone(), 1, Aggregate::Sum, Ok(8)),
-            (three.clone(), 1, Aggregate::Max, Ok(6)),
-            (three.clone(), 1, Aggregate::Mean, Ok(2)),
+            (three.clone(), 1, Aggregate::Sum, Ok(8000)),
+            (three.clone(), 1, Aggregate::Max, Ok(6000)),
+            (json!([queue(1, 0), queue(0, 0)]), 1, Aggregate::Mean, Ok(500)),
             (three, MAX_PAGES + 1, Aggregate::Sum, Err(Reason::BadReply)),
             (json!([]), 0, Aggregate::Mean, Err(Reason::NoData)),
             (json!([queue(1, 0), {"name": "new"}]), 1, Aggregate::Sum, Err(Reason::PartialData)),
         ] {
             let page = OnePage(Messages::All).answer(&reply(200, json!({"items": items, "page_count": page_count})));
             let value = page.and_then(|page| page.tally.value(aggregate)).map_err(|note| note.reason);
-            assert_eq!(value, expected.map(Quantity::whole), "{items}");
+            assert_eq!(value, expected.map(Quantity::from_millis), "{items}");
         }
     }
 

@@ -15,6 +15,7 @@ use leeboard_net::tcp::Credentials;
 
 use self::amqp::{Broker, ReadyMessages};
 use self::broker_url::{BrokerUrl, Location};
+pub use self::broker_url::{UrlFacts, url_facts};
 use self::management::ManagementApi;
 pub use self::spec::{Aggregate, Messages, RabbitMqSpec};
 use crate::placeholder::fill;
@@ -59,7 +60,7 @@ async fn read_one(spec: &RabbitMqSpec, context: &ReadContext<'_>, zone: Option<&
     }
 }
 
-/// The spec's fields come first, then the Secret's keys of the same names, then the parts of the URL.
+/// The spec's fields come first. The Secret's `vhost` comes before the URL's, and its login after the URL's.
 fn settings(spec: &RabbitMqSpec, credentials: &Credentials<'_>, zone: Option<&str>) -> Result<BrokerUrl, Note> {
     let in_secret = |key: &str| Ok::<_, Note>(credentials.get(key)?.filter(|text| !text.is_empty()).map(str::to_owned));
     let in_spec = |field: &Option<String>| field.as_deref().map(|text| fill(text, zone, str::to_owned));
@@ -73,10 +74,11 @@ fn settings(spec: &RabbitMqSpec, credentials: &Credentials<'_>, zone: Option<&st
     };
     let vhost = in_spec(&spec.vhost).or(in_secret("vhost")?).unwrap_or(url.vhost);
 
-    // A Secret that the URL shares with other settings may have a lone `password` that is meant for something else.
-    let (username, password) = match (in_spec(&spec.username).or(in_secret("username")?), in_secret("password")?) {
-        (Some(username), Some(password)) => (Some(username), Some(password)),
-        (username, password) => (url.username.or(username), url.password.or(password)),
+    // A Secret that has a whole URL among other settings may have a `username` and a `password` for something else.
+    let (username, password) = match (in_spec(&spec.username), url.password) {
+        (Some(username), in_url) => (Some(username), in_secret("password")?.or(in_url)),
+        (None, Some(password)) => (url.username, Some(password)),
+        (None, None) => (in_secret("username")?.or(url.username), in_secret("password")?),
     };
     Ok(BrokerUrl { location: url.location, vhost, username, password })
 }

@@ -160,6 +160,10 @@ impl<'a> QueueTrigger<'a> {
         if self.find("keyPassword", &[Place::Auth]).is_some() {
             self.no_native_form("keyPassword", "Leeboard reads only a key that is not encrypted");
         }
+        self.refuse_unsafe_ssl();
+    }
+
+    pub fn refuse_unsafe_ssl(&mut self) {
         if self.settings.flag("unsafeSsl") == Some(true) {
             self.no_native_form("unsafeSsl", "Leeboard always verifies certificates; give the CA as the parameter ca");
         }
@@ -233,7 +237,8 @@ impl<'a> QueueTrigger<'a> {
         }
     }
 
-    fn printable(&mut self, names: &str, text: String) -> Option<String> {
+    /// The text, unless it holds a password.
+    pub fn printable(&mut self, names: &str, text: String) -> Option<String> {
         if passwords::is_within(&text) {
             self.no_native_form(names, "holds a password as plain text; move it to a Secret");
             return None;

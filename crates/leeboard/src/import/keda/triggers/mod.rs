@@ -5,7 +5,9 @@ mod cron;
 mod kafka;
 mod metrics_api;
 mod nats;
+mod postgresql;
 mod prometheus;
+mod rabbitmq;
 mod redis;
 mod resource;
 mod sqs;
@@ -44,7 +46,9 @@ fn converter(trigger: &Trigger) -> Option<Converter> {
         "kafka" | "apache-kafka" => Converter::Queue(kafka::convert),
         "metrics-api" => Converter::Plain(metrics_api::convert),
         "nats-jetstream" => Converter::Queue(nats::convert),
+        "postgresql" => Converter::Queue(postgresql::convert),
         "prometheus" => Converter::Plain(prometheus::convert),
+        "rabbitmq" => Converter::Queue(rabbitmq::convert),
         "redis" | "redis-cluster" | "redis-sentinel" => Converter::Queue(redis::convert_list),
         "redis-streams" | "redis-cluster-streams" | "redis-sentinel-streams" => Converter::Queue(redis::convert_stream),
         _ => return None,
@@ -154,10 +158,12 @@ fn endpoint(settings: &mut Settings, url: &str, auth: &Auth) -> Value {
     if settings.flag("unsafeSsl") == Some(true) {
         settings.lost("unsafeSsl", "Leeboard always verifies certificates; put the CA in authSecretRef as ca.crt");
     }
-    // A bare number is milliseconds.
-    let timeout = match settings.take("timeout").filter(|text| text != "0") {
-        Some(text) if text.parse::<u32>().is_ok() => text + "ms",
-        other => other.unwrap_or("3s".into()),
-    };
+    let timeout = timeout(settings).unwrap_or("3s".into());
     json!({"url": settings.require(url), "timeout": timeout, "authSecretRef": auth.for_http(settings)})
+}
+
+/// A bare number is milliseconds, and zero stands for the default.
+fn timeout(settings: &mut Settings) -> Option<String> {
+    let text = settings.take("timeout").filter(|text| text != "0")?;
+    Some(if text.parse::<u32>().is_ok() { text + "ms" } else { text })
 }
