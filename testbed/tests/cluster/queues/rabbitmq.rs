@@ -269,7 +269,8 @@ fn queues_patterns_virtual_hosts_and_logins_read_what_they_name() {
         let wrong_port = json!({"queue": "jobs", "url": bare("http").replace("http", "amqp")});
         let cases = vec![
             ("certificate", by_certificate, with_keys(json!({}), &tls), Ok(4)),
-            ("wrong-port", wrong_port, json!({}), Err("BadReply")),
+            // An HTTP server waits for the end of a line, and AMQP's greeting has none.
+            ("wrong-port", wrong_port, json!({}), Err("SourceTimedOut")),
             ("ready", json!({"queue": "jobs", "messages": "Ready"}), secret("http"), Ok(4)),
             ("unacknowledged", json!({"queue": "jobs", "messages": "Unacknowledged"}), secret("http"), Ok(1)),
             ("sum", json!({"pattern": r"^part-\d+$"}), secret("http"), Ok(6)),
