@@ -291,6 +291,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -305,11 +307,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -347,6 +362,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -361,11 +378,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -458,6 +488,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -472,11 +504,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -561,6 +606,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -575,11 +622,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -608,6 +668,159 @@ spec:
                       maxLength: 32
                       pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
                       type: string
+                    kafka:
+                      description: The lag of a Kafka consumer group.
+                      properties:
+                        addresses:
+                          description: "Bootstrap servers, each HOST:PORT. Default: the Secret's key addresses."
+                          items:
+                            maxLength: 300
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        allowIdleConsumers:
+                          description: Ask for more pods than there are partitions.
+                          type: boolean
+                        authSecretRef:
+                          description: >-
+                            May have the keys username, password, ca.crt, tls.crt, tls.key, addresses, tls
+                            and sasl.
+                          properties:
+                            keys:
+                              additionalProperties:
+                                type: string
+                              description: For a key that Leeboard looks for, the key that the Secret has instead.
+                              maxProperties: 16
+                              type: object
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        divideEvenly:
+                          description: Ask for a count that divides the partitions evenly.
+                          type: boolean
+                        group:
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        ignoreUncommitted:
+                          description: A partition with no committed offset has no lag.
+                          type: boolean
+                        offsetReset:
+                          description: "The consumers' auto.offset.reset. Default: Latest."
+                          enum:
+                          - Latest
+                          - Earliest
+                          type: string
+                        onlyPartitionsWithLag:
+                          description: Ask for no more pods than there are partitions with lag.
+                          type: boolean
+                        partitions:
+                          description: Only the partitions with these numbers count.
+                          items:
+                            format: uint16
+                            maximum: 65535
+                            minimum: 0
+                            type: integer
+                          maxItems: 1000
+                          minItems: 1
+                          type: array
+                        sasl:
+                          description: "Default: the Secret's key sasl, or None."
+                          enum:
+                          - None
+                          - Plain
+                          - ScramSha256
+                          - ScramSha512
+                          type: string
+                        stuckAfter:
+                          description: A partition that has had lag and no commit for this long asks for no pods.
+                          maxLength: 32
+                          pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                          type: string
+                        target:
+                          anyOf:
+                          - required:
+                            - averageUtilization
+                          - required:
+                            - averageValue
+                          - required:
+                            - value
+                          - required:
+                            - podRate
+                          properties:
+                            averageUtilization:
+                              description: A percentage of the pods' requests.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            averageValue:
+                              description: An amount for each pod.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            type:
+                              enum:
+                              - Utilization
+                              - AverageValue
+                              - Value
+                              - Backlog
+                              type: string
+                            value:
+                              description: An amount that the reading is compared with as it is.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - type
+                          type: object
+                        timeout:
+                          description: "Default: 5s."
+                          maxLength: 32
+                          pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                          type: string
+                        tls:
+                          description: "Default: the Secret's key tls, or false."
+                          type: boolean
+                        topics:
+                          description: "Default: all that the group has committed to."
+                          items:
+                            maxLength: 249
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                        username:
+                          description: "Default: the Secret's key username."
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      required:
+                      - group
+                      type: object
                     name:
                       description: >-
                         Names the metric in status, expressions and webhooks. A metric with no target
@@ -615,6 +828,129 @@ spec:
                       maxLength: 63
                       pattern: ^[A-Za-z0-9][A-Za-z0-9._/-]*$
                       type: string
+                    nats:
+                      description: >-
+                        The messages that a NATS JetStream consumer has yet to deliver, or that are not
+                        yet acknowledged.
+                      properties:
+                        addresses:
+                          description: "HOST:PORT of one or more servers. Default: the Secret's key addresses."
+                          items:
+                            maxLength: 300
+                            type: string
+                          maxItems: 16
+                          type: array
+                        authSecretRef:
+                          description: >-
+                            Has the keys username and password, or token, nkey or creds; and maybe ca.crt,
+                            tls.crt and tls.key.
+                          properties:
+                            keys:
+                              additionalProperties:
+                                type: string
+                              description: For a key that Leeboard looks for, the key that the Secret has instead.
+                              maxProperties: 16
+                              type: object
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        consumer:
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        domain:
+                          description: "A JetStream domain. Default: that of the server."
+                          maxLength: 255
+                          type: string
+                        inboxPrefix:
+                          description: "Replies come to subjects under this. Default: _INBOX."
+                          maxLength: 255
+                          type: string
+                        monitoring:
+                          description: The addresses are those of the HTTP monitoring port, which needs no login.
+                          properties:
+                            account:
+                              description: "The name or ID of the stream's account. Default: the Secret's key account, or $G."
+                              maxLength: 255
+                              type: string
+                          type: object
+                        stream:
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        target:
+                          anyOf:
+                          - required:
+                            - averageUtilization
+                          - required:
+                            - averageValue
+                          - required:
+                            - value
+                          - required:
+                            - podRate
+                          properties:
+                            averageUtilization:
+                              description: A percentage of the pods' requests.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            averageValue:
+                              description: An amount for each pod.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            type:
+                              enum:
+                              - Utilization
+                              - AverageValue
+                              - Value
+                              - Backlog
+                              type: string
+                            value:
+                              description: An amount that the reading is compared with as it is.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - type
+                          type: object
+                        timeout:
+                          description: "Default: 5s."
+                          maxLength: 32
+                          pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                          type: string
+                        tls:
+                          description: "Default: false."
+                          type: boolean
+                        username:
+                          description: "Default: the Secret's key username."
+                          maxLength: 256
+                          type: string
+                      required:
+                      - consumer
+                      - stream
+                      type: object
                     object:
                       description: A value of another object, from custom.metrics.k8s.io.
                       properties:
@@ -701,6 +1037,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -715,11 +1053,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -813,6 +1164,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -827,11 +1180,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -918,6 +1284,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -932,11 +1300,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -950,6 +1331,127 @@ spec:
                           type: object
                       required:
                       - metric
+                      type: object
+                    postgreSql:
+                      description: One number from a query, which runs in a read-only transaction.
+                      properties:
+                        addresses:
+                          description: "HOST or HOST:PORT, tried in order. Default: those in the Secret."
+                          items:
+                            maxLength: 300
+                            minLength: 1
+                            type: string
+                          maxItems: 8
+                          minItems: 1
+                          type: array
+                        authSecretRef:
+                          description: |-
+                            Has the key connection, or any of host, port, database, username, password and sslmode; and maybe ca.crt,
+                            tls.crt and tls.key.
+                          properties:
+                            keys:
+                              additionalProperties:
+                                type: string
+                              description: For a key that Leeboard looks for, the key that the Secret has instead.
+                              maxProperties: 16
+                              type: object
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        database:
+                          description: "Default: the one in the Secret, or else the user's name."
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        port:
+                          description: "For an address that has none. Default: 5432."
+                          format: uint16
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        query:
+                          description: One SELECT that gives one row with one column. NULL or no row is no data.
+                          maxLength: 16384
+                          minLength: 1
+                          type: string
+                        sslMode:
+                          description: "As libpq's sslmode. Only VerifyFull checks whom it talks to. Default: the one in the Secret, or else Prefer."
+                          enum:
+                          - Disable
+                          - Allow
+                          - Prefer
+                          - Require
+                          - VerifyCa
+                          - VerifyFull
+                          type: string
+                        target:
+                          anyOf:
+                          - required:
+                            - averageUtilization
+                          - required:
+                            - averageValue
+                          - required:
+                            - value
+                          - required:
+                            - podRate
+                          properties:
+                            averageUtilization:
+                              description: A percentage of the pods' requests.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            averageValue:
+                              description: An amount for each pod.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            type:
+                              enum:
+                              - Utilization
+                              - AverageValue
+                              - Value
+                              - Backlog
+                              type: string
+                            value:
+                              description: An amount that the reading is compared with as it is.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - type
+                          type: object
+                        timeout:
+                          description: "Default: 5s."
+                          maxLength: 32
+                          pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                          type: string
+                        username:
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      required:
+                      - query
                       type: object
                     prometheus:
                       description: A query to Prometheus, Mimir, Thanos or VictoriaMetrics.
@@ -1021,6 +1523,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -1035,11 +1539,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -1069,6 +1586,271 @@ spec:
                       - query
                       - url
                       type: object
+                    rabbitMq:
+                      description: The messages in a RabbitMQ queue, or in those that match a pattern.
+                      properties:
+                        aggregate:
+                          description: "How the queues that match pattern become one number. Default: Sum."
+                          enum:
+                          - Sum
+                          - Max
+                          - Mean
+                          type: string
+                        authSecretRef:
+                          description: Has any of the keys url, vhost, username, password, ca.crt, tls.crt and tls.key.
+                          properties:
+                            keys:
+                              additionalProperties:
+                                type: string
+                              description: For a key that Leeboard looks for, the key that the Secret has instead.
+                              maxProperties: 16
+                              type: object
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        messages:
+                          description: "Which to count. Default: All from the management API, and Ready over AMQP, which shows no others."
+                          enum:
+                          - Ready
+                          - Unacknowledged
+                          - All
+                          type: string
+                        pattern:
+                          description: "In place of queue: a regular expression for queues' names. It needs the management API."
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        queue:
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        target:
+                          anyOf:
+                          - required:
+                            - averageUtilization
+                          - required:
+                            - averageValue
+                          - required:
+                            - value
+                          - required:
+                            - podRate
+                          properties:
+                            averageUtilization:
+                              description: A percentage of the pods' requests.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            averageValue:
+                              description: An amount for each pod.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            type:
+                              enum:
+                              - Utilization
+                              - AverageValue
+                              - Value
+                              - Backlog
+                              type: string
+                            value:
+                              description: An amount that the reading is compared with as it is.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - type
+                          type: object
+                        timeout:
+                          description: "Default: 5s."
+                          maxLength: 32
+                          pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                          type: string
+                        url:
+                          description: "amqp(s)://HOST:PORT/VHOST, or http(s):// for the management API, with no password. Default: the Secret's url."
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        username:
+                          description: Goes with the Secret's password.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        vhost:
+                          description: "Default: the one in the URL, or else /."
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      type: object
+                    redis:
+                      description: >-
+                        The length of a Redis list, set or stream, or what a stream's consumer group
+                        has left to do.
+                      properties:
+                        addresses:
+                          description: "HOST:PORT of the server, of some nodes of a cluster, or of the Sentinels. Default: the Secret's key addresses."
+                          items:
+                            maxLength: 300
+                            type: string
+                          maxItems: 16
+                          type: array
+                        authSecretRef:
+                          description: >-
+                            May have the keys username, password, sentinelUsername, sentinelPassword,
+                            ca.crt, tls.crt and tls.key.
+                          properties:
+                            keys:
+                              additionalProperties:
+                                type: string
+                              description: For a key that Leeboard looks for, the key that the Secret has instead.
+                              maxProperties: 16
+                              type: object
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        database:
+                          description: "Default: 0."
+                          format: uint16
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        key:
+                          description: A key that does not exist is an empty queue.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        port:
+                          description: "For an address that has none. Default: the Secret's key ports, or 6379."
+                          format: uint16
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        sentinel:
+                          description: The addresses are those of Sentinels, which name the server to read.
+                          properties:
+                            master:
+                              description: "The name under which they watch it. Default: the Secret's key sentinelMaster."
+                              maxLength: 256
+                              type: string
+                            username:
+                              description: "An ACL user of the Sentinels. Default: the Secret's key sentinelUsername."
+                              maxLength: 256
+                              type: string
+                          type: object
+                        stream:
+                          description: The key is a stream. With no group, its length is read.
+                          properties:
+                            count:
+                              description: "Lag is the entries not yet delivered, and Pending those not yet acknowledged. Default: LagAndPending."
+                              enum:
+                              - Lag
+                              - Pending
+                              - LagAndPending
+                              type: string
+                            group:
+                              description: A consumer group.
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                            onMissingGroup:
+                              description: "Length reads the whole stream's, for workers that create their group when they start. Default: Hold."
+                              enum:
+                              - Hold
+                              - Length
+                              type: string
+                          type: object
+                        target:
+                          anyOf:
+                          - required:
+                            - averageUtilization
+                          - required:
+                            - averageValue
+                          - required:
+                            - value
+                          - required:
+                            - podRate
+                          properties:
+                            averageUtilization:
+                              description: A percentage of the pods' requests.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            averageValue:
+                              description: An amount for each pod.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            type:
+                              enum:
+                              - Utilization
+                              - AverageValue
+                              - Value
+                              - Backlog
+                              type: string
+                            value:
+                              description: An amount that the reading is compared with as it is.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - type
+                          type: object
+                        timeout:
+                          description: "Default: 5s."
+                          maxLength: 32
+                          pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                          type: string
+                        tls:
+                          description: "Default: the Secret's key tls, or false."
+                          type: boolean
+                        username:
+                          description: "An ACL user. Default: the Secret's key username."
+                          maxLength: 256
+                          type: string
+                      required:
+                      - key
+                      type: object
                     resource:
                       description: The CPU or memory of whole pods, from metrics.k8s.io.
                       properties:
@@ -1085,6 +1867,8 @@ spec:
                             - averageValue
                           - required:
                             - value
+                          - required:
+                            - podRate
                           properties:
                             averageUtilization:
                               description: A percentage of the pods' requests.
@@ -1099,11 +1883,24 @@ spec:
                               pattern: >-
                                 ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                               x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type:
                               enum:
                               - Utilization
                               - AverageValue
                               - Value
+                              - Backlog
                               type: string
                             value:
                               description: An amount that the reading is compared with as it is.
@@ -1146,6 +1943,110 @@ spec:
                       - replicas
                       - start
                       type: object
+                    sqs:
+                      description: The messages in an Amazon SQS queue.
+                      properties:
+                        authSecretRef:
+                          description: "Has the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and maybe AWS_SESSION_TOKEN. Default: the controller's identity."
+                          properties:
+                            keys:
+                              additionalProperties:
+                                type: string
+                              description: For a key that Leeboard looks for, the key that the Secret has instead.
+                              maxProperties: 16
+                              type: object
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        endpoint:
+                          description: Replaces AWS's own. It needs authSecretRef.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        includeDelayed:
+                          description: "Also counts messages whose delay has not ended. Default: false."
+                          type: boolean
+                        includeInFlight:
+                          description: "Also counts messages that were received and not yet deleted. Default: true."
+                          type: boolean
+                        queue:
+                          description: "A name or a URL. Default: the key queue in authSecretRef."
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        region:
+                          description: "Default: that of the queue's URL, or else the controller's own."
+                          maxLength: 63
+                          pattern: ^[a-z0-9]+(-[a-z0-9]+)*$
+                          type: string
+                        roleArn:
+                          description: A role to assume first.
+                          maxLength: 2048
+                          pattern: ^arn:[a-z-]+:iam::[0-9]+:role/.+$
+                          type: string
+                        target:
+                          anyOf:
+                          - required:
+                            - averageUtilization
+                          - required:
+                            - averageValue
+                          - required:
+                            - value
+                          - required:
+                            - podRate
+                          properties:
+                            averageUtilization:
+                              description: A percentage of the pods' requests.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            averageValue:
+                              description: An amount for each pod.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            drainWithin:
+                              description: "How soon a Backlog should be gone. Default: 2m."
+                              maxLength: 32
+                              pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                              type: string
+                            podRate:
+                              description: "For a Backlog: about what one pod works off in a second."
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            type:
+                              enum:
+                              - Utilization
+                              - AverageValue
+                              - Value
+                              - Backlog
+                              type: string
+                            value:
+                              description: An amount that the reading is compared with as it is.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              pattern: >-
+                                ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - type
+                          type: object
+                        timeout:
+                          description: "Default: 5s."
+                          maxLength: 32
+                          pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                          type: string
+                      type: object
                     type:
                       enum:
                       - Resource
@@ -1155,11 +2056,17 @@ spec:
                       - External
                       - Prometheus
                       - CloudWatch
+                      - Sqs
                       - Http
                       - Schedule
                       - PodHttp
                       - Expression
                       - Webhook
+                      - Kafka
+                      - Redis
+                      - Nats
+                      - RabbitMq
+                      - PostgreSql
                       type: string
                     webhook:
                       description: A service that is sent the readings and answers a count.
@@ -1218,6 +2125,8 @@ spec:
                     rule: has(self.prometheus) == (self.type == 'Prometheus')
                   - message: type CloudWatch and the field cloudWatch go together
                     rule: has(self.cloudWatch) == (self.type == 'CloudWatch')
+                  - message: type Sqs and the field sqs go together
+                    rule: has(self.sqs) == (self.type == 'Sqs')
                   - message: type Http and the field http go together
                     rule: has(self.http) == (self.type == 'Http')
                   - message: type Schedule and the field schedule go together
@@ -1228,6 +2137,16 @@ spec:
                     rule: has(self.expression) == (self.type == 'Expression')
                   - message: type Webhook and the field webhook go together
                     rule: has(self.webhook) == (self.type == 'Webhook')
+                  - message: type Kafka and the field kafka go together
+                    rule: has(self.kafka) == (self.type == 'Kafka')
+                  - message: type Redis and the field redis go together
+                    rule: has(self.redis) == (self.type == 'Redis')
+                  - message: type Nats and the field nats go together
+                    rule: has(self.nats) == (self.type == 'Nats')
+                  - message: type RabbitMq and the field rabbitMq go together
+                    rule: has(self.rabbitMq) == (self.type == 'RabbitMq')
+                  - message: type PostgreSql and the field postgreSql go together
+                    rule: has(self.postgreSql) == (self.type == 'PostgreSql')
                 maxItems: 64
                 type: array
               minReplicas:
@@ -2078,6 +2997,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2092,11 +3013,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2134,6 +3068,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2148,11 +3084,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2245,6 +3194,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2259,11 +3210,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2348,6 +3312,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2362,11 +3328,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2395,6 +3374,159 @@ spec:
                               maxLength: 32
                               pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
                               type: string
+                            kafka:
+                              description: The lag of a Kafka consumer group.
+                              properties:
+                                addresses:
+                                  description: "Bootstrap servers, each HOST:PORT. Default: the Secret's key addresses."
+                                  items:
+                                    maxLength: 300
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 32
+                                  minItems: 1
+                                  type: array
+                                allowIdleConsumers:
+                                  description: Ask for more pods than there are partitions.
+                                  type: boolean
+                                authSecretRef:
+                                  description: >-
+                                    May have the keys username, password, ca.crt, tls.crt, tls.key, addresses, tls
+                                    and sasl.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                divideEvenly:
+                                  description: Ask for a count that divides the partitions evenly.
+                                  type: boolean
+                                group:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                ignoreUncommitted:
+                                  description: A partition with no committed offset has no lag.
+                                  type: boolean
+                                offsetReset:
+                                  description: "The consumers' auto.offset.reset. Default: Latest."
+                                  enum:
+                                  - Latest
+                                  - Earliest
+                                  type: string
+                                onlyPartitionsWithLag:
+                                  description: Ask for no more pods than there are partitions with lag.
+                                  type: boolean
+                                partitions:
+                                  description: Only the partitions with these numbers count.
+                                  items:
+                                    format: uint16
+                                    maximum: 65535
+                                    minimum: 0
+                                    type: integer
+                                  maxItems: 1000
+                                  minItems: 1
+                                  type: array
+                                sasl:
+                                  description: "Default: the Secret's key sasl, or None."
+                                  enum:
+                                  - None
+                                  - Plain
+                                  - ScramSha256
+                                  - ScramSha512
+                                  type: string
+                                stuckAfter:
+                                  description: A partition that has had lag and no commit for this long asks for no pods.
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                tls:
+                                  description: "Default: the Secret's key tls, or false."
+                                  type: boolean
+                                topics:
+                                  description: "Default: all that the group has committed to."
+                                  items:
+                                    maxLength: 249
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 100
+                                  minItems: 1
+                                  type: array
+                                username:
+                                  description: "Default: the Secret's key username."
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - group
+                              type: object
                             name:
                               description: >-
                                 Names the metric in status, expressions and webhooks. A metric with no target
@@ -2402,6 +3534,129 @@ spec:
                               maxLength: 63
                               pattern: ^[A-Za-z0-9][A-Za-z0-9._/-]*$
                               type: string
+                            nats:
+                              description: >-
+                                The messages that a NATS JetStream consumer has yet to deliver, or that are not
+                                yet acknowledged.
+                              properties:
+                                addresses:
+                                  description: "HOST:PORT of one or more servers. Default: the Secret's key addresses."
+                                  items:
+                                    maxLength: 300
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                authSecretRef:
+                                  description: >-
+                                    Has the keys username and password, or token, nkey or creds; and maybe ca.crt,
+                                    tls.crt and tls.key.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                consumer:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                domain:
+                                  description: "A JetStream domain. Default: that of the server."
+                                  maxLength: 255
+                                  type: string
+                                inboxPrefix:
+                                  description: "Replies come to subjects under this. Default: _INBOX."
+                                  maxLength: 255
+                                  type: string
+                                monitoring:
+                                  description: The addresses are those of the HTTP monitoring port, which needs no login.
+                                  properties:
+                                    account:
+                                      description: "The name or ID of the stream's account. Default: the Secret's key account, or $G."
+                                      maxLength: 255
+                                      type: string
+                                  type: object
+                                stream:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                tls:
+                                  description: "Default: false."
+                                  type: boolean
+                                username:
+                                  description: "Default: the Secret's key username."
+                                  maxLength: 256
+                                  type: string
+                              required:
+                              - consumer
+                              - stream
+                              type: object
                             object:
                               description: A value of another object, from custom.metrics.k8s.io.
                               properties:
@@ -2488,6 +3743,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2502,11 +3759,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2600,6 +3870,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2614,11 +3886,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2705,6 +3990,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2719,11 +4006,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2737,6 +4037,127 @@ spec:
                                   type: object
                               required:
                               - metric
+                              type: object
+                            postgreSql:
+                              description: One number from a query, which runs in a read-only transaction.
+                              properties:
+                                addresses:
+                                  description: "HOST or HOST:PORT, tried in order. Default: those in the Secret."
+                                  items:
+                                    maxLength: 300
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 8
+                                  minItems: 1
+                                  type: array
+                                authSecretRef:
+                                  description: |-
+                                    Has the key connection, or any of host, port, database, username, password and sslmode; and maybe ca.crt,
+                                    tls.crt and tls.key.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                database:
+                                  description: "Default: the one in the Secret, or else the user's name."
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                port:
+                                  description: "For an address that has none. Default: 5432."
+                                  format: uint16
+                                  maximum: 65535
+                                  minimum: 1
+                                  type: integer
+                                query:
+                                  description: One SELECT that gives one row with one column. NULL or no row is no data.
+                                  maxLength: 16384
+                                  minLength: 1
+                                  type: string
+                                sslMode:
+                                  description: "As libpq's sslmode. Only VerifyFull checks whom it talks to. Default: the one in the Secret, or else Prefer."
+                                  enum:
+                                  - Disable
+                                  - Allow
+                                  - Prefer
+                                  - Require
+                                  - VerifyCa
+                                  - VerifyFull
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                username:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - query
                               type: object
                             prometheus:
                               description: A query to Prometheus, Mimir, Thanos or VictoriaMetrics.
@@ -2808,6 +4229,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2822,11 +4245,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2856,6 +4292,271 @@ spec:
                               - query
                               - url
                               type: object
+                            rabbitMq:
+                              description: The messages in a RabbitMQ queue, or in those that match a pattern.
+                              properties:
+                                aggregate:
+                                  description: "How the queues that match pattern become one number. Default: Sum."
+                                  enum:
+                                  - Sum
+                                  - Max
+                                  - Mean
+                                  type: string
+                                authSecretRef:
+                                  description: Has any of the keys url, vhost, username, password, ca.crt, tls.crt and tls.key.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                messages:
+                                  description: "Which to count. Default: All from the management API, and Ready over AMQP, which shows no others."
+                                  enum:
+                                  - Ready
+                                  - Unacknowledged
+                                  - All
+                                  type: string
+                                pattern:
+                                  description: "In place of queue: a regular expression for queues' names. It needs the management API."
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                queue:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                url:
+                                  description: "amqp(s)://HOST:PORT/VHOST, or http(s):// for the management API, with no password. Default: the Secret's url."
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                username:
+                                  description: Goes with the Secret's password.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                vhost:
+                                  description: "Default: the one in the URL, or else /."
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              type: object
+                            redis:
+                              description: >-
+                                The length of a Redis list, set or stream, or what a stream's consumer group
+                                has left to do.
+                              properties:
+                                addresses:
+                                  description: "HOST:PORT of the server, of some nodes of a cluster, or of the Sentinels. Default: the Secret's key addresses."
+                                  items:
+                                    maxLength: 300
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                authSecretRef:
+                                  description: >-
+                                    May have the keys username, password, sentinelUsername, sentinelPassword,
+                                    ca.crt, tls.crt and tls.key.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                database:
+                                  description: "Default: 0."
+                                  format: uint16
+                                  maximum: 65535
+                                  minimum: 0
+                                  type: integer
+                                key:
+                                  description: A key that does not exist is an empty queue.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                port:
+                                  description: "For an address that has none. Default: the Secret's key ports, or 6379."
+                                  format: uint16
+                                  maximum: 65535
+                                  minimum: 1
+                                  type: integer
+                                sentinel:
+                                  description: The addresses are those of Sentinels, which name the server to read.
+                                  properties:
+                                    master:
+                                      description: "The name under which they watch it. Default: the Secret's key sentinelMaster."
+                                      maxLength: 256
+                                      type: string
+                                    username:
+                                      description: "An ACL user of the Sentinels. Default: the Secret's key sentinelUsername."
+                                      maxLength: 256
+                                      type: string
+                                  type: object
+                                stream:
+                                  description: The key is a stream. With no group, its length is read.
+                                  properties:
+                                    count:
+                                      description: "Lag is the entries not yet delivered, and Pending those not yet acknowledged. Default: LagAndPending."
+                                      enum:
+                                      - Lag
+                                      - Pending
+                                      - LagAndPending
+                                      type: string
+                                    group:
+                                      description: A consumer group.
+                                      maxLength: 256
+                                      minLength: 1
+                                      type: string
+                                    onMissingGroup:
+                                      description: "Length reads the whole stream's, for workers that create their group when they start. Default: Hold."
+                                      enum:
+                                      - Hold
+                                      - Length
+                                      type: string
+                                  type: object
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                tls:
+                                  description: "Default: the Secret's key tls, or false."
+                                  type: boolean
+                                username:
+                                  description: "An ACL user. Default: the Secret's key username."
+                                  maxLength: 256
+                                  type: string
+                              required:
+                              - key
+                              type: object
                             resource:
                               description: The CPU or memory of whole pods, from metrics.k8s.io.
                               properties:
@@ -2872,6 +4573,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -2886,11 +4589,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -2933,6 +4649,110 @@ spec:
                               - replicas
                               - start
                               type: object
+                            sqs:
+                              description: The messages in an Amazon SQS queue.
+                              properties:
+                                authSecretRef:
+                                  description: "Has the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and maybe AWS_SESSION_TOKEN. Default: the controller's identity."
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                endpoint:
+                                  description: Replaces AWS's own. It needs authSecretRef.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                includeDelayed:
+                                  description: "Also counts messages whose delay has not ended. Default: false."
+                                  type: boolean
+                                includeInFlight:
+                                  description: "Also counts messages that were received and not yet deleted. Default: true."
+                                  type: boolean
+                                queue:
+                                  description: "A name or a URL. Default: the key queue in authSecretRef."
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                                region:
+                                  description: "Default: that of the queue's URL, or else the controller's own."
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]+(-[a-z0-9]+)*$
+                                  type: string
+                                roleArn:
+                                  description: A role to assume first.
+                                  maxLength: 2048
+                                  pattern: ^arn:[a-z-]+:iam::[0-9]+:role/.+$
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                              type: object
                             type:
                               enum:
                               - Resource
@@ -2942,11 +4762,17 @@ spec:
                               - External
                               - Prometheus
                               - CloudWatch
+                              - Sqs
                               - Http
                               - Schedule
                               - PodHttp
                               - Expression
                               - Webhook
+                              - Kafka
+                              - Redis
+                              - Nats
+                              - RabbitMq
+                              - PostgreSql
                               type: string
                             webhook:
                               description: A service that is sent the readings and answers a count.
@@ -3005,6 +4831,8 @@ spec:
                             rule: has(self.prometheus) == (self.type == 'Prometheus')
                           - message: type CloudWatch and the field cloudWatch go together
                             rule: has(self.cloudWatch) == (self.type == 'CloudWatch')
+                          - message: type Sqs and the field sqs go together
+                            rule: has(self.sqs) == (self.type == 'Sqs')
                           - message: type Http and the field http go together
                             rule: has(self.http) == (self.type == 'Http')
                           - message: type Schedule and the field schedule go together
@@ -3015,6 +4843,16 @@ spec:
                             rule: has(self.expression) == (self.type == 'Expression')
                           - message: type Webhook and the field webhook go together
                             rule: has(self.webhook) == (self.type == 'Webhook')
+                          - message: type Kafka and the field kafka go together
+                            rule: has(self.kafka) == (self.type == 'Kafka')
+                          - message: type Redis and the field redis go together
+                            rule: has(self.redis) == (self.type == 'Redis')
+                          - message: type Nats and the field nats go together
+                            rule: has(self.nats) == (self.type == 'Nats')
+                          - message: type RabbitMq and the field rabbitMq go together
+                            rule: has(self.rabbitMq) == (self.type == 'RabbitMq')
+                          - message: type PostgreSql and the field postgreSql go together
+                            rule: has(self.postgreSql) == (self.type == 'PostgreSql')
                         maxItems: 64
                         type: array
                       scaleTargetRef:
@@ -3277,6 +5115,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -3291,11 +5131,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -3333,6 +5186,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -3347,11 +5202,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -3444,6 +5312,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -3458,11 +5328,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -3547,6 +5430,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -3561,11 +5446,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -3594,6 +5492,159 @@ spec:
                               maxLength: 32
                               pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
                               type: string
+                            kafka:
+                              description: The lag of a Kafka consumer group.
+                              properties:
+                                addresses:
+                                  description: "Bootstrap servers, each HOST:PORT. Default: the Secret's key addresses."
+                                  items:
+                                    maxLength: 300
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 32
+                                  minItems: 1
+                                  type: array
+                                allowIdleConsumers:
+                                  description: Ask for more pods than there are partitions.
+                                  type: boolean
+                                authSecretRef:
+                                  description: >-
+                                    May have the keys username, password, ca.crt, tls.crt, tls.key, addresses, tls
+                                    and sasl.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                divideEvenly:
+                                  description: Ask for a count that divides the partitions evenly.
+                                  type: boolean
+                                group:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                ignoreUncommitted:
+                                  description: A partition with no committed offset has no lag.
+                                  type: boolean
+                                offsetReset:
+                                  description: "The consumers' auto.offset.reset. Default: Latest."
+                                  enum:
+                                  - Latest
+                                  - Earliest
+                                  type: string
+                                onlyPartitionsWithLag:
+                                  description: Ask for no more pods than there are partitions with lag.
+                                  type: boolean
+                                partitions:
+                                  description: Only the partitions with these numbers count.
+                                  items:
+                                    format: uint16
+                                    maximum: 65535
+                                    minimum: 0
+                                    type: integer
+                                  maxItems: 1000
+                                  minItems: 1
+                                  type: array
+                                sasl:
+                                  description: "Default: the Secret's key sasl, or None."
+                                  enum:
+                                  - None
+                                  - Plain
+                                  - ScramSha256
+                                  - ScramSha512
+                                  type: string
+                                stuckAfter:
+                                  description: A partition that has had lag and no commit for this long asks for no pods.
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                tls:
+                                  description: "Default: the Secret's key tls, or false."
+                                  type: boolean
+                                topics:
+                                  description: "Default: all that the group has committed to."
+                                  items:
+                                    maxLength: 249
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 100
+                                  minItems: 1
+                                  type: array
+                                username:
+                                  description: "Default: the Secret's key username."
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - group
+                              type: object
                             name:
                               description: >-
                                 Names the metric in status, expressions and webhooks. A metric with no target
@@ -3601,6 +5652,129 @@ spec:
                               maxLength: 63
                               pattern: ^[A-Za-z0-9][A-Za-z0-9._/-]*$
                               type: string
+                            nats:
+                              description: >-
+                                The messages that a NATS JetStream consumer has yet to deliver, or that are not
+                                yet acknowledged.
+                              properties:
+                                addresses:
+                                  description: "HOST:PORT of one or more servers. Default: the Secret's key addresses."
+                                  items:
+                                    maxLength: 300
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                authSecretRef:
+                                  description: >-
+                                    Has the keys username and password, or token, nkey or creds; and maybe ca.crt,
+                                    tls.crt and tls.key.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                consumer:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                domain:
+                                  description: "A JetStream domain. Default: that of the server."
+                                  maxLength: 255
+                                  type: string
+                                inboxPrefix:
+                                  description: "Replies come to subjects under this. Default: _INBOX."
+                                  maxLength: 255
+                                  type: string
+                                monitoring:
+                                  description: The addresses are those of the HTTP monitoring port, which needs no login.
+                                  properties:
+                                    account:
+                                      description: "The name or ID of the stream's account. Default: the Secret's key account, or $G."
+                                      maxLength: 255
+                                      type: string
+                                  type: object
+                                stream:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                tls:
+                                  description: "Default: false."
+                                  type: boolean
+                                username:
+                                  description: "Default: the Secret's key username."
+                                  maxLength: 256
+                                  type: string
+                              required:
+                              - consumer
+                              - stream
+                              type: object
                             object:
                               description: A value of another object, from custom.metrics.k8s.io.
                               properties:
@@ -3687,6 +5861,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -3701,11 +5877,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -3799,6 +5988,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -3813,11 +6004,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -3904,6 +6108,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -3918,11 +6124,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -3936,6 +6155,127 @@ spec:
                                   type: object
                               required:
                               - metric
+                              type: object
+                            postgreSql:
+                              description: One number from a query, which runs in a read-only transaction.
+                              properties:
+                                addresses:
+                                  description: "HOST or HOST:PORT, tried in order. Default: those in the Secret."
+                                  items:
+                                    maxLength: 300
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 8
+                                  minItems: 1
+                                  type: array
+                                authSecretRef:
+                                  description: |-
+                                    Has the key connection, or any of host, port, database, username, password and sslmode; and maybe ca.crt,
+                                    tls.crt and tls.key.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                database:
+                                  description: "Default: the one in the Secret, or else the user's name."
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                port:
+                                  description: "For an address that has none. Default: 5432."
+                                  format: uint16
+                                  maximum: 65535
+                                  minimum: 1
+                                  type: integer
+                                query:
+                                  description: One SELECT that gives one row with one column. NULL or no row is no data.
+                                  maxLength: 16384
+                                  minLength: 1
+                                  type: string
+                                sslMode:
+                                  description: "As libpq's sslmode. Only VerifyFull checks whom it talks to. Default: the one in the Secret, or else Prefer."
+                                  enum:
+                                  - Disable
+                                  - Allow
+                                  - Prefer
+                                  - Require
+                                  - VerifyCa
+                                  - VerifyFull
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                username:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - query
                               type: object
                             prometheus:
                               description: A query to Prometheus, Mimir, Thanos or VictoriaMetrics.
@@ -4007,6 +6347,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -4021,11 +6363,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -4055,6 +6410,271 @@ spec:
                               - query
                               - url
                               type: object
+                            rabbitMq:
+                              description: The messages in a RabbitMQ queue, or in those that match a pattern.
+                              properties:
+                                aggregate:
+                                  description: "How the queues that match pattern become one number. Default: Sum."
+                                  enum:
+                                  - Sum
+                                  - Max
+                                  - Mean
+                                  type: string
+                                authSecretRef:
+                                  description: Has any of the keys url, vhost, username, password, ca.crt, tls.crt and tls.key.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                messages:
+                                  description: "Which to count. Default: All from the management API, and Ready over AMQP, which shows no others."
+                                  enum:
+                                  - Ready
+                                  - Unacknowledged
+                                  - All
+                                  type: string
+                                pattern:
+                                  description: "In place of queue: a regular expression for queues' names. It needs the management API."
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                queue:
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                url:
+                                  description: "amqp(s)://HOST:PORT/VHOST, or http(s):// for the management API, with no password. Default: the Secret's url."
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                username:
+                                  description: Goes with the Secret's password.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                vhost:
+                                  description: "Default: the one in the URL, or else /."
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              type: object
+                            redis:
+                              description: >-
+                                The length of a Redis list, set or stream, or what a stream's consumer group
+                                has left to do.
+                              properties:
+                                addresses:
+                                  description: "HOST:PORT of the server, of some nodes of a cluster, or of the Sentinels. Default: the Secret's key addresses."
+                                  items:
+                                    maxLength: 300
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                authSecretRef:
+                                  description: >-
+                                    May have the keys username, password, sentinelUsername, sentinelPassword,
+                                    ca.crt, tls.crt and tls.key.
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                database:
+                                  description: "Default: 0."
+                                  format: uint16
+                                  maximum: 65535
+                                  minimum: 0
+                                  type: integer
+                                key:
+                                  description: A key that does not exist is an empty queue.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                port:
+                                  description: "For an address that has none. Default: the Secret's key ports, or 6379."
+                                  format: uint16
+                                  maximum: 65535
+                                  minimum: 1
+                                  type: integer
+                                sentinel:
+                                  description: The addresses are those of Sentinels, which name the server to read.
+                                  properties:
+                                    master:
+                                      description: "The name under which they watch it. Default: the Secret's key sentinelMaster."
+                                      maxLength: 256
+                                      type: string
+                                    username:
+                                      description: "An ACL user of the Sentinels. Default: the Secret's key sentinelUsername."
+                                      maxLength: 256
+                                      type: string
+                                  type: object
+                                stream:
+                                  description: The key is a stream. With no group, its length is read.
+                                  properties:
+                                    count:
+                                      description: "Lag is the entries not yet delivered, and Pending those not yet acknowledged. Default: LagAndPending."
+                                      enum:
+                                      - Lag
+                                      - Pending
+                                      - LagAndPending
+                                      type: string
+                                    group:
+                                      description: A consumer group.
+                                      maxLength: 256
+                                      minLength: 1
+                                      type: string
+                                    onMissingGroup:
+                                      description: "Length reads the whole stream's, for workers that create their group when they start. Default: Hold."
+                                      enum:
+                                      - Hold
+                                      - Length
+                                      type: string
+                                  type: object
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                                tls:
+                                  description: "Default: the Secret's key tls, or false."
+                                  type: boolean
+                                username:
+                                  description: "An ACL user. Default: the Secret's key username."
+                                  maxLength: 256
+                                  type: string
+                              required:
+                              - key
+                              type: object
                             resource:
                               description: The CPU or memory of whole pods, from metrics.k8s.io.
                               properties:
@@ -4071,6 +6691,8 @@ spec:
                                     - averageValue
                                   - required:
                                     - value
+                                  - required:
+                                    - podRate
                                   properties:
                                     averageUtilization:
                                       description: A percentage of the pods' requests.
@@ -4085,11 +6707,24 @@ spec:
                                       pattern: >-
                                         ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
                                       x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type:
                                       enum:
                                       - Utilization
                                       - AverageValue
                                       - Value
+                                      - Backlog
                                       type: string
                                     value:
                                       description: An amount that the reading is compared with as it is.
@@ -4132,6 +6767,110 @@ spec:
                               - replicas
                               - start
                               type: object
+                            sqs:
+                              description: The messages in an Amazon SQS queue.
+                              properties:
+                                authSecretRef:
+                                  description: "Has the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and maybe AWS_SESSION_TOKEN. Default: the controller's identity."
+                                  properties:
+                                    keys:
+                                      additionalProperties:
+                                        type: string
+                                      description: For a key that Leeboard looks for, the key that the Secret has instead.
+                                      maxProperties: 16
+                                      type: object
+                                    name:
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                endpoint:
+                                  description: Replaces AWS's own. It needs authSecretRef.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                includeDelayed:
+                                  description: "Also counts messages whose delay has not ended. Default: false."
+                                  type: boolean
+                                includeInFlight:
+                                  description: "Also counts messages that were received and not yet deleted. Default: true."
+                                  type: boolean
+                                queue:
+                                  description: "A name or a URL. Default: the key queue in authSecretRef."
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                                region:
+                                  description: "Default: that of the queue's URL, or else the controller's own."
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]+(-[a-z0-9]+)*$
+                                  type: string
+                                roleArn:
+                                  description: A role to assume first.
+                                  maxLength: 2048
+                                  pattern: ^arn:[a-z-]+:iam::[0-9]+:role/.+$
+                                  type: string
+                                target:
+                                  anyOf:
+                                  - required:
+                                    - averageUtilization
+                                  - required:
+                                    - averageValue
+                                  - required:
+                                    - value
+                                  - required:
+                                    - podRate
+                                  properties:
+                                    averageUtilization:
+                                      description: A percentage of the pods' requests.
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    averageValue:
+                                      description: An amount for each pod.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    drainWithin:
+                                      description: "How soon a Backlog should be gone. Default: 2m."
+                                      maxLength: 32
+                                      pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                      type: string
+                                    podRate:
+                                      description: "For a Backlog: about what one pod works off in a second."
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type:
+                                      enum:
+                                      - Utilization
+                                      - AverageValue
+                                      - Value
+                                      - Backlog
+                                      type: string
+                                    value:
+                                      description: An amount that the reading is compared with as it is.
+                                      exclusiveMinimum: true
+                                      minimum: 0
+                                      pattern: >-
+                                        ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,4})?$
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - type
+                                  type: object
+                                timeout:
+                                  description: "Default: 5s."
+                                  maxLength: 32
+                                  pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                                  type: string
+                              type: object
                             type:
                               enum:
                               - Resource
@@ -4141,11 +6880,17 @@ spec:
                               - External
                               - Prometheus
                               - CloudWatch
+                              - Sqs
                               - Http
                               - Schedule
                               - PodHttp
                               - Expression
                               - Webhook
+                              - Kafka
+                              - Redis
+                              - Nats
+                              - RabbitMq
+                              - PostgreSql
                               type: string
                             webhook:
                               description: A service that is sent the readings and answers a count.
@@ -4204,6 +6949,8 @@ spec:
                             rule: has(self.prometheus) == (self.type == 'Prometheus')
                           - message: type CloudWatch and the field cloudWatch go together
                             rule: has(self.cloudWatch) == (self.type == 'CloudWatch')
+                          - message: type Sqs and the field sqs go together
+                            rule: has(self.sqs) == (self.type == 'Sqs')
                           - message: type Http and the field http go together
                             rule: has(self.http) == (self.type == 'Http')
                           - message: type Schedule and the field schedule go together
@@ -4214,6 +6961,16 @@ spec:
                             rule: has(self.expression) == (self.type == 'Expression')
                           - message: type Webhook and the field webhook go together
                             rule: has(self.webhook) == (self.type == 'Webhook')
+                          - message: type Kafka and the field kafka go together
+                            rule: has(self.kafka) == (self.type == 'Kafka')
+                          - message: type Redis and the field redis go together
+                            rule: has(self.redis) == (self.type == 'Redis')
+                          - message: type Nats and the field nats go together
+                            rule: has(self.nats) == (self.type == 'Nats')
+                          - message: type RabbitMq and the field rabbitMq go together
+                            rule: has(self.rabbitMq) == (self.type == 'RabbitMq')
+                          - message: type PostgreSql and the field postgreSql go together
+                            rule: has(self.postgreSql) == (self.type == 'PostgreSql')
                         maxItems: 64
                         type: array
                       mode:
