@@ -134,6 +134,11 @@ impl Hetzner {
         self.set_stock(locations, locations);
     }
 
+    /// The net price for a month. A server type has none until it is given one.
+    pub fn set_price(&self, server_type: &str, location: &str, monthly: f64) {
+        self.shared.lock().project.prices.insert((server_type.into(), location.into()), monthly);
+    }
+
     /// Where orders fail, and where the flag says that they would.
     pub fn set_stock(&self, sold_out: &[&str], flagged_sold_out: &[&str]) {
         let project = &mut self.shared.lock().project;

@@ -74,6 +74,8 @@ pub(crate) struct Project {
     pub bought: Vec<CloudServer>,
     pub sold_out: BTreeSet<String>,
     pub flagged_sold_out: BTreeSet<String>,
+    /// The net monthly price of a server type in a location.
+    pub prices: BTreeMap<(String, String), f64>,
     actions: BTreeMap<u64, Action>,
     ids: u64,
 }
@@ -136,10 +138,19 @@ impl Project {
         let render = |((name, cores, architecture), id): ((&str, u32, &str), u64)| {
             json!({
                 "id": id, "name": name, "cores": cores, "memory": 4 * cores, "disk": 40 * cores,
-                "architecture": architecture, "locations": locations,
+                "architecture": architecture, "locations": locations, "prices": self.prices_of(name),
             })
         };
         TYPES.into_iter().zip(1..).map(render).collect()
+    }
+
+    fn prices_of(&self, server_type: &str) -> Vec<Value> {
+        let amounts = |net: f64| json!({"net": format!("{net:.10}"), "gross": format!("{:.16}", net * 1.19)});
+        let own = self.prices.iter().filter(|((name, _), _)| name == server_type);
+        own.map(|((_, location), monthly)| {
+            json!({"location": location, "price_hourly": amounts(monthly / 624.0), "price_monthly": amounts(*monthly)})
+        })
+        .collect()
     }
 
     fn begin(&mut self, command: &'static str, failure: Option<&str>) -> Option<Value> {

@@ -55,7 +55,10 @@ impl CloudConfig {
         check_at_least_a_second("joinTimeout", join_timeout)?;
         check_at_least_a_second("retryAfter", retry_after)?;
 
-        Ok(Self { rules: ServerPolicy { join_timeout, retry_after, sizes: Vec::new() }, pools: Vec::new() })
+        Ok(Self {
+            rules: ServerPolicy { join_timeout, retry_after, repair_after: None, sizes: Vec::new() },
+            pools: Vec::new(),
+        })
     }
 
     /// `server` is the server type and the location in the pool's field for this cloud, whose name is `cloud_field`.

@@ -44,6 +44,8 @@ pub struct NodeScalerSpec {
     pub move_back: Option<MoveBackSpec>,
     /// With Hetzner, when an underused node goes. Default: under 50% for 10m.
     pub scale_in: Option<ScaleInSpec>,
+    /// A waiting pod with a lower priority gets no new server, and holds up no move. Default: -10.
+    pub pod_priority_cutoff: Option<i32>,
     /// The image of the pods that hold room during a move. It must keep running. Default: Kubernetes' pause image.
     #[schemars(length(min = 1, max = 512))]
     pub placeholder_image: Option<String>,
@@ -179,7 +181,8 @@ impl NodeScalerSpec {
         let scale_in = buys_servers.then(|| self.scale_in.clone().unwrap_or_default().resolve());
         let grace = interval.saturating_mul(2).max(SignedDuration::from_secs(5));
 
-        let policy = NodePolicy { name, mode, pools, scale_in, move_back, grace };
+        let priority_cutoff = self.pod_priority_cutoff.unwrap_or(-10);
+        let policy = NodePolicy { name, mode, pools, scale_in, move_back, consolidation: None, priority_cutoff, grace };
         let placeholder_image = self.placeholder_image.clone().unwrap_or("registry.k8s.io/pause:3.10".into());
         Ok(NodeScalerConfig { policy, provider, placeholder_image })
     }

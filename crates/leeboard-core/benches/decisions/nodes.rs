@@ -122,11 +122,20 @@ impl Cluster {
             let labels = [("pool", ZONES[pool]), ("topology.kubernetes.io/region", ZONES[pool])].into_iter().collect();
             let shape =
                 NodeTemplate { node: Node { labels, ..Node::default() }, allocatable: Some(allocatable.clone()) };
-            Ok(PoolOffer { shape, in_stock: true })
+            Ok(PoolOffer { shape, in_stock: true, monthly_price: None })
         };
         let (name, mode) = ("pools".into(), Mode::Active);
         Self {
-            policy: NodePolicy { name, mode, pools, move_back: None, scale_in: None, grace: mins(1) },
+            policy: NodePolicy {
+                name,
+                mode,
+                pools,
+                move_back: None,
+                scale_in: None,
+                consolidation: None,
+                priority_cutoff: -10,
+                grace: mins(1),
+            },
             budgets: node_pods[..apps].iter().map(budget).collect(),
             listing: ServerListing { at: NOW, servers: (0..nodes).map(server).collect() },
             offers: [0, 1, 2].map(offer),
@@ -163,7 +172,12 @@ impl Cluster {
     }
 
     fn plan_servers(&self) -> ServerPlan {
-        let rules = ServerPolicy { join_timeout: mins(10), retry_after: mins(2), sizes: vec![(0, 1_000); 3] };
+        let rules = ServerPolicy {
+            join_timeout: mins(10),
+            retry_after: mins(2),
+            repair_after: None,
+            sizes: vec![(0, 1_000); 3],
+        };
         let cloud = CloudSnapshot {
             cluster: "ours",
             cluster_nodes: &self.cluster_nodes,

@@ -11,6 +11,7 @@ mod decide;
 mod decision;
 mod draining;
 mod fit;
+mod move_record;
 mod moving;
 mod own_marks;
 mod packing;
@@ -21,8 +22,9 @@ mod slow_rankers;
 mod snapshot;
 
 pub use decide::{NodeMarks, NodePlan, PlannedEviction, PlannedPlaceholder, STATUS_TAINT, decide};
-pub use decision::{AwaitedReplacement, EmptiedNode, KeptNode, NodeDecision, NodeMove, PodToMove, PoolRecord};
+pub use decision::{EmptiedNode, KeptNode, NodeDecision, PoolRecord};
 pub use fit::NodeTemplate;
+pub use move_record::{AwaitedReplacement, NodeMove, PodToMove};
 pub use slow_rankers::{RankerCall, SlowRankerCalls};
 pub use snapshot::{ClusterNode, DisruptionBudget, NodePod, NodeSnapshot, Placeholder, PodRole, PoolStock};
 
@@ -41,6 +43,10 @@ pub struct NodePolicy {
     pub move_back: Option<MoveBackRules>,
     /// Only where Leeboard itself deletes the servers.
     pub scale_in: Option<NodeScaleInRules>,
+    /// Likewise.
+    pub consolidation: Option<ConsolidationRules>,
+    /// A pod with a lower priority gets no new node, and holds up no move.
+    pub priority_cutoff: i32,
     /// How long the scheduler may take to place a pod for which there is room.
     pub grace: SignedDuration,
 }
@@ -66,6 +72,12 @@ pub struct NodeScaleInRules {
     /// A node is underused while its pods request less than this of both its CPU and its memory.
     pub below_percent: u32,
     pub after: SignedDuration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConsolidationRules {
+    /// The least share of the replaced nodes' cost that a replacement must save.
+    pub min_saving_percent: u32,
 }
 
 impl NodePolicy {

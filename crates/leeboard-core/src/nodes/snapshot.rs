@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::NodeMarks;
-use crate::Note;
+use super::{NodeMarks, NodeTemplate};
 use crate::labels::{Labels, Selector};
 use crate::placement::{Node, NodeConstraints, NodeSelectorTerm};
 use crate::pod::ResourceAmounts;
+use crate::{Note, Quantity};
 
 #[derive(Clone, Debug)]
 pub struct NodeSnapshot<'a> {
@@ -67,6 +67,10 @@ pub struct PoolStock {
     pub size: u32,
     /// Why it can get no new node now.
     pub unavailable: Option<Note>,
+    /// What one of its nodes costs in a month, before tax, if the provider says.
+    pub monthly_price: Option<Quantity>,
+    /// What its next node will be like, if the provider says.
+    pub next_node: Option<NodeTemplate>,
 }
 
 impl PoolStock {

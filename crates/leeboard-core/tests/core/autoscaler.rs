@@ -78,6 +78,8 @@ fn policy(name: &str, mode: Mode, pools: &[(&str, u32)]) -> NodePolicy {
         |&(name, priority): &(&str, u32)| NodePool { name: name.into(), priority, selector: Selector::default() };
     NodePolicy {
         scale_in: None,
+        consolidation: None,
+        priority_cutoff: -10,
         name: name.into(),
         mode,
         pools: pools.iter().map(pool).collect(),

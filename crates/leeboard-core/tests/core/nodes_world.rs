@@ -94,8 +94,16 @@ impl Cluster {
         let pools = [("nbg1", 50), ("fsn1", 50), ("hel1", 30)].map(pool).into();
         let move_back =
             Some(MoveBackRules { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None });
-        let policy =
-            NodePolicy { name: "pools".into(), mode: Mode::Active, pools, move_back, scale_in: None, grace: secs(30) };
+        let policy = NodePolicy {
+            name: "pools".into(),
+            mode: Mode::Active,
+            pools,
+            move_back,
+            scale_in: None,
+            consolidation: None,
+            priority_cutoff: -10,
+            grace: secs(30),
+        };
         let supplies =
             vec![Supply { stock: PoolStock { max: 5, ..PoolStock::default() }, cores: 4, ..Supply::default() }; 3];
         let now = "2026-03-02T12:00:00Z".parse().unwrap();

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use leeboard_core::Reason;
 use leeboard_core::nodes::servers::*;
 use leeboard_core::nodes::{ClusterNode, NodePod, NodeScaleInRules, NodeTemplate, PodRole};
 use leeboard_core::placement::{Node, Taint};
 use leeboard_core::pod::{ResourceAmounts, amount};
+use leeboard_core::{Quantity, Reason};
 
 use crate::nodes_world::{Cluster, ROUND, cpu};
 use crate::world::{mins, secs};
@@ -35,6 +35,8 @@ pub struct Kind {
     /// The cores that its Nodes keep for themselves.
     pub reserved: u32,
     pub sold_out: bool,
+    /// For a month.
+    pub price: Option<i64>,
 }
 
 #[derive(Debug)]
@@ -76,7 +78,12 @@ impl Project {
             (Some(NodeScaleInRules { below_percent: 50, after: mins(10) }), true);
         Self {
             cluster,
-            rules: ServerPolicy { join_timeout: mins(10), retry_after: mins(2), sizes: vec![(0, 5); 3] },
+            rules: ServerPolicy {
+                join_timeout: mins(10),
+                retry_after: mins(2),
+                repair_after: None,
+                sizes: vec![(0, 5); 3],
+            },
             kinds: vec![Kind { cores: 4, ..Kind::default() }; 3],
             servers: Vec::new(),
             faults: VecDeque::new(),
@@ -208,6 +215,7 @@ impl Project {
             Ok(PoolOffer {
                 shape: NodeTemplate { node, allocatable: Some(size(self.kinds[pool].cores)) },
                 in_stock: true,
+                monthly_price: self.kinds[pool].price.map(Quantity::whole),
             })
         };
         let placeholders: Vec<NodePod> = model.placeholders.iter().map(|(_, pod)| pod.clone()).collect();

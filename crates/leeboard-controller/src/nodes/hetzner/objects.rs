@@ -31,6 +31,19 @@ pub(super) struct HetznerServerType {
     disk: f64,
     architecture: String,
     locations: Vec<HetznerLocation>,
+    prices: Option<Vec<HetznerPrice>>,
+}
+
+#[derive(Deserialize)]
+struct HetznerPrice {
+    location: String,
+    price_monthly: HetznerAmount,
+}
+
+#[derive(Deserialize)]
+struct HetznerAmount {
+    /// A decimal, before tax.
+    net: String,
 }
 
 #[derive(Deserialize)]
@@ -99,7 +112,11 @@ impl HetznerServerType {
             ("pods".into(), Quantity::whole(110)),
         ];
 
-        let stock = |HetznerLocation { name, available }| LocationStock { name, in_stock: available != Some(false) };
+        let stock = |HetznerLocation { name, available }| {
+            let price = self.prices.iter().flatten().find(|price| price.location == name);
+            let monthly_price = price.and_then(|price| price.price_monthly.net.parse().ok());
+            LocationStock { name, in_stock: available != Some(false), monthly_price }
+        };
         let locations = self.locations.into_iter().map(stock).collect();
         ServerType { name: self.name, architecture: self.architecture, allocatable, locations }
     }

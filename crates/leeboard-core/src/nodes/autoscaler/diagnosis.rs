@@ -98,7 +98,7 @@ fn stock(group: &NodeGroup) -> PoolStock {
             "Cluster Autoscaler finds pool {name} unhealthy and adds no node to it; repair its unready nodes"
         ))),
     };
-    PoolStock { min: group.min, max: group.max, size: group.target, unavailable }
+    PoolStock { min: group.min, max: group.max, size: group.target, unavailable, ..PoolStock::default() }
 }
 
 fn unknown(pool: &NodePool, status: &AutoscalerStatus) -> PoolStock {

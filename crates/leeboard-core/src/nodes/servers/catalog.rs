@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::nodes::NodeTemplate;
 use crate::placement::{Node, Taint};
 use crate::pod::ResourceAmounts;
-use crate::{Note, Reason};
+use crate::{Note, Quantity, Reason};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ServerCatalog {
@@ -30,6 +30,8 @@ pub struct LocationStock {
     pub name: String,
     /// True unless the cloud says that it has none there.
     pub in_stock: bool,
+    /// Before tax, in the account's currency.
+    pub monthly_price: Option<Quantity>,
 }
 
 /// What the cloud sells for one pool.
@@ -39,6 +41,7 @@ pub struct PoolOffer {
     pub shape: NodeTemplate,
     /// Only a hint, which orders pools of one priority.
     pub in_stock: bool,
+    pub monthly_price: Option<Quantity>,
 }
 
 impl ServerCatalog {
@@ -62,6 +65,6 @@ impl ServerCatalog {
 
         let node = Node { labels: labels.iter().collect(), taints: taints.to_vec(), ..Node::default() };
         let shape = NodeTemplate { node, allocatable: Some(server_type.allocatable.clone()) };
-        Ok(PoolOffer { shape, in_stock: stock.in_stock })
+        Ok(PoolOffer { shape, in_stock: stock.in_stock, monthly_price: stock.monthly_price })
     }
 }

@@ -28,6 +28,8 @@ pub struct ServerPolicy {
     pub join_timeout: SignedDuration,
     /// Before a pool that was sold out is tried again.
     pub retry_after: SignedDuration,
+    /// How long a server's Node must have been dead before it is replaced. `None` replaces none.
+    pub repair_after: Option<SignedDuration>,
     /// `minNodes` and `maxNodes`, for each of the policy's pools.
     pub sizes: Vec<(u32, u32)>,
 }

@@ -248,7 +248,9 @@ impl ServerPlanner<'_> {
         let not_offered = self.cloud.offers[pool].as_ref().err();
         let resting = ledger.pools.get(name).and_then(|memory| memory.resting.as_ref());
         let unavailable = not_offered.or(resting.map(|wait| &wait.note)).cloned();
-        PoolStock { min, max, size: (listed + ordered) as u32, unavailable }
+        let monthly_price = self.cloud.offers[pool].as_ref().ok().and_then(|offer| offer.monthly_price);
+        let size = (listed + ordered) as u32;
+        PoolStock { min, max, size, unavailable, monthly_price, next_node: self.next_node(pool) }
     }
 }
 
