@@ -26,7 +26,9 @@ rules:
   - {apiGroups: [leeboard.dev], resources: [nodescalers/status], verbs: [patch]}
   - {apiGroups: [leeboard.dev], resources: [podscalers], verbs: [list]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch, delete]}
-  - {apiGroups: [""], resources: [pods, persistentvolumes], verbs: [list]}
+  - {apiGroups: [""], resources: [pods, persistentvolumes, persistentvolumeclaims, namespaces], verbs: [list]}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
+  - {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [list]}
   - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list]}

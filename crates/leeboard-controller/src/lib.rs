@@ -28,10 +28,11 @@ mod volume;
 mod watch;
 mod webhook;
 
-/// The readers of Hetzner's and fleet members' replies, as plain functions for tests and fuzzing.
+/// The readers of a cluster's pods and of Hetzner's and fleet members' replies, as plain functions for tests and fuzzing.
 pub mod readers {
     pub use crate::fleets::listing::{AutoscalerChange, AutoscalerList, AutoscalerText, UnusableReply, WatchLine};
     pub use crate::nodes::hetzner::read_as_each as hetzner;
+    pub use crate::nodes::read_node_pods;
     pub use crate::watch::ListPosition;
 }
 

@@ -14,15 +14,17 @@ pub type PersistentVolume = PartialObject<PersistentVolumeSpec, IgnoredField>;
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PersistentVolumeSpec {
-    claim_ref: Option<ClaimRef>,
+    claim_ref: Option<IgnoredField>,
+    storage_class_name: String,
+    csi: Option<CsiSource>,
     node_affinity: VolumeNodeAffinity,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct ClaimRef {
-    namespace: String,
-    name: String,
+#[serde(default, rename_all = "camelCase")]
+struct CsiSource {
+    driver: String,
+    volume_handle: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -38,10 +40,15 @@ struct VolumeNodeSelector {
 }
 
 impl PersistentVolume {
-    /// The namespace and the name of the claim that it is bound to.
-    pub fn claim(&self) -> Option<(String, String)> {
-        let claim = self.spec.as_ref()?.claim_ref.as_ref()?;
-        Some((claim.namespace.clone(), claim.name.clone()))
+    /// Whether a claim of this class could still bind it.
+    pub fn is_free_in_class(&self, class: &str) -> bool {
+        self.spec.as_ref().is_some_and(|spec| spec.claim_ref.is_none() && spec.storage_class_name == class)
+    }
+
+    /// Its CSI driver, and that driver's name for it.
+    pub fn csi_handle(&self) -> Option<(&str, String)> {
+        let csi = self.spec.as_ref()?.csi.as_ref()?;
+        Some((&csi.driver, csi.volume_handle.clone()))
     }
 
     /// A node must match one of these, if there are any. `None` if the volume cannot be read.

@@ -82,14 +82,17 @@ pub struct NodeConstraints {
 impl NodeConstraints {
     /// Whether the pod could run on the node when that is Ready and not cordoned.
     pub fn admit(&self, node: &Node) -> bool {
-        let repels = |taint: &Taint| {
-            taint.effect != "PreferNoSchedule"
-                && !taint.mirrors_state()
-                && !self.tolerations.iter().any(|toleration| toleration.covers(taint))
-        };
+        self.select(node) && node.taints.iter().all(|taint| taint.mirrors_state() || self.tolerate(taint))
+    }
+
+    /// Whether the node passes the selector and the affinity.
+    pub fn select(&self, node: &Node) -> bool {
         self.node_selector.matches(&node.labels)
             && (self.terms.is_empty() || self.terms.iter().any(|term| term.matches(node)))
-            && !node.taints.iter().any(repels)
+    }
+
+    pub fn tolerate(&self, taint: &Taint) -> bool {
+        taint.effect == "PreferNoSchedule" || self.tolerations.iter().any(|toleration| toleration.covers(taint))
     }
 
     /// Whether some future node with this label could be admitted.

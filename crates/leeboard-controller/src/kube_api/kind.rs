@@ -2,7 +2,7 @@
 
 use k8s_openapi::Resource;
 use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
-use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet, StatefulSet};
+use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet};
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::coordination::v1::Lease;
@@ -12,6 +12,7 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::rbac::v1::ClusterRole;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
+use k8s_openapi::api::storage::v1::{CSINode, StorageClass};
 
 use super::path::Collection;
 
@@ -31,6 +32,8 @@ impl Kind {
 
     pub const CLUSTER_ROLE: Self = Self::of::<ClusterRole>();
     pub const CONFIG_MAP: Self = Self::of::<ConfigMap>();
+    pub const CSI_NODE: Self = Self::of::<CSINode>();
+    pub const DAEMON_SET: Self = Self::of::<DaemonSet>();
     pub const DEPLOYMENT: Self = Self::of::<Deployment>();
     pub const DISRUPTION_BUDGET: Self = Self::of::<PodDisruptionBudget>();
     pub const EVENT: Self = Self::of::<Event>();
@@ -47,6 +50,7 @@ impl Kind {
     pub const REPLICA_SET: Self = Self::of::<ReplicaSet>();
     pub const SECRET: Self = Self::of::<Secret>();
     pub const STATEFUL_SET: Self = Self::of::<StatefulSet>();
+    pub const STORAGE_CLASS: Self = Self::of::<StorageClass>();
 
     /// It reads only constants, so none of the type's code enters the binary.
     const fn of<K: Resource>() -> Self {

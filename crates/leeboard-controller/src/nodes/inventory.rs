@@ -1,18 +1,18 @@
 //! Lists whole pods, with their volumes and budgets. The cache holds too little of them, so this waits until it is due.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kube::core::params::ListParams;
 use leeboard_api::marks;
-use leeboard_core::nodes::{DisruptionBudget, NodePod, Placeholder};
-use leeboard_core::placement::NodeSelectorTerm;
+use leeboard_core::labels::Labels;
+use leeboard_core::nodes::{DisruptionBudget, NodePod, Placeholder, PodRole};
 use serde_json::Value;
 
-use super::node_pod::{self, REQUIRED, items};
+use super::claims::{self, Storage};
+use super::node_pod::{self, REQUIRED};
 use super::placeholders;
 use crate::context::Context;
-use crate::kube_api::{CallError, Kind, PartialObject};
-use crate::volume::PersistentVolume;
+use crate::kube_api::{CallError, Kind, LeaderClient, MetadataOnly, PartialObject};
 
 #[derive(Default)]
 pub(super) struct PodInventory {
@@ -27,30 +27,7 @@ pub(super) struct PodInventory {
 impl PodInventory {
     /// It calls only the API server. No pod is marked as held, since only a drain needs to ask the rankers.
     pub async fn take(context: &Context, owner: &str) -> Result<Self, CallError> {
-        let (mut inventory, mut placeholder_pods, mut claims) = (Self::default(), Vec::new(), Vec::new());
-        let add = |pod: PartialObject<Value, Value>| {
-            let (node_pod, spec) = (node_pod::of(&pod), pod.spec.as_ref().unwrap_or(&Value::Null));
-            match node_pod.labels.get(marks::PLACEHOLDER).filter(|_| node_pod.namespace == context.settings.namespace) {
-                Some(of) if of == owner => return placeholder_pods.push(node_pod),
-                Some(_) => return,
-                None => {}
-            }
-
-            let own =
-                items(&spec["volumes"]).filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
-            claims.extend(own.map(|claim| (inventory.node_pods.len(), claim.to_owned())));
-
-            let apart = &spec["affinity"]["podAntiAffinity"][REQUIRED];
-            if apart.is_array() {
-                inventory.anti_affinity.insert(node_pod.uid.clone(), apart.clone());
-            }
-            inventory.node_pods.push(node_pod);
-        };
-        let not_ended = ListParams::default().fields("status.phase!=Succeeded,status.phase!=Failed");
-        context.api.list(&Kind::POD.all(), not_ended, add).await?;
-        if !claims.is_empty() {
-            inventory.bind(context, claims).await?;
-        }
+        let mut inventory = Self::of_pods(&context.api, &context.settings.namespace, owner).await?;
 
         let add = |budget: PartialObject<Value, Value>| {
             let selector = budget.spec.as_ref().and_then(|spec| node_pod::selector(&spec["selector"]));
@@ -61,27 +38,82 @@ impl PodInventory {
         };
         context.api.list(&Kind::DISRUPTION_BUDGET.all(), ListParams::default(), add).await?;
 
-        inventory.placeholders = placeholders::read(context, owner, &placeholder_pods).await?;
-        inventory.placeholder_pods = placeholder_pods;
+        inventory.placeholders = placeholders::read(context, owner, &inventory.placeholder_pods).await?;
         Ok(inventory)
     }
 
-    /// Ties each pod to where the volumes of its claims are.
-    async fn bind(&mut self, context: &Context, claims: Vec<(usize, String)>) -> Result<(), CallError> {
-        let mut volumes: HashMap<(String, String), (String, Vec<NodeSelectorTerm>)> = HashMap::new();
-        let add = |volume: PersistentVolume| {
-            if let Some((claim, terms)) = volume.claim().zip(volume.node_affinity()) {
-                volumes.insert(claim, (volume.name().to_owned(), terms));
+    /// The pods, with all else that decides where they can run. `own_namespace` is where the placeholders are.
+    async fn of_pods(api: &LeaderClient, own_namespace: &str, owner: &str) -> Result<Self, CallError> {
+        let (mut inventory, mut claims) = (Self::default(), Vec::new());
+        let add = |pod: PartialObject<Value, Value>| {
+            let (node_pod, spec) = (node_pod::of(&pod), pod.spec.as_ref().unwrap_or(&Value::Null));
+            match node_pod.labels.get(marks::PLACEHOLDER).filter(|_| node_pod.namespace == own_namespace) {
+                Some(of) if of == owner => return inventory.placeholder_pods.push(node_pod),
+                Some(_) => return,
+                None => {}
+            }
+
+            let index = inventory.node_pods.len();
+            claims.extend(claims::names(pod.name(), spec).into_iter().map(|claim| (index, claim)));
+
+            let apart = &spec["affinity"]["podAntiAffinity"][REQUIRED];
+            if apart.is_array() {
+                inventory.anti_affinity.insert(node_pod.uid.clone(), apart.clone());
+            }
+            inventory.node_pods.push(node_pod);
+        };
+        let not_ended = ListParams::default().fields("status.phase!=Succeeded,status.phase!=Failed");
+        api.list(&Kind::POD.all(), not_ended, add).await?;
+
+        if !claims.is_empty() {
+            Storage::read(api).await?.apply(&mut inventory.node_pods, claims);
+        }
+        inventory.add_daemon_sets_without_pods(api).await?;
+        inventory.add_namespace_labels(api).await?;
+        Ok(inventory)
+    }
+
+    /// A DaemonSet for a pool that has no node has no pod to show what it will take of the first.
+    async fn add_daemon_sets_without_pods(&mut self, api: &LeaderClient) -> Result<(), CallError> {
+        let set_of = |node_pod: &NodePod| match &node_pod.role {
+            PodRole::Daemon(set) => Some(set.clone()),
+            _ => None,
+        };
+        let with_pods: HashSet<String> = self.node_pods.iter().filter_map(set_of).collect();
+
+        let add = |set: PartialObject<Value, Value>| {
+            let daemon = node_pod::of_daemon_set(set);
+            if !daemon.terminating && !with_pods.contains(&daemon.uid) {
+                self.node_pods.push(daemon);
             }
         };
-        context.api.list(&Kind::PERSISTENT_VOLUME.all(), ListParams::default(), add).await?;
-        for (index, claim) in claims {
-            let node_pod = &mut self.node_pods[index];
-            match volumes.get(&(node_pod.namespace.clone(), claim)) {
-                Some(volume) => node_pod.volumes.extend((!volume.1.is_empty()).then(|| volume.clone())),
-                None => node_pod.unmodelled = Some("a volume claim that is not bound".into()),
-            }
+        api.list(&Kind::DAEMON_SET.all(), ListParams::default(), add).await
+    }
+
+    async fn add_namespace_labels(&mut self, api: &LeaderClient) -> Result<(), CallError> {
+        let selects_by_label = |node_pod: &NodePod| {
+            let mut terms = node_pod.topology.affinity.iter().chain(&node_pod.topology.anti_affinity);
+            terms.any(|term| term.namespace_selector.as_ref().is_some_and(|selector| !selector.0.is_empty()))
+        };
+        if !self.node_pods.iter().any(selects_by_label) {
+            return Ok(());
+        }
+
+        let mut by_name: HashMap<String, Labels> = HashMap::new();
+        let add = |namespace: MetadataOnly| {
+            by_name.insert(namespace.name().to_owned(), namespace.metadata.labels.iter().flatten().collect());
+        };
+        api.list(&Kind::NAMESPACE.all(), ListParams::default(), add).await?;
+
+        for node_pod in self.node_pods.iter_mut().chain(&mut self.placeholder_pods) {
+            node_pod.namespace_labels = by_name.get(&node_pod.namespace).cloned().unwrap_or_default();
         }
         Ok(())
     }
+}
+
+/// A cluster's pods, as a NodeScaler reads them.
+pub async fn read_node_pods(client: kube::Client) -> Result<Vec<NodePod>, String> {
+    let inventory = PodInventory::of_pods(&LeaderClient::new(client), "", "").await;
+    inventory.map(|inventory| inventory.node_pods).map_err(|error| error.to_string())
 }

@@ -2,6 +2,7 @@
 
 mod autoscaler;
 mod cached_pods;
+mod claims;
 mod cloud;
 mod eviction;
 pub(crate) mod hetzner;
@@ -12,6 +13,7 @@ mod node_loop;
 mod node_pod;
 mod placeholder_job;
 mod placeholders;
+mod pod_rules;
 mod provider;
 mod rank_reads;
 mod round;
@@ -19,6 +21,7 @@ mod series;
 mod state;
 mod version;
 
+pub use inventory::read_node_pods;
 pub use marking::lift_all;
 
 use std::collections::BTreeMap;

@@ -13,15 +13,19 @@ use leeboard_core::zones::PodScheduling;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::pod_rules;
 use crate::cache::PodPlacementSpec;
 use crate::kube_api::PartialObject;
 
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const LOCAL_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
-const HOSTNAME: &str = "kubernetes.io/hostname";
 
 pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+pub(super) fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
 }
 
 /// `None` for an absent selector, which selects nothing.
@@ -39,15 +43,13 @@ pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
     let (spec, status) = (pod.spec.as_ref().unwrap_or(&Value::Null), pod.status.as_ref().unwrap_or(&Value::Null));
     let template = PodPlacementSpec::deserialize(spec).map(PodScheduling::from);
     let requests = requests(spec);
-    let apart = || items(&spec["affinity"]["podAntiAffinity"][REQUIRED]);
     let doubts = [
         (pod.unreadable.is_some() || template.is_err() || requests.is_none(), "a spec that Leeboard cannot read"),
-        (items(&spec["affinity"]["podAffinity"][REQUIRED]).next().is_some(), "a required pod affinity"),
         (items(&spec["resourceClaims"]).next().is_some(), "a resource claim"),
         (spec["schedulerName"].as_str().is_some_and(|name| name != "default-scheduler"), "a scheduler of its own"),
     ];
 
-    let PodScheduling { mut constraints, hard_spreads, .. } = template.unwrap_or_default();
+    let PodScheduling { mut constraints, .. } = template.unwrap_or_default();
     let role = role(pod);
     let pin = pod.annotation(marks::PIN).and_then(|pin| unpin(&mut constraints, pin.rsplit_once('/')?.0));
     if matches!(role, PodRole::Daemon(_)) {
@@ -57,33 +59,43 @@ pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
     }
 
     let condition = |kind: &str| items(&status["conditions"]).find(|condition| condition["type"] == kind);
-    let unschedulable = condition("PodScheduled").filter(|condition| condition["reason"] == "Unschedulable");
-    let ports = items(&spec["containers"]).flat_map(|container| items(&container["ports"]));
+    let scheduling_since = |field: &str, value: &str| {
+        let scheduled = condition("PodScheduled").filter(|condition| condition[field] == value)?;
+        Timestamp::deserialize(&scheduled["lastTransitionTime"]).ok()
+    };
+    let labels = pod.metadata.labels.iter().flatten().collect();
     NodePod {
         namespace: pod.namespace().to_owned(),
         name: pod.name().to_owned(),
         uid: pod.metadata.uid.clone().unwrap_or_default(),
-        labels: pod.metadata.labels.iter().flatten().collect(),
+        topology: pod_rules::topology(spec, pod.namespace(), &labels),
+        labels,
+        priority: i32::deserialize(&spec["priority"]).unwrap_or(0),
         role,
         node: spec["nodeName"].as_str().map(Into::into),
         ready: condition("Ready").is_some_and(|condition| condition["status"] == "True"),
         terminating: pod.metadata.deletion_timestamp.is_some(),
-        unschedulable_since: unschedulable
-            .and_then(|condition| Timestamp::deserialize(&condition["lastTransitionTime"]).ok()),
+        unschedulable_since: scheduling_since("reason", "Unschedulable"),
+        scheduled_at: scheduling_since("status", "True"),
+        nominated_node: status["nominatedNodeName"].as_str().filter(|node| !node.is_empty()).map(Into::into),
         requests: requests.unwrap_or_default(),
         constraints,
         pin,
-        hard_spreads: hard_spreads.into_iter().map(|spread| spread.key).collect(),
-        avoids: apart()
-            .filter(|term| term["topologyKey"] == HOSTNAME)
-            .filter_map(|term| selector(&term["labelSelector"]))
-            .collect(),
-        host_ports: ports.filter_map(|port| Some(port["hostPort"].as_u64()? as u32)).collect(),
+        host_ports: pod_rules::host_ports(spec),
         safe_to_evict: pod.annotation(marks::SAFE_TO_EVICT).map(|value| value == "true"),
         local_volume: local_volume(spec, pod.annotation(LOCAL_VOLUMES).unwrap_or_default()),
         unmodelled: doubts.into_iter().find(|(holds, _)| *holds).map(|(_, doubt)| doubt.to_owned()),
         ..NodePod::default()
     }
+}
+
+/// The pod that a DaemonSet would put on a new node.
+pub(super) fn of_daemon_set(mut set: PartialObject<Value, Value>) -> NodePod {
+    let template = set.spec.take().unwrap_or_default()["template"].take();
+    set.metadata.labels = Deserialize::deserialize(&template["metadata"]["labels"]).ok();
+    set.metadata.annotations = None;
+    let node_pod = of(&PartialObject { spec: Some(template["spec"].clone()), status: None, ..set });
+    NodePod { role: PodRole::Daemon(node_pod.uid.clone()), node: None, ..node_pod }
 }
 
 fn role(pod: &PartialObject<Value, Value>) -> PodRole {
@@ -124,23 +136,29 @@ fn local_volume(spec: &Value, expendable: &str) -> Option<String> {
 fn requests(spec: &Value) -> Option<ResourceAmounts> {
     type ResourceSums = BTreeMap<Box<str>, Quantity>;
     let read = |amounts: &Value| Option::<ResourceSums>::deserialize(amounts).ok().map(Option::unwrap_or_default);
-    let plus = |mut sums: ResourceSums, amounts: &Value| {
-        for (name, amount) in read(amounts)? {
+    let plus = |mut sums: ResourceSums, amounts: ResourceSums| {
+        for (name, amount) in amounts {
             let sum = sums.entry(name).or_default();
             *sum = [*sum, amount].into_iter().sum();
         }
-        Some(sums)
+        sums
+    };
+    // A limit is the default of its request. A pod has that filled in, but a DaemonSet's template does not.
+    let of_container = |container: &Value| {
+        let mut amounts = read(&container["resources"]["limits"])?;
+        amounts.extend(read(&container["resources"]["requests"])?);
+        Some(amounts)
     };
 
     let (mut sidecars, mut peaks) = (ResourceSums::new(), Vec::new());
     for init in items(&spec["initContainers"]) {
-        let running = plus(sidecars.clone(), &init["resources"]["requests"])?;
+        let running = plus(sidecars.clone(), of_container(init)?);
         if init["restartPolicy"] == "Always" { sidecars = running } else { peaks.push(running) }
     }
 
     let mut most = sidecars;
     for container in items(&spec["containers"]) {
-        most = plus(most, &container["resources"]["requests"])?;
+        most = plus(most, of_container(container)?);
     }
     for (name, amount) in peaks.into_iter().flatten() {
         let own = most.entry(name).or_default();
@@ -148,5 +166,5 @@ fn requests(spec: &Value) -> Option<ResourceAmounts> {
     }
 
     most.extend(read(&spec["resources"]["requests"])?);
-    Some(plus(most, &spec["overhead"])?.into_iter().chain([("pods".into(), Quantity::ONE)]).collect())
+    Some(plus(most, read(&spec["overhead"])?).into_iter().chain([("pods".into(), Quantity::ONE)]).collect())
 }

@@ -50,7 +50,9 @@ fn scale_in_refused(bencher: Bencher, nodes: usize) {
     let mut cluster = Cluster::underused(nodes);
     for pod in cluster.node_pods.iter_mut().skip(PODS_PER_NODE / 2).step_by(PODS_PER_NODE) {
         (pod.namespace, pod.labels) = ("shop".into(), [("app", "cache")].into_iter().collect());
-        pod.avoids = vec![selector("app=cache")];
+        let (key, namespaces) = ("kubernetes.io/hostname".into(), vec!["shop".into()]);
+        let selector = Some(selector("app=cache"));
+        pod.topology.anti_affinity = vec![AffinityTerm { key, selector, namespaces, namespace_selector: None }];
     }
     let NodeDecision { moving, kept, underused, .. } = cluster.hetzner_round().decision;
     assert!(moving.is_none() && kept[0].why.contains("no other node"), "{kept:?}");

@@ -39,8 +39,8 @@ pub(super) fn for_good(node_pod: &NodePod, budgets: &[&DisruptionBudget]) -> Opt
         node_pod.constraints.tolerations.iter().any(|toleration| toleration.covers(&taint))
     };
     // A pin makes the spread over its own key harmless. Any other counts the cordoned node as an empty domain.
-    let spread =
-        node_pod.hard_spreads.iter().find(|key| node_pod.pin.as_ref().is_none_or(|(pinned, _)| pinned != *key));
+    let mut spread_keys = node_pod.topology.spreads.iter().map(|spread| &spread.key);
+    let spread = spread_keys.find(|key| node_pod.pin.as_ref().is_none_or(|(pinned, _)| pinned != *key));
     Some(if node_pod.safe_to_evict == Some(false) {
         format!("it has the annotation {SAFE_TO_EVICT} and that is not true")
     } else if node_pod.role == PodRole::Bare && !allowed {
@@ -58,6 +58,17 @@ pub(super) fn for_good(node_pod: &NodePod, budgets: &[&DisruptionBudget]) -> Opt
     } else if !node_pod.host_ports.is_empty() {
         "it has a host port, which a placeholder cannot hold".into()
     } else {
-        format!("it has {}, so Leeboard cannot tell where it could run", node_pod.unmodelled.as_ref()?)
+        format!("it has {}, so Leeboard cannot tell where it could run", beyond_placeholders(node_pod)?)
     })
+}
+
+/// Something that the pod needs, and that a placeholder cannot show to be there.
+fn beyond_placeholders(node_pod: &NodePod) -> Option<&str> {
+    if !node_pod.topology.affinity.is_empty() {
+        Some("a required pod affinity")
+    } else if node_pod.has_unbound_claim || node_pod.claim_problem.is_some() {
+        Some("a volume claim that is not bound, or is being deleted")
+    } else {
+        node_pod.unmodelled.as_deref()
+    }
 }

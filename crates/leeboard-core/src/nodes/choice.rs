@@ -60,6 +60,9 @@ impl<'a> NodePlanner<'a> {
         }
         self.plan.needs_pods = true;
         let Some(node_pods) = self.snapshot.node_pods else { return };
+        if let Some(pod) = self.pods_that_need_nodes(node_pods).iter().map(|node_pod| node_pod.path()).min() {
+            return self.wait(Reason::WaitingToMove, format!("pod {pod} is waiting for a node, and comes first"), None);
+        }
 
         sources.retain(|(cluster_node, _)| self.now >= after(cluster_node.created, rules.min_node_age));
         sources
@@ -157,8 +160,6 @@ impl<'a> NodePlanner<'a> {
             wait("moveBack.window is closed", window.next_start(self.now))
         } else if first_of_age.is_some_and(|at| self.now < at) {
             wait("every fallback node is younger than moveBack.minNodeAge", first_of_age)
-        } else if let Some(pod) = &self.snapshot.waiting_pod {
-            wait(&format!("pod {pod} is waiting for a node, and comes first"), None)
         } else if !sources.iter().any(|(_, pool)| has_destination(*pool)) {
             wait("every better pool is sold out, in backoff or at its maximum", None)
         } else {

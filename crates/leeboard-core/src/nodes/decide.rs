@@ -106,6 +106,9 @@ pub fn decide(policy: &NodePolicy, snapshot: &NodeSnapshot, last: &NodeDecision,
     round.record_pools();
     round.forget_gone_nodes();
     round.report_unremoved_nodes();
+    if snapshot.waiting_pod.is_none() {
+        round.plan.decision.ignored_pods.clear();
+    }
 
     let blocked = policy.mode.blocked();
     let has_no_rules = policy.move_back.is_none() && policy.scale_in.is_none();

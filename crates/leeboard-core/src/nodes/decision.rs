@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::NodeMove;
 use super::servers::ServerLedger;
+use super::{IgnoredPod, NodeMove};
 use crate::replicas::Wait;
 use crate::{Condition, Note, Reason, stored};
 
@@ -30,6 +30,9 @@ pub struct NodeDecision {
     /// The first few of the nodes that the last try had to leave alone.
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<KeptNode>,
+    /// The first few of the waiting pods that the last try did not wait for.
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
+    pub ignored_pods: Vec<IgnoredPod>,
     /// Nodes that were drained, and stay cordoned until the provider removes them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub emptied: Vec<EmptiedNode>,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::pod_rules::HOSTNAME;
 use super::{ClusterNode, NodePod, NodePool, PodRole, STATUS_TAINT};
 use crate::Quantity;
 use crate::labels::Labels;
@@ -27,8 +28,7 @@ impl NodeTemplate {
         let first = ready.first()?;
 
         let is_shared = |(key, value): &(&str, &str)| {
-            *key != "kubernetes.io/hostname"
-                && ready.iter().all(|cluster_node| cluster_node.node.labels.get(key) == Some(value))
+            *key != HOSTNAME && ready.iter().all(|cluster_node| cluster_node.node.labels.get(key) == Some(value))
         };
         let labels = first.node.labels.iter().filter(is_shared).collect();
 
@@ -57,18 +57,21 @@ impl NodeTemplate {
         Self { node: Node { labels: labels.into_iter().collect(), ..Node::default() }, allocatable: None }
     }
 
-    /// What is left of it beside the DaemonSets that would run on it.
-    pub(super) fn room(&self, node_pods: &[NodePod]) -> Option<FreeResources> {
-        let mut room = FreeResources::new(self.allocatable.as_ref()?);
+    /// One pod of each DaemonSet that would run on it.
+    pub(super) fn daemons<'p>(&self, node_pods: &'p [NodePod]) -> Vec<&'p NodePod> {
         let mut counted = BTreeSet::new();
-        for node_pod in node_pods {
-            if let PodRole::Daemon(set) = &node_pod.role
-                && counted.insert(set)
-                && node_pod.constraints.admit(&self.node)
-            {
-                room.take(&node_pod.requests);
-            }
-        }
+        let is_next_daemon = |node_pod: &&'p NodePod| matches!(&node_pod.role, PodRole::Daemon(set) if node_pod.constraints.admit(&self.node) && counted.insert(set));
+        node_pods.iter().filter(is_next_daemon).collect()
+    }
+
+    /// What is left of it beside those DaemonSets.
+    pub(super) fn room(&self, node_pods: &[NodePod]) -> Option<FreeResources> {
+        self.room_beside(&self.daemons(node_pods))
+    }
+
+    pub(super) fn room_beside(&self, daemons: &[&NodePod]) -> Option<FreeResources> {
+        let mut room = FreeResources::new(self.allocatable.as_ref()?);
+        daemons.iter().for_each(|daemon| room.take(&daemon.requests));
         Some(room)
     }
 }

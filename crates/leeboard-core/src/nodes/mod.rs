@@ -3,28 +3,36 @@
 //! `fit` knows which pods could run on which pool, and `blockers` what keeps a pod where it is. `choice` picks a node
 //! to empty, and `moving` takes that move through its steps: `reserving` proves the room with placeholders, and then
 //! `draining` evicts. `shrinking` starts the same kind of move from an underused node.
+//!
+//! `demand` says which waiting pods a new node would help, by trying them in the `scheduler_model`.
 
 pub mod autoscaler;
 mod blockers;
 mod choice;
 mod decide;
 mod decision;
+mod demand;
 mod draining;
 mod fit;
 mod move_record;
 mod moving;
 mod own_marks;
 mod packing;
+mod pod_rules;
 mod reserving;
+mod scheduler_model;
 pub mod servers;
 mod shrinking;
 mod slow_rankers;
 mod snapshot;
+mod topology;
 
 pub use decide::{NodeMarks, NodePlan, PlannedEviction, PlannedPlaceholder, STATUS_TAINT, decide};
 pub use decision::{EmptiedNode, KeptNode, NodeDecision, PoolRecord};
+pub use demand::IgnoredPod;
 pub use fit::NodeTemplate;
 pub use move_record::{AwaitedReplacement, NodeMove, PodToMove};
+pub use pod_rules::{AffinityTerm, CsiDriver, HostPort, SpreadRule, TopologyRules, VolumeAttachment};
 pub use slow_rankers::{RankerCall, SlowRankerCalls};
 pub use snapshot::{ClusterNode, DisruptionBudget, NodePod, NodeSnapshot, Placeholder, PodRole, PoolStock};
 

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use super::decide::NodePlanner;
-use super::fit::{FreeResources, misfit};
 use super::{ClusterNode, NodeMove, NodePod, Placeholder, blockers};
-use crate::placement::Node;
-use crate::{Note, Reason, after};
+use crate::{Note, Reason};
 
 pub(super) enum MoveProgress {
     UnderWay,
@@ -96,25 +94,13 @@ impl<'a> NodePlanner<'a> {
 
     /// A pod that has waited too long for a node, and that the move must yield to.
     fn pod_that_comes_first(
-        &self,
+        &mut self,
         moving: &NodeMove,
         source: &ClusterNode,
         node_pods: &'a [NodePod],
     ) -> Option<&'a NodePod> {
-        let has_waited = |since| self.now >= after(since, self.policy.grace);
-        let mut overdue = node_pods
-            .iter()
-            .filter(|node_pod| node_pod.lacks_node() && node_pod.unschedulable_since.is_some_and(has_waited));
-        if !moving.shrinking {
-            return overdue.next();
-        }
-
         // A scale-in yields only to a pod that could use this node. Any other would keep every idle server running.
-        let mut uncordoned = Node::clone(&source.node);
-        uncordoned.taints.retain(|taint| taint.key != "node.kubernetes.io/unschedulable");
-        let room = FreeResources::new(&source.allocatable);
-        overdue.find(|node_pod| {
-            !self.last.ledger.refused.contains(&node_pod.uid) && misfit(node_pod, &uncordoned, Some(&room)).is_none()
-        })
+        let in_need = self.pods_that_need_nodes(node_pods);
+        in_need.into_iter().find(|node_pod| self.is_overdue(node_pod) && (!moving.shrinking || source.suits(node_pod)))
     }
 }

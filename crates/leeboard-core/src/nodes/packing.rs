@@ -1,12 +1,13 @@
 //! Puts pods onto nodes, real or yet to come, by what the planner models of the scheduler.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::fit::{FreeResources, misfit};
-use super::{NodePod, NodeTemplate};
-use crate::labels::{Labels, Selector};
+use super::pod_rules::HOSTNAME;
+use super::{HostPort, NodePod, NodeTemplate, TopologyRules, VolumeAttachment};
+use crate::labels::Labels;
 use crate::placement::{Node, NodeConstraints, NodeSelectorTerm};
 use crate::pod::{ResourceAmounts, amount};
 
@@ -16,11 +17,13 @@ pub(super) struct PackedNode<'a> {
     pub node: &'a Node,
     pub room: FreeResources,
     pub pods: Vec<&'a NodePod>,
+    /// The DaemonSets' pods that a new node will get. An existing node has its own among `pods`.
+    pub daemons: Vec<&'a NodePod>,
 }
 
 impl<'a> PackedNode<'a> {
     pub fn new(node: &'a Node, allocatable: &ResourceAmounts, pods: impl IntoIterator<Item = &'a NodePod>) -> Self {
-        let mut packed = Self { node, room: FreeResources::new(allocatable), pods: Vec::new() };
+        let mut packed = Self { node, room: FreeResources::new(allocatable), pods: Vec::new(), daemons: Vec::new() };
         for pod in pods {
             packed.add(pod);
         }
@@ -28,16 +31,29 @@ impl<'a> PackedNode<'a> {
     }
 
     /// A new node, with room taken only by the DaemonSets among `node_pods`. `None` if its size is unknown.
-    pub fn empty(template: &'a NodeTemplate, node_pods: &[NodePod]) -> Option<Self> {
-        Some(Self { node: &template.node, room: template.room(node_pods)?, pods: Vec::new() })
+    pub fn empty(template: &'a NodeTemplate, node_pods: &'a [NodePod]) -> Option<Self> {
+        let daemons = template.daemons(node_pods);
+        Some(Self { node: &template.node, room: template.room_beside(&daemons)?, pods: Vec::new(), daemons })
     }
 
-    /// Unlike [`misfit`], this keeps a pinned pod to its zone.
+    /// Unlike [`misfit`], this keeps a pinned pod to its zone. It does not look at the pods on other nodes.
     pub fn takes(&self, node_pod: &NodePod) -> bool {
         self.room.holds(&node_pod.requests)
-            && node_pod.pin.as_ref().is_none_or(|(key, zone)| self.node.labels.get(key) == Some(zone))
+            && node_pod.is_pinned_to(self.node)
             && misfit(node_pod, self.node, None).is_none()
-            && !self.pods.iter().any(|other| cannot_share_node(node_pod, other))
+            && !self.pods.iter().chain(&self.daemons).any(|other| cannot_share_node(node_pod, other))
+            && self.can_attach(&node_pod.attachments)
+    }
+
+    fn can_attach(&self, volumes: &[VolumeAttachment]) -> bool {
+        volumes.iter().all(|VolumeAttachment { driver, .. }| {
+            let Some(limit) = driver.limit_on(self.node) else { return true };
+            let attached = self.pods.iter().chain(&self.daemons).flat_map(|other| &other.attachments);
+            let mut all: HashSet<&VolumeAttachment> = attached.filter(|other| other.driver == *driver).collect();
+            let before = all.len();
+            all.extend(volumes.iter().filter(|own| own.driver == *driver));
+            all.len() == before || all.len() <= limit as usize
+        })
     }
 
     pub fn add(&mut self, node_pod: &'a NodePod) {
@@ -47,11 +63,13 @@ impl<'a> PackedNode<'a> {
 }
 
 fn cannot_share_node(a: &NodePod, b: &NodePod) -> bool {
-    avoids(a, b) || avoids(b, a) || a.host_ports.iter().any(|port| b.host_ports.contains(port))
+    avoids(a, b)
+        || avoids(b, a)
+        || a.host_ports.iter().any(|own| b.host_ports.iter().any(|its| own.conflicts_with(its)))
 }
 
 fn avoids(pod: &NodePod, other: &NodePod) -> bool {
-    pod.namespace == other.namespace && pod.avoids.iter().any(|selector| selector.matches(&other.labels))
+    pod.topology.anti_affinity.iter().any(|term| term.key == HOSTNAME && term.selects(other))
 }
 
 /// All that [`PackedNode::takes`] reads of a pod. The replicas of a workload mostly have the same.
@@ -63,8 +81,9 @@ struct PodNeeds<'a> {
     constraints: &'a NodeConstraints,
     pin: &'a Option<(String, String)>,
     volumes: &'a [(String, Vec<NodeSelectorTerm>)],
-    avoids: &'a [Selector],
-    host_ports: &'a [u32],
+    attachments: &'a [VolumeAttachment],
+    topology: &'a TopologyRules,
+    host_ports: &'a [HostPort],
 }
 
 /// Where to start looking in one list of nodes. They only fill up, so one that refused a pod refuses all its like.
@@ -74,12 +93,23 @@ pub(super) struct FirstFitCursor<'a>(HashMap<PodNeeds<'a>, usize>);
 impl<'a> FirstFitCursor<'a> {
     /// The indexes of the nodes, from the first that takes the pod.
     pub fn candidates(&mut self, node_pod: &'a NodePod, nodes: &[PackedNode]) -> Range<usize> {
-        let NodePod { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports, .. } = node_pod;
-        let needs = PodNeeds { namespace, labels, requests, constraints, pin, volumes, avoids, host_ports };
-
-        let first = self.0.entry(needs).or_default();
+        let first = self.first_for(node_pod);
         *first += nodes[*first..].iter().take_while(|packed| !packed.takes(node_pod)).count();
         *first..nodes.len()
+    }
+
+    /// Leaves all of these nodes out for the pod and its like.
+    pub fn skip(&mut self, node_pod: &'a NodePod, nodes: &[PackedNode]) {
+        *self.first_for(node_pod) = nodes.len();
+    }
+
+    fn first_for(&mut self, node_pod: &'a NodePod) -> &mut usize {
+        let NodePod {
+            namespace, labels, requests, constraints, pin, volumes, attachments, topology, host_ports, ..
+        } = node_pod;
+        let needs =
+            PodNeeds { namespace, labels, requests, constraints, pin, volumes, attachments, topology, host_ports };
+        self.0.entry(needs).or_default()
     }
 }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{NodeMarks, NodeTemplate};
+use super::fit::{FreeResources, misfit};
+use super::{HostPort, NodeMarks, NodeTemplate, TopologyRules, VolumeAttachment};
 use crate::labels::{Labels, Selector};
 use crate::placement::{Node, NodeConstraints, NodeSelectorTerm};
 use crate::pod::ResourceAmounts;
@@ -23,6 +24,7 @@ pub struct NodeSnapshot<'a> {
     /// A pod, other than a placeholder, for which the scheduler has no node.
     pub waiting_pod: Option<String>,
     /// Every unfinished pod but the placeholders, listed in this round, where [`super::NodePlan::needs_pods`] asked.
+    /// A DaemonSet that has no pod is there as one without a node.
     pub node_pods: Option<&'a [NodePod]>,
     /// Read along with the pods.
     pub budgets: &'a [DisruptionBudget],
@@ -56,6 +58,11 @@ impl ClusterNode {
     pub(super) fn is_open(&self) -> bool {
         self.node.ready && !self.node.cordoned
     }
+
+    /// Whether the pod could run on it if it were open and empty.
+    pub(super) fn suits(&self, node_pod: &NodePod) -> bool {
+        misfit(node_pod, &self.node, Some(&FreeResources::new(&self.allocatable))).is_none()
+    }
 }
 
 /// What the provider says of one pool.
@@ -86,29 +93,38 @@ pub struct NodePod {
     pub name: String,
     pub uid: String,
     pub labels: Labels,
+    /// Read only if some pod's affinity selects namespaces by label.
+    pub namespace_labels: Labels,
+    pub priority: i32,
     pub role: PodRole,
     pub node: Option<Arc<str>>,
     pub ready: bool,
     pub terminating: bool,
     pub unschedulable_since: Option<Timestamp>,
+    pub scheduled_at: Option<Timestamp>,
+    /// The node on which the scheduler has preempted other pods for it.
+    pub nominated_node: Option<Arc<str>>,
     /// What the scheduler reserves for it, with `pods: 1`.
     pub requests: ResourceAmounts,
     /// Without Leeboard's own zone pin, and for a DaemonSet's pod without the term that names its node.
     pub constraints: NodeConstraints,
     /// The topology key and the zone of that pin.
     pub pin: Option<(String, String)>,
-    /// The name and the required node affinity of each bound volume that has one.
+    /// The name and the required node affinity of each volume that has one.
     pub volumes: Vec<(String, Vec<NodeSelectorTerm>)>,
-    /// The topology keys of its `DoNotSchedule` spreads.
-    pub hard_spreads: Vec<String>,
-    /// The pods of its namespace that it must not share a node with.
-    pub avoids: Vec<Selector>,
-    pub host_ports: Vec<u32>,
+    /// Its volumes whose driver limits how many a node may have.
+    pub attachments: Vec<VolumeAttachment>,
+    /// One of its claims gets a volume only once it has a node.
+    pub has_unbound_claim: bool,
+    /// What is wrong with one of its claims, if that keeps it off every node.
+    pub claim_problem: Option<String>,
+    pub topology: TopologyRules,
+    pub host_ports: Vec<HostPort>,
     /// The annotation `safe-to-evict`, where anything but `true` is false.
     pub safe_to_evict: Option<bool>,
     /// A hostPath or an emptyDir on disk that `safe-to-evict-local-volumes` does not list.
     pub local_volume: Option<String>,
-    /// Something it needs that the planner does not model, such as "a required pod affinity".
+    /// Something it needs that the planner does not model, such as "a resource claim".
     pub unmodelled: Option<String>,
     /// Its PodScaler's `holdAbove` protects it. Read only for pods on nodes that might be emptied.
     pub held: bool,
@@ -138,8 +154,14 @@ impl NodePod {
         !self.terminating && self.is_workload()
     }
 
-    pub(super) fn lacks_node(&self) -> bool {
-        self.node.is_none() && !self.terminating
+    /// Whether the scheduler has looked for a node for it, and found none even by preemption.
+    pub(super) fn waits_for_node(&self) -> bool {
+        self.node.is_none() && !self.terminating && self.unschedulable_since.is_some() && self.nominated_node.is_none()
+    }
+
+    /// True of every node if it has no pin.
+    pub(super) fn is_pinned_to(&self, node: &Node) -> bool {
+        self.pin.as_ref().is_none_or(|(key, zone)| node.labels.get(key) == Some(zone))
     }
 
     /// The UID of the controller that would replace it.

@@ -40,6 +40,7 @@ mod rounds;
 mod scale_in;
 mod schedules;
 mod servers;
+mod servers_demand;
 mod servers_simulation;
 mod servers_world;
 mod spill;

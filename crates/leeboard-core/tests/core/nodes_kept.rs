@@ -1,7 +1,7 @@
 //! What keeps a fallback node, and how zones with only such nodes are sized.
 
 use leeboard_core::Reason;
-use leeboard_core::nodes::{DisruptionBudget, NodePod, PodRole, STATUS_TAINT};
+use leeboard_core::nodes::{AffinityTerm, DisruptionBudget, HostPort, NodePod, PodRole, STATUS_TAINT, SpreadRule};
 use leeboard_core::placement::{Node, NodeConstraints, NodeSelectorTerm, Toleration};
 use leeboard_core::zones::survey;
 
@@ -75,9 +75,11 @@ fn a_pod_that_may_not_be_evicted_keeps_its_node_and_is_named() {
             (|one| web(one).local_volume = Some("cache".into()), "local storage cache"),
             (|one| web(one).namespace = "kube-system".into(), "no PodDisruptionBudget"),
             (|one| web(one).held = true, "holdAbove"),
-            (|one| web(one).hard_spreads = vec!["zone".into()], "spread over zone"),
-            (|one| web(one).host_ports = vec![80], "host port"),
-            (|one| web(one).unmodelled = Some("a required pod affinity".into()), "cannot tell"),
+            (|one| web(one).topology.spreads = vec![spread("zone")], "spread over zone"),
+            (|one| web(one).host_ports = vec![HostPort { port: 80, ..HostPort::default() }], "host port"),
+            (|one| web(one).unmodelled = Some("a resource claim".into()), "cannot tell"),
+            (|one| web(one).topology.affinity = vec![AffinityTerm::default()], "a required pod affinity"),
+            (|one| web(one).has_unbound_claim = true, "not bound"),
             (|one| tolerate(one, ""), "tolerates the cordon"),
             (|one| tolerate(one, STATUS_TAINT), "tolerates the cordon"),
         ],
@@ -136,8 +138,8 @@ fn what_only_looks_like_an_obstacle_keeps_no_node() {
                 (Some("cache".into()), Some(true))
         },
         |one| {
-            (one.model.node_pods[0].pin, one.model.node_pods[0].hard_spreads) =
-                (Some(("pool".into(), "hel1".into())), vec!["pool".into()])
+            (one.model.node_pods[0].pin, one.model.node_pods[0].topology.spreads) =
+                (Some(("pool".into(), "hel1".into())), vec![spread("pool")])
         },
         |one| web(one).constraints.node_selector = selector("kubernetes.io/os=linux"),
         |one| web(one).constraints.terms = term("pool in (fsn1,hel1)"),
@@ -190,4 +192,8 @@ fn a_zone_is_a_fallback_only_if_all_its_open_nodes_are_and_another_zone_has_bett
     };
     assert_eq!(fallbacks(&[("a", true), ("a", false), ("b", true)]), [false, true]);
     assert_eq!(fallbacks(&[("a", true), ("b", true)]), [false, false]);
+}
+
+fn spread(key: &str) -> SpreadRule {
+    SpreadRule { key: key.into(), ..SpreadRule::default() }
 }

@@ -124,10 +124,12 @@ fn no_move_starts_without_a_provider_a_better_pool_or_while_a_pod_waits() {
     }
 }
 
+/// It needs a whole new node of the fallback pool, which is in backoff.
 fn add_waiting_pod(cluster: &mut Cluster) {
     let unschedulable_since = Some(cluster.model.now);
-    let pod = cluster.model.create(NodePod { requests: cpu(1), unschedulable_since, ..NodePod::default() });
-    pod.constraints.node_selector = selector("pool=none");
+    let pod = cluster.model.create(NodePod { requests: cpu(4), unschedulable_since, ..NodePod::default() });
+    pod.constraints.node_selector = selector("pool=hel1");
+    cluster.model.supplies[2].stock.unavailable = Some(Reason::PoolInBackoff.note("sold out"));
 }
 
 #[test]

@@ -29,7 +29,7 @@ async fn node_is_gone(env: &TestEnv, name: &str) -> Result<()> {
     .await
 }
 
-async fn pod_is_told(env: &TestEnv, app: &str, reason: &str) -> Result<()> {
+pub async fn pod_is_told(env: &TestEnv, app: &str, reason: &str) -> Result<()> {
     eventually(&format!("a {reason} Event on a pod of {app}"), || async {
         let is_about = |event: &Value| event["involvedObject"]["name"].as_str().is_some_and(|pod| pod.starts_with(app));
         let events = env.objects.list("v1", "Event").await?;

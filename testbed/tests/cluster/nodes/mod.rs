@@ -1,5 +1,7 @@
 //! NodeScalers, with Cluster Autoscaler and with Hetzner.
 
+pub mod demand;
+pub mod differential;
 pub mod hetzner;
 pub mod hetzner_faults;
 pub mod hetzner_setup;

@@ -1,11 +1,14 @@
-//! Finds room for waiting pods on the nodes that exist, and notices when the scheduler does not use it.
+//! Finds room for waiting pods on the nodes that exist, and picks those of the rest that a server may be bought for.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::ServerPlanner;
-use crate::nodes::packing::{FirstFitCursor, PackedNode};
+use super::doubts::{Allowance, WaitingWorkload, workload_key};
+use super::{ServerListing, ServerPlanner};
+use crate::nodes::packing::largest_first;
+use crate::nodes::scheduler_model::SchedulerModel;
 use crate::nodes::{ClusterNode, NodePod};
 use crate::placement::Node;
 use crate::{Reason, after};
@@ -15,106 +18,122 @@ const START_UP: SignedDuration = SignedDuration::from_mins(2);
 /// Bounds the size of status.
 const MAX_REFUSED: usize = 1_000;
 
-/// A node that takes new pods.
-struct SchedulableNode<'a> {
-    cluster_node: &'a ClusterNode,
-    /// As it will be without the taints of its start-up, if it still has them.
-    once_started: Option<Node>,
-}
-
 impl<'a> ServerPlanner<'a> {
-    /// The waiting pods for which no node has room. If the scheduler refuses one that has, a new node is no cure.
-    pub(super) fn without_existing_room(
-        &mut self,
-        waiting: Vec<&'a NodePod>,
-        node_pods: &'a [NodePod],
-    ) -> Vec<&'a NodePod> {
-        let open = self.cloud.cluster_nodes.iter().filter(|cluster_node| cluster_node.is_open());
-        let open: Vec<SchedulableNode> = open
-            .map(|cluster_node| SchedulableNode { cluster_node, once_started: self.once_started(cluster_node) })
-            .collect();
-        let mut packed = pack(&open, node_pods.iter().chain(self.cloud.placeholders));
-        let mut first_fit = FirstFitCursor::default();
-        let mut without_room = Vec::new();
+    /// The nodes as they will be once they have started. The unready Node of a server on its way is left out, since
+    /// that server is counted by its pool's template.
+    pub(super) fn existing_nodes(&self, listing: &ServerListing) -> Vec<Cow<'a, ClusterNode>> {
+        let starting =
+            listing.servers.iter().filter(|server| self.now < after(server.created, self.rules.join_timeout));
+        let starting: HashSet<&str> = starting.map(|server| server.node.as_deref().unwrap_or(&server.name)).collect();
 
-        for node_pod in waiting {
-            let has_room = |index: &usize| self.has_room(open[*index].cluster_node, &packed[*index], node_pod);
-            let found = first_fit.candidates(node_pod, &packed).find(has_room);
-
-            let mut scheduled_by = None;
-            if let Some(index) = found {
-                packed[index].add(node_pod);
-                scheduled_by = Some(self.expect_scheduling(node_pod, &open[index]));
-            }
-
-            if self.plan.ledger.refused.contains(&node_pod.uid) {
-                let message = "the scheduler refused it a new node that had room, so no other is bought for it";
-                self.plan.unserved.push((node_pod.uid.clone(), Reason::SchedulerRefused.note(message)));
-            } else if let Some(due) = scheduled_by {
-                self.plan.awaited.push((node_pod.path(), due));
-            } else {
-                without_room.push(node_pod);
-            }
-        }
-        without_room
+        let all = self.cloud.cluster_nodes.iter();
+        let existing =
+            all.filter(|cluster_node| cluster_node.node.ready || !starting.contains(&*cluster_node.node.name));
+        existing.map(|cluster_node| self.as_started(cluster_node)).collect()
     }
 
-    fn once_started(&self, cluster_node: &ClusterNode) -> Option<Node> {
-        let pool = self.policy.pool_of(&cluster_node.node)?;
-        let pool_taints = &self.cloud.offers[pool].as_ref().ok()?.shape.node.taints;
-
+    /// The node without the taints of its start-up, if it is young enough to still have them.
+    pub(super) fn as_started<'n>(&self, cluster_node: &'n ClusterNode) -> Cow<'n, ClusterNode> {
         let is_young = self.now < after(cluster_node.ready_since, START_UP.max(self.policy.grace).saturating_mul(2));
-        let has_other_taints = cluster_node.node.taints.iter().any(|taint| !pool_taints.contains(taint));
-        (is_young && has_other_taints).then(|| Node { taints: pool_taints.clone(), ..Node::clone(&cluster_node.node) })
-    }
-
-    fn has_room(&self, cluster_node: &ClusterNode, packed: &PackedNode, node_pod: &NodePod) -> bool {
-        // The scheduler may refuse a node by a rule that is not modelled here. Then only a node that is as good as a
-        // new one shows that a new one would not help.
-        let is_modelled = node_pod.hard_spreads.is_empty() && node_pod.unmodelled.is_none();
-        let is_as_good_as_new = || {
-            let is_sibling = |other: &&NodePod| other.node.is_some() && other.role == node_pod.role;
-            self.policy.pool_of(&cluster_node.node).is_some()
-                && self.came_after(cluster_node, node_pod)
-                && !packed.pods.iter().any(is_sibling)
+        let pool = is_young.then(|| self.policy.pool_of(&cluster_node.node)).flatten();
+        let Some(offer) = pool.and_then(|pool| self.cloud.offers[pool].as_ref().ok()) else {
+            return Cow::Borrowed(cluster_node);
         };
-        (is_modelled || is_as_good_as_new()) && packed.takes(node_pod)
-    }
 
-    /// Whether the node was created while the pod already waited.
-    fn came_after(&self, cluster_node: &ClusterNode, node_pod: &NodePod) -> bool {
-        cluster_node.created >= node_pod.unschedulable_since.unwrap_or(self.now)
-    }
-
-    /// The time by which the scheduler should have put the pod on the node. Past it, the pod is recorded as refused.
-    fn expect_scheduling(&mut self, node_pod: &NodePod, open: &SchedulableNode) -> Timestamp {
-        let grace = if open.once_started.is_some() { self.policy.grace.max(START_UP) } else { self.policy.grace };
-        let due = after(open.cluster_node.ready_since, grace);
-
-        // Room that shows only later was freed by another pod, and the scheduler may not have seen it yet.
-        let is_just_overdue = due <= self.now && self.now < after(due, grace);
-        let is_refused = is_just_overdue && self.came_after(open.cluster_node, node_pod);
-        if is_refused && self.plan.ledger.refused.len() < MAX_REFUSED {
-            self.plan.ledger.refused.insert(node_pod.uid.clone());
+        let pool_taints = &offer.shape.node.taints;
+        if cluster_node.node.taints.iter().all(|taint| pool_taints.contains(taint)) {
+            return Cow::Borrowed(cluster_node);
         }
-        due
+        let node = Node { taints: pool_taints.clone(), ..Node::clone(&cluster_node.node) };
+        Cow::Owned(ClusterNode { node: node.into(), ..cluster_node.clone() })
     }
-}
 
-/// Each open node, with those of the pods that run on it.
-fn pack<'p, 'a: 'p>(open: &'p [SchedulableNode], node_pods: impl Iterator<Item = &'a NodePod>) -> Vec<PackedNode<'p>> {
-    let mut by_node: HashMap<&str, Vec<&NodePod>> = HashMap::new();
-    for node_pod in node_pods {
-        if let Some(node) = &node_pod.node {
-            by_node.entry(node).or_default().push(node_pod);
+    /// The time by which the scheduler should have begun to use the node.
+    pub(super) fn usable_by(&self, cluster_node: &ClusterNode) -> Timestamp {
+        let is_starting = matches!(self.as_started(cluster_node), Cow::Owned(_));
+        after(cluster_node.ready_since, if is_starting { self.policy.grace.max(START_UP) } else { self.policy.grace })
+    }
+
+    /// Places the waiting pods in the model, and returns those that need a new node and may get one, largest first.
+    pub(super) fn without_existing_room<'p>(
+        &mut self,
+        waiting: Vec<&'p NodePod>,
+        node_pods: &'p [NodePod],
+        model: &mut SchedulerModel<'p>,
+    ) -> Vec<&'p NodePod>
+    where
+        'a: 'p,
+    {
+        let workloads = self.place_by_workload(waiting, node_pods, model);
+        self.forget_doubts(|key| workloads.contains_key(key));
+
+        let (mut in_need, mut refused) = (Vec::new(), BTreeSet::new());
+        for workload in workloads.values() {
+            match self.allowance(workload) {
+                Allowance::AsNeeded => {
+                    for (node_pod, node) in &workload.with_room {
+                        self.plan.awaited.push((node_pod.path(), self.usable_by(node)));
+                    }
+                    in_need.extend(&workload.without_room);
+                }
+                Allowance::OneAtATime => in_need.extend(workload.without_room.first()),
+                Allowance::NothingUntil(due) => {
+                    self.plan.awaited.extend(workload.waiting().map(|node_pod| (node_pod.path(), due)));
+                }
+                Allowance::Trial => {
+                    self.report_refusal(workload, "refuses it although a node has room, so one new server is tried");
+                    let (node_pod, _) = workload.with_room[0];
+                    model.rule_out_nodes_for(node_pod);
+                    in_need.push(node_pod);
+                }
+                Allowance::Refused => {
+                    self.report_refusal(workload, "refused it a new node that had room, so no other is bought for it");
+                    refused.extend(workload.waiting().map(|node_pod| node_pod.uid.clone()));
+                }
+            }
         }
+        self.plan.ledger.refused = refused.into_iter().take(MAX_REFUSED).collect();
+
+        largest_first(&mut in_need);
+        in_need
     }
 
-    let mut packed = Vec::new();
-    for SchedulableNode { cluster_node, once_started } in open {
-        let node = once_started.as_ref().unwrap_or(&cluster_node.node);
-        let pods = by_node.remove(&*cluster_node.node.name).unwrap_or_default();
-        packed.push(PackedNode::new(node, &cluster_node.allocatable, pods));
+    fn place_by_workload<'p>(
+        &self,
+        waiting: Vec<&'p NodePod>,
+        node_pods: &'p [NodePod],
+        model: &mut SchedulerModel<'p>,
+    ) -> BTreeMap<String, WaitingWorkload<'p>>
+    where
+        'a: 'p,
+    {
+        let by_name: HashMap<&str, &ClusterNode> =
+            self.cloud.cluster_nodes.iter().map(|cluster_node| (&*cluster_node.node.name, cluster_node)).collect();
+
+        let mut scheduled: HashMap<&str, Vec<(&NodePod, &ClusterNode)>> = HashMap::new();
+        scheduled.extend(waiting.iter().filter_map(|node_pod| Some((node_pod.owner()?, Vec::new()))));
+        for node_pod in node_pods {
+            if let Some(siblings) = node_pod.owner().and_then(|owner| scheduled.get_mut(owner)) {
+                siblings.extend(node_pod.node.as_deref().and_then(|node| Some((node_pod, *by_name.get(node)?))));
+            }
+        }
+
+        let mut workloads = BTreeMap::new();
+        for node_pod in waiting {
+            let workload = workloads.entry(workload_key(node_pod)).or_insert_with_key(|key: &String| {
+                let scheduled = node_pod.owner().and_then(|owner| scheduled.get(owner)).cloned().unwrap_or_default();
+                WaitingWorkload { key: key.clone(), with_room: Vec::new(), without_room: Vec::new(), scheduled }
+            });
+            match model.place(node_pod) {
+                Some(node) => workload.with_room.push((node_pod, by_name[&*node.name])),
+                None => workload.without_room.push(node_pod),
+            }
+        }
+        workloads
     }
-    packed
+
+    fn report_refusal(&mut self, workload: &WaitingWorkload, what_it_does: &str) {
+        let note = Reason::SchedulerRefused.note(format!("the scheduler {what_it_does}"));
+        self.plan.unserved.extend(workload.waiting().map(|node_pod| (node_pod.uid.clone(), note.clone())));
+    }
 }

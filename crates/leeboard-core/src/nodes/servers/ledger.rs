@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{CloudId, ServerPolicy};
+use super::{CloudId, SchedulingDoubt, ServerPolicy};
 use crate::replicas::Wait;
 use crate::{Note, Quantity, Reason, after};
 
@@ -25,6 +25,9 @@ pub struct ServerLedger {
     /// The UIDs of waiting pods that the scheduler refused a node that was bought for them.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub refused: BTreeSet<String>,
+    /// By a hash of the workload.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub doubts: BTreeMap<String, SchedulingDoubt>,
 }
 
 /// One server, from before it is ordered until it has started or is known not to exist.

@@ -2,9 +2,10 @@
 //!
 //! A server's name is stored in the `ledger` before it is ordered, and is unique in the cloud, so an order can be sent
 //! again and again and makes at most one server. `upkeep` follows each from there, and `purchase` decides on the next,
-//! for the pods that `existing_room` finds no node for.
+//! for the pods that `existing_room` finds no node for. `doubts` deals with those that the scheduler refuses all the same.
 
 mod catalog;
+mod doubts;
 mod existing_room;
 mod id;
 mod ledger;
@@ -13,6 +14,7 @@ mod templates;
 mod upkeep;
 
 pub use catalog::{LocationStock, PoolOffer, ServerCatalog, ServerType};
+pub use doubts::SchedulingDoubt;
 pub use id::CloudId;
 pub use ledger::{OrderOutcome, PoolMemory, ServerLedger, ServerOrder};
 

@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::upkeep::UpcomingServer;
 use super::{ServerListing, ServerOrder, ServerPlanner};
 use crate::apportion::tie;
+use crate::nodes::demand::why_no_new_node;
 use crate::nodes::packing::{PackedNode, largest_first};
+use crate::nodes::scheduler_model::{SchedulerModel, TrialNode};
 use crate::nodes::{NodePod, NodeTemplate};
 use crate::{Note, Reason, after, some_of};
 
@@ -40,11 +42,12 @@ impl<'a> ServerPlanner<'a> {
         self.plan.needs_pods |= self.cloud.any_waiting;
         if !self.cloud.any_waiting {
             self.plan.ledger.refused.clear();
+            self.forget_doubts(|_| false);
         }
 
         // This also reports on each waiting pod, so it runs even when nothing may be bought.
         let for_pods = match self.cloud.node_pods {
-            Some(node_pods) if self.cloud.any_waiting => self.purchase_for_pods(node_pods, upcoming),
+            Some(node_pods) if self.cloud.any_waiting => self.purchase_for_pods(node_pods, listing, upcoming),
             _ => None,
         };
 
@@ -95,85 +98,122 @@ impl<'a> ServerPlanner<'a> {
         Some(NextPurchase { pool, cause: "its minNodes".into() })
     }
 
-    fn purchase_for_pods(&mut self, node_pods: &'a [NodePod], upcoming: &[UpcomingServer]) -> Option<NextPurchase> {
+    fn purchase_for_pods(
+        &mut self,
+        node_pods: &'a [NodePod],
+        listing: &ServerListing,
+        upcoming: &[UpcomingServer],
+    ) -> Option<NextPurchase> {
         let waiting = self.waiting_pods(node_pods);
-        self.plan.ledger.refused.retain(|uid| waiting.iter().any(|node_pod| node_pod.uid == *uid));
-        let waiting = self.without_existing_room(waiting, node_pods);
-
+        let existing = self.existing_nodes(listing);
         let templates: Vec<Option<NodeTemplate>> =
             (0..self.policy.pools.len()).map(|pool| self.next_node(pool)).collect();
         let empty_nodes: Vec<Option<PackedNode>> =
             templates.iter().map(|template| PackedNode::empty(template.as_ref()?, node_pods)).collect();
 
-        let to_buy_for = self.without_upcoming_room(waiting, upcoming, &empty_nodes);
-        self.best_purchase(&to_buy_for, &empty_nodes)
+        let all_pods = node_pods.iter().chain(self.cloud.placeholders);
+        let mut model = SchedulerModel::new(existing.iter().map(|cluster_node| &**cluster_node), all_pods, &waiting);
+        let waiting = self.without_existing_room(waiting, node_pods, &mut model);
+        let waiting = self.without_upcoming_room(waiting, upcoming, &empty_nodes, &mut model);
+        if waiting.is_empty() {
+            return None;
+        }
+
+        let new_nodes: Vec<Option<TrialNode>> =
+            empty_nodes.iter().map(|empty| Some(model.try_node(empty.as_ref()?))).collect();
+        let to_buy_for = self.with_pool_to_buy_from(waiting, &empty_nodes, &new_nodes);
+        self.best_purchase(&to_buy_for, &empty_nodes, new_nodes)
     }
 
-    /// The pods that a node may be bought for, largest first.
-    fn waiting_pods(&self, node_pods: &'a [NodePod]) -> Vec<&'a NodePod> {
+    /// The pods that a node may be bought for, largest first. The others are reported.
+    fn waiting_pods(&mut self, node_pods: &'a [NodePod]) -> Vec<&'a NodePod> {
         // The placeholders of a scale-in must fit on the nodes that stay.
         let is_moving_back = self.cloud.nodes.moving.as_ref().is_some_and(|moving| !moving.shrinking);
         let placeholders = if is_moving_back { self.cloud.placeholders } else { &[] };
 
-        let is_waiting = |node_pod: &&NodePod| node_pod.lacks_node() && node_pod.unschedulable_since.is_some();
-        let mut waiting: Vec<&NodePod> = node_pods.iter().chain(placeholders).filter(is_waiting).collect();
+        let mut waiting: Vec<&NodePod> = placeholders.iter().filter(|node_pod| node_pod.waits_for_node()).collect();
+        for node_pod in node_pods.iter().filter(|node_pod| node_pod.waits_for_node()) {
+            match why_no_new_node(node_pod, self.policy) {
+                Some(note) => self.plan.unserved.push((node_pod.uid.clone(), note)),
+                None => waiting.push(node_pod),
+            }
+        }
         largest_first(&mut waiting);
         waiting
     }
 
-    /// The pods that fit no server that is on its way, but do fit one that can be bought. The others are reported.
+    /// The pods that will still have no node once the servers that are on their way have come.
     fn without_upcoming_room<'p>(
         &mut self,
-        waiting: Vec<&'p NodePod>,
+        mut waiting: Vec<&'p NodePod>,
         upcoming: &[UpcomingServer],
         empty_nodes: &[Option<PackedNode<'p>>],
+        model: &mut SchedulerModel<'p>,
     ) -> Vec<&'p NodePod> {
-        let mut on_their_way: Vec<(PackedNode, Timestamp)> =
-            upcoming.iter().filter_map(|server| Some((empty_nodes[server.pool].clone()?, server.until))).collect();
-        let mut to_buy_for = Vec::new();
+        for empty in upcoming.iter().filter_map(|server| empty_nodes[server.pool].as_ref()) {
+            model.add_node(empty);
+        }
+        let until = upcoming.iter().map(|server| server.until).max().unwrap_or(self.now);
 
-        for node_pod in waiting {
-            if let Some((packed, until)) = on_their_way.iter_mut().find(|(packed, _)| packed.takes(node_pod)) {
-                packed.add(node_pod);
-                self.plan.awaited.push((node_pod.path(), *until));
-                continue;
+        // A pod that is placed can make room for one before it, by evening out a spread or by attracting it.
+        loop {
+            let placed: Vec<&NodePod> = waiting.extract_if(.., |node_pod| model.place(node_pod).is_some()).collect();
+            self.plan.awaited.extend(placed.iter().map(|node_pod| (node_pod.path(), until)));
+            if placed.is_empty() || waiting.iter().all(|node_pod| node_pod.topology.is_empty()) {
+                return waiting;
             }
+        }
+    }
 
-            let fits = |pool: &usize| empty_nodes[*pool].as_ref().is_some_and(|empty| empty.takes(node_pod));
-            let fitting_pools = || (0..empty_nodes.len()).filter(fits);
+    /// The pods that fit a new node of a pool that can grow. The others are reported.
+    fn with_pool_to_buy_from<'p>(
+        &mut self,
+        waiting: Vec<&'p NodePod>,
+        empty_nodes: &[Option<PackedNode<'p>>],
+        new_nodes: &[Option<TrialNode<'p>>],
+    ) -> Vec<&'p NodePod> {
+        let mut to_buy_for = Vec::new();
+        for node_pod in waiting {
+            let fits = |pool: &usize| new_nodes[*pool].as_ref().is_some_and(|new_node| new_node.takes(node_pod));
+            let fitting_pools = || (0..new_nodes.len()).filter(fits);
             if fitting_pools().any(|pool| self.plan.stocks[pool].can_grow()) {
                 to_buy_for.push(node_pod);
             } else {
-                let note = self.why_unserved(fitting_pools());
+                let fits_alone = empty_nodes.iter().flatten().any(|empty| empty.takes(node_pod));
+                let note = self.why_unserved(fitting_pools(), fits_alone);
                 self.plan.unserved.push((node_pod.uid.clone(), note));
             }
         }
         to_buy_for
     }
 
-    fn why_unserved(&self, fitting_pools: impl Iterator<Item = usize>) -> Note {
+    /// `fits_alone` is whether the pod would fit some pool if it were not for the pods on other nodes.
+    fn why_unserved(&self, fitting_pools: impl Iterator<Item = usize>, fits_alone: bool) -> Note {
         let names = some_of(fitting_pools.map(|pool| &self.policy.pools[pool].name));
-        if names.is_empty() {
-            let scaler = &self.policy.name;
-            Reason::FitsNoPool
-                .note(format!("no pool of NodeScaler {scaler} fits its requests, selectors and tolerations"))
-        } else {
-            Reason::NoPoolAvailable
-                .note(format!("the pools that it fits are sold out, resting or at maxNodes: {names}"))
+        if !names.is_empty() {
+            let message = format!("the pools that it fits are sold out, resting or at maxNodes: {names}");
+            return Reason::NoPoolAvailable.note(message);
         }
+        let needs = if fits_alone {
+            "the topology spreads and pod affinities that apply to it"
+        } else {
+            "its requests, selectors, tolerations, host ports and volumes, beside the DaemonSets"
+        };
+        Reason::FitsNoPool.note(format!("no pool of NodeScaler {} fits {needs}", self.policy.name))
     }
 
     /// Fills one new node of each pool with the pods, and takes the best.
-    fn best_purchase<'p>(&self, pods: &[&'p NodePod], empty_nodes: &[Option<PackedNode<'p>>]) -> Option<NextPurchase> {
+    fn best_purchase<'p>(
+        &self,
+        pods: &[&'p NodePod],
+        empty_nodes: &[Option<PackedNode<'p>>],
+        new_nodes: Vec<Option<TrialNode<'p>>>,
+    ) -> Option<NextPurchase> {
         let mut candidates = Vec::new();
-        for (pool, empty) in empty_nodes.iter().enumerate() {
-            let Some(empty) = empty.as_ref().filter(|_| self.plan.stocks[pool].can_grow()) else { continue };
-            let mut filled = empty.clone();
-            for node_pod in pods {
-                if filled.takes(node_pod) {
-                    filled.add(node_pod);
-                }
-            }
+        for (pool, (empty, new_node)) in empty_nodes.iter().zip(new_nodes).enumerate() {
+            let can_grow = self.plan.stocks[pool].can_grow();
+            let Some((empty, new_node)) = empty.as_ref().zip(new_node).filter(|_| can_grow) else { continue };
+            let filled = new_node.fill(pods);
             if !filled.pods.is_empty() {
                 candidates.push((self.rank(pool, empty, &filled), filled.pods));
             }

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{PoolOffer, ServerPlanner};
 use crate::apportion::tie;
+use crate::nodes::pod_rules::HOSTNAME;
 use crate::nodes::{ClusterNode, NodeTemplate};
 use crate::placement::Node;
 
 const REGION: &str = "topology.kubernetes.io/region";
 const ZONE: &str = "topology.kubernetes.io/zone";
+/// No selector can name it, since it is not a valid label value.
+const UNKNOWN_HOSTNAME: &str = "(new)";
 
 impl<'a> ServerPlanner<'a> {
     /// Remembers what each pool's Nodes are really like, for when it has none.
@@ -43,7 +46,7 @@ impl<'a> ServerPlanner<'a> {
         let memory = self.plan.ledger.pools.get(&self.policy.pools[pool].name)?;
 
         // Each source overrides the one before it.
-        let mut labels = BTreeMap::new();
+        let mut labels = BTreeMap::from([(HOSTNAME, UNKNOWN_HOSTNAME)]);
         if let Some(zone) = offered.node.labels.get(REGION).and_then(|region| self.a_zone_in(region)) {
             labels.insert(ZONE, zone);
         }

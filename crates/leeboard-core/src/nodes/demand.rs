@@ -1,0 +1,109 @@
+//! Which of the pods without a node ask for a new one, and which of them a move has to wait for.
+
+use serde::{Deserialize, Serialize};
+
+use super::decide::NodePlanner;
+use super::packing::{PackedNode, largest_first};
+use super::scheduler_model::{SchedulerModel, TrialNode};
+use super::{ClusterNode, NodePod, NodePolicy, NodeTemplate};
+use crate::pod::amount;
+use crate::{Note, Reason, after};
+
+/// Bounds the size of status.
+const MAX_IGNORED: usize = 20;
+
+/// A waiting pod that holds up no move, since no node would help it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IgnoredPod {
+    /// Namespace and name.
+    pub pod: String,
+    pub why: String,
+}
+
+/// Why the pod gets no new node, whatever the pools offer.
+pub(super) fn why_no_new_node(node_pod: &NodePod, policy: &NodePolicy) -> Option<Note> {
+    let cutoff = policy.priority_cutoff;
+    if !node_pod.is_workload() {
+        Some(Reason::NoNodeWouldHelp.note("it is a DaemonSet's pod, which can run only on the node that it is for"))
+    } else if node_pod.priority < cutoff {
+        let (priority, scaler) = (node_pod.priority, &policy.name);
+        let message =
+            format!("its priority {priority} is below {cutoff}, the podPriorityCutoff of NodeScaler {scaler}");
+        Some(Reason::LowPriority.note(message))
+    } else {
+        node_pod.claim_problem.as_ref().map(|problem| Reason::NoNodeWouldHelp.note(problem))
+    }
+}
+
+impl<'a> NodePlanner<'a> {
+    /// The waiting pods that a node of some pool would help. The others are named in the decision.
+    pub fn pods_that_need_nodes(&mut self, node_pods: &'a [NodePod]) -> Vec<&'a NodePod> {
+        self.plan.decision.ignored_pods.clear();
+        let mut waiting: Vec<&NodePod> = node_pods.iter().filter(|node_pod| node_pod.waits_for_node()).collect();
+        if waiting.is_empty() {
+            return waiting;
+        }
+        largest_first(&mut waiting);
+
+        let templates: Vec<NodeTemplate> =
+            (0..self.policy.pools.len()).filter_map(|pool| self.template(pool)).collect();
+        let mut model = SchedulerModel::new(self.snapshot.cluster_nodes, node_pods, &waiting);
+        let empty_nodes = templates.iter().filter_map(|template| PackedNode::empty(template, node_pods));
+        let new_nodes: Vec<TrialNode> = empty_nodes.map(|empty| model.try_node(&empty)).collect();
+
+        let (mut in_need, mut ignored) = (Vec::new(), Vec::new());
+        for node_pod in waiting {
+            let why = if let Some(note) = why_no_new_node(node_pod, self.policy) {
+                note.message
+            } else if self.may_wait_because_of_move(node_pod) {
+                in_need.push(node_pod);
+                continue;
+            } else if self.last.ledger.refused.contains(&node_pod.uid) {
+                "the scheduler refused it a new node that had room".into()
+            } else if !new_nodes.iter().any(|new_node| new_node.takes(node_pod)) {
+                "it would fit no new node of any pool".into()
+            } else if self.is_overdue(node_pod) && self.is_settled() && model.place(node_pod).is_some() {
+                "the scheduler refuses it although a node has room".into()
+            } else {
+                in_need.push(node_pod);
+                continue;
+            };
+            ignored.push(IgnoredPod { pod: node_pod.path(), why });
+        }
+
+        ignored.sort_by(|a, b| a.pod.cmp(&b.pod));
+        ignored.truncate(MAX_IGNORED);
+        self.plan.decision.ignored_pods = ignored;
+        in_need
+    }
+
+    /// Whether the scheduler has had time to place the pod.
+    pub fn is_overdue(&self, node_pod: &NodePod) -> bool {
+        node_pod.unschedulable_since.is_some_and(|since| self.now >= after(since, self.policy.grace))
+    }
+
+    /// Whether the scheduler has had time to use every node.
+    fn is_settled(&self) -> bool {
+        let is_new = |node: &ClusterNode| node.is_open() && self.now < after(node.ready_since, self.policy.grace);
+        !self.snapshot.cluster_nodes.iter().any(is_new)
+    }
+
+    /// Whether it has come to wait since the move began, and could have run on the node that is being emptied.
+    fn may_wait_because_of_move(&self, node_pod: &NodePod) -> bool {
+        let Some(moving) = &self.last.moving else { return false };
+        let is_recent =
+            node_pod.unschedulable_since.is_some_and(|since| since.as_second() >= moving.started.as_second());
+        is_recent && self.snapshot.node_named(&moving.node).is_some_and(|source| source.suits(node_pod))
+    }
+
+    /// A pool of which nothing is known is taken to be as large as the cluster's largest node.
+    fn template(&self, pool: usize) -> Option<NodeTemplate> {
+        let known = self.snapshot.stocks[pool].next_node.clone();
+        known.or_else(|| NodeTemplate::learned(self.nodes_in_pool(pool))).or_else(|| {
+            let size = |node: &&ClusterNode| ["cpu", "memory"].map(|name| amount(&node.allocatable, name));
+            let largest = self.snapshot.cluster_nodes.iter().max_by_key(size)?;
+            let guessed = NodeTemplate::guessed(&self.policy.pools[pool], &largest.node.labels);
+            Some(NodeTemplate { allocatable: Some(largest.allocatable.clone()), ..guessed })
+        })
+    }
+}
