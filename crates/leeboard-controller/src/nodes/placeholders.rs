@@ -3,6 +3,7 @@
 
 use kube::core::params::{DeleteParams, ListParams};
 use leeboard_api::marks;
+use leeboard_core::nodes::autoscaler::fits_no_template;
 use leeboard_core::nodes::{NodePod, Placeholder};
 use serde_json::Value;
 
@@ -21,10 +22,8 @@ pub(super) async fn read(context: &Context, owner: &str, pods: &[NodePod]) -> Re
     if pods.iter().any(|pod| pod.unschedulable_since.is_some()) {
         let events = Kind::EVENT.within(&context.settings.namespace);
         let note = |event: Value| {
-            // Cluster Autoscaler says the same while a pool that would match is in backoff or at its maximum.
-            let is_passing =
-                event["message"].as_str().is_some_and(|why| why.contains("backoff") || why.contains("max "));
-            declined.extend((!is_passing).then(|| event["involvedObject"]["uid"].clone()));
+            let is_declined = event["message"].as_str().is_some_and(fits_no_template);
+            declined.extend(is_declined.then(|| event["involvedObject"]["uid"].clone()));
         };
         context.api.list(&events, ListParams::default().fields("reason=NotTriggerScaleUp"), note).await?;
     }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod autoscaler;
+mod autoscaler_events;
 mod backlog;
 mod backlog_reports;
 mod cadence;
