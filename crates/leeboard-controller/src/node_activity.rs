@@ -1,9 +1,13 @@
-//! What the NodeScalers are doing that PodScalers must allow for.
+//! What the NodeScalers are doing that PodScalers must allow for, and what PodScalers offer to a drain.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use leeboard_core::replicas::{SurgeOffer, SurgeRequest, SurgeStep};
+use leeboard_core::zones::PodScheduling;
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use crate::kube_api::Uid;
 
@@ -12,6 +16,22 @@ pub struct NodeActivity {
     /// For each NodeScaler, the pods that it has a node on its way for, as `namespace/name`, and until when.
     awaited: Mutex<HashMap<Uid, Vec<(String, Timestamp)>>>,
     draining: Mutex<Vec<String>>,
+    /// By NodeScaler.
+    surges: Mutex<HashMap<Uid, SurgeRequest>>,
+    /// By namespace, and then by PodScaler.
+    offers: Mutex<HashMap<String, HashMap<Uid, WorkloadOffer>>>,
+}
+
+/// One PodScaler's offer to add a pod for a drain.
+#[derive(Clone, Default)]
+pub struct WorkloadOffer {
+    pub offer: SurgeOffer,
+    /// The controllers of the pods that it is for. `None` until the PodScaler has looked: it may be for any pod.
+    pub owners: Option<Vec<Uid>>,
+    /// What the extra pod would be like.
+    pub template: Option<Arc<PodScheduling>>,
+    /// Starts a round of the PodScaler.
+    pub wake: Arc<Notify>,
 }
 
 impl NodeActivity {
@@ -21,6 +41,7 @@ impl NodeActivity {
 
     pub fn forget(&self, node_scaler: Uid) {
         self.awaited.lock().remove(&node_scaler);
+        self.set_surge(node_scaler, None);
     }
 
     /// The names of a namespace's pods that should wait for a node rather than spill, and until when.
@@ -39,5 +60,40 @@ impl NodeActivity {
     /// The nodes whose pods are being evicted.
     pub fn draining(&self) -> Vec<String> {
         self.draining.lock().clone()
+    }
+
+    /// Replaces a NodeScaler's request. Returns whether it asks for a write that it did not ask for before.
+    pub fn set_surge(&self, node_scaler: Uid, request: Option<SurgeRequest>) -> bool {
+        let mut surges = self.surges.lock();
+        let old = surges.remove(&node_scaler);
+        let Some(request) = request else { return false };
+        let is_news = request.step != SurgeStep::Keep && old.as_ref() != Some(&request);
+        surges.insert(node_scaler, request);
+        is_news
+    }
+
+    pub fn surges_in(&self, namespace: &str) -> Vec<SurgeRequest> {
+        self.surges.lock().values().filter(|request| request.namespace == namespace).cloned().collect()
+    }
+
+    pub fn set_offer(&self, namespace: &str, pod_scaler: Uid, offer: WorkloadOffer) {
+        self.offers.lock().entry(namespace.to_owned()).or_default().insert(pod_scaler, offer);
+    }
+
+    pub fn withdraw_offer(&self, namespace: &str, pod_scaler: Uid) {
+        let mut offers = self.offers.lock();
+        let Some(in_namespace) = offers.get_mut(namespace) else { return };
+        in_namespace.remove(&pod_scaler);
+        if in_namespace.is_empty() {
+            offers.remove(namespace);
+        }
+    }
+
+    /// The offer for one controller's pods, or else that of a PodScaler which has yet to find its pods.
+    pub fn offer_for(&self, namespace: &str, owner: Uid) -> Option<WorkloadOffer> {
+        let offers = self.offers.lock();
+        let all = || offers.get(namespace).into_iter().flat_map(HashMap::values);
+        let own = all().find(|offer| offer.owners.as_ref().is_some_and(|owners| owners.contains(&owner)));
+        own.or_else(|| all().find(|offer| offer.owners.is_none())).cloned()
     }
 }

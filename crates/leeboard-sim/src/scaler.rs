@@ -160,6 +160,7 @@ impl SimulatedLeeboard {
             order: RemovalOrder::ByCost,
             ordered: &[],
             draining: &[],
+            surges: &[],
             rivals: &[],
             reset_by: None,
         };

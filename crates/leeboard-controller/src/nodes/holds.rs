@@ -1,13 +1,17 @@
 //! Asks the PodScalers' rankers which pods a drain must leave alone, without waiting for a slow one.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
+use jiff::SignedDuration;
 use kube::core::params::ListParams;
+use leeboard_api::Span;
 use leeboard_api::pod_scaler::ObjectRef;
 use leeboard_core::Reason;
+use leeboard_core::nodes::{HoldReading, NodePod};
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::rank_reads::{self, RankRead, RankReads, RawPodScaler};
@@ -17,7 +21,8 @@ use crate::target::TargetFinder;
 
 #[derive(Default)]
 pub(super) struct HeldPods {
-    pods: HashSet<(String, String)>,
+    /// By namespace and name.
+    pods: HashMap<(String, String), HoldReading>,
     /// Namespaces with a hold that could not be worked out, so that any of their pods might be under it.
     unknown: HashSet<String>,
     /// For the next round, if a ranker has yet to answer. Its pods count as held until it does.
@@ -37,11 +42,22 @@ struct HoldSpec {
 #[serde(rename_all = "camelCase")]
 struct ScaleInHoldSpec {
     hold_above: Option<IgnoredField>,
+    #[serde(default)]
+    max_hold: Value,
+}
+
+/// A PodScaler that has `holdAbove` and does more than observe.
+struct Holder {
+    object: RawPodScaler,
+    target: ObjectRef,
+    /// One that cannot be read is no limit.
+    max_hold: Option<SignedDuration>,
 }
 
 /// What one PodScaler holds.
 struct ScalerHolds {
-    pods: Vec<Arc<str>>,
+    /// Each of its pods on the nodes at stake, and whether it is busy.
+    pods: Vec<(Arc<str>, bool)>,
     /// The call of its ranker, if that took longer than a round waits.
     slow_read: Option<RankRead>,
 }
@@ -57,40 +73,49 @@ impl HeldPods {
     ) -> Result<Self, CallError> {
         let holders = list_holders(context).await?;
         let mut reads = Vec::new();
-        for (object, target) in &holders {
+        for Holder { object, target, .. } in &holders {
             reads.push(held_by(context, object, target, nodes, answered, earlier.get(&rank_reads::key(object))));
         }
         let outcomes = join_all(reads).await;
 
         let (mut holds, mut slow_reads) = (Self::default(), Vec::new());
-        for ((object, _), held) in holders.iter().zip(outcomes) {
+        for (Holder { object, max_hold, .. }, held) in holders.iter().zip(outcomes) {
             let namespace = object.namespace();
             let Some(ScalerHolds { pods, slow_read }) = held else {
                 holds.unknown.insert(namespace.to_owned());
                 continue;
             };
-            holds.pods.extend(pods.iter().map(|pod| (namespace.to_owned(), pod.to_string())));
+            for (pod, is_busy) in pods {
+                // Of two PodScalers with one target, either can hold a pod.
+                let reading = holds.pods.entry((namespace.to_owned(), pod.to_string())).or_insert(HoldReading::Free);
+                if is_busy && *reading == HoldReading::Free {
+                    *reading = HoldReading::Busy { max_hold: *max_hold };
+                }
+            }
             slow_reads.extend(slow_read.map(|read| (rank_reads::key(object), read)));
         }
         holds.unfinished = RankReads::while_any_runs(slow_reads);
         Ok(holds)
     }
 
-    pub fn covers(&self, namespace: &str, pod: &str) -> bool {
-        self.unknown.contains(namespace) || self.pods.contains(&(namespace.to_owned(), pod.to_owned()))
+    pub fn reading(&self, NodePod { namespace, name, .. }: &NodePod) -> HoldReading {
+        if self.unknown.contains(namespace) {
+            return HoldReading::Busy { max_hold: None };
+        }
+        self.pods.get(&(namespace.clone(), name.clone())).copied().unwrap_or(HoldReading::NotRead)
     }
 }
 
-/// The PodScalers that have `holdAbove` and do more than observe, each with its target.
-async fn list_holders(context: &Context) -> Result<Vec<(RawPodScaler, ObjectRef)>, CallError> {
+async fn list_holders(context: &Context) -> Result<Vec<Holder>, CallError> {
     let mut holders = Vec::new();
     let add = |object: RawPodScaler| {
         let hold_spec = object.spec.as_ref().and_then(|spec| serde_json::from_str::<HoldSpec>(spec.get()).ok());
-        if let Some(HoldSpec { scale_target_ref, mode, scale_in: Some(ScaleInHoldSpec { hold_above: Some(_) }) }) =
-            hold_spec
+        if let Some(HoldSpec { scale_target_ref, mode, scale_in: Some(scale_in) }) = hold_spec
+            && scale_in.hold_above.is_some()
             && mode.as_deref() != Some("Observe")
         {
-            holders.push((object, scale_target_ref));
+            let max_hold = serde_json::from_value::<Span>(scale_in.max_hold).ok().map(|span| span.0);
+            holders.push(Holder { object, target: scale_target_ref, max_hold });
         }
     };
     match context.api.list(&Kind::POD_SCALER.all(), ListParams::default(), add).await {
@@ -118,7 +143,8 @@ async fn held_by(
         Err(note) if note.reason == Reason::TargetNotFound => return Some(nothing),
         found => found.ok()?,
     };
-    if !target.pods.iter().any(|pod| pod.node.as_deref().is_some_and(|node| nodes.contains(node))) {
+    let at_stake = || target.pods.iter().filter(|pod| pod.node.as_deref().is_some_and(|node| nodes.contains(node)));
+    if at_stake().next().is_none() {
         return Some(nothing);
     }
 
@@ -127,7 +153,7 @@ async fn held_by(
     let free = rank_reads::free_pods(&mut read).await;
     let is_held = |name: &Arc<str>| free.as_ref().is_none_or(|free| !free.contains(name));
     Some(ScalerHolds {
-        pods: target.pods.iter().map(|pod| pod.name.clone()).filter(is_held).collect(),
+        pods: at_stake().map(|pod| (pod.name.clone(), is_held(&pod.name))).collect(),
         slow_read: (is_earlier || free.is_none()).then_some(read),
     })
 }

@@ -34,7 +34,14 @@ impl PodInventory {
             let allowed =
                 budget.status.as_ref().and_then(|status| status["disruptionsAllowed"].as_u64()).unwrap_or(0) as u32;
             let (namespace, name) = (budget.namespace().to_owned(), budget.name().to_owned());
-            inventory.budgets.extend(selector.map(|selector| DisruptionBudget { namespace, name, selector, allowed }));
+            let allows_with_extra_pod = super::surge::budget_counts(&budget).allows_with_extra_pod();
+            inventory.budgets.extend(selector.map(|selector| DisruptionBudget {
+                namespace,
+                name,
+                selector,
+                allowed,
+                allows_with_extra_pod,
+            }));
         };
         context.api.list(&Kind::DISRUPTION_BUDGET.all(), ListParams::default(), add).await?;
 

@@ -19,6 +19,7 @@ mod rank_reads;
 mod round;
 mod series;
 mod state;
+mod surge;
 mod version;
 
 pub use inventory::read_node_pods;
@@ -140,6 +141,8 @@ impl WatchSink for NodeScalers {
                 return;
             }
             old.supersede();
+        } else {
+            surge::resume(&self.context, uid, object.status.as_deref());
         }
 
         let (spec, interval) = (object.parse_spec::<NodeScalerSpec>(), self.context.settings.interval);

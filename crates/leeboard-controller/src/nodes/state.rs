@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use leeboard_api::node_scaler::{NodeProvider, NodeScalerConfig, NodeScalerStatus};
 use leeboard_core::Note;
-use leeboard_core::nodes::{NodeDecision, NodePlan, NodeSnapshot, decide};
+use leeboard_core::nodes::{DrainHoldTimers, NodeDecision, NodePlan, NodeSnapshot, decide};
 use leeboard_core::round::KnownProblems;
 use serde_json::value::RawValue;
 
@@ -20,7 +20,7 @@ use super::rank_reads::{RankAnswer, RankReads};
 use super::round::{NodeRound, RoundKind};
 use super::series::PoolSeries;
 use super::version::NodeScalerVersion;
-use super::{autoscaler, cached_pods, marking, placeholder_job};
+use super::{autoscaler, cached_pods, marking, placeholder_job, surge};
 use crate::context::Context;
 use crate::kube_api::CallError;
 use crate::status::StatusWriter;
@@ -37,6 +37,9 @@ pub(super) struct NodeScalerState {
     marked: Vec<Arc<str>>,
     /// The rankers that the last round did not wait for.
     slow_rankers: RankReads,
+    hold_timers: DrainHoldTimers,
+    /// The step of a surge that this round has made ready.
+    surge_request: Option<surge::ReadyRequest>,
 }
 
 impl NodeScalerState {
@@ -55,6 +58,8 @@ impl NodeScalerState {
             failure: None,
             marked: Vec::new(),
             slow_rankers: RankReads::default(),
+            hold_timers: DrainHoldTimers::default(),
+            surge_request: None,
         }
     }
 
@@ -106,6 +111,8 @@ impl NodeScalerState {
                 self.stand_down(context, version, Some(invalid.clone().into())).await
             }
         };
+
+        surge::announce(context, version.uid, &self.status, self.surge_request.take());
 
         self.failure = outcome.err();
         if let Some(failure) = self.failure.clone().filter(|failure| !self.last().findings.contains(failure)) {
@@ -176,10 +183,9 @@ impl NodeScalerState {
             let at_stake = plan.nodes_at_stake(policy, &cluster_nodes);
             let holds =
                 HeldPods::read(context, &at_stake, &round.ranker_answered, slow_rankers).await.map_err(failed)?;
-            for node_pod in &mut inventory.node_pods {
-                node_pod.held = holds.covers(&node_pod.namespace, &node_pod.name);
-            }
+            self.hold_timers.apply(&mut inventory.node_pods, |node_pod| holds.reading(node_pod), Timestamp::now());
             self.slow_rankers = holds.unfinished;
+            surge::read_offers(context, &at_stake, &mut inventory.node_pods).await?;
 
             let PodInventory { node_pods, budgets, placeholders, .. } = &inventory;
             let snapshot = NodeSnapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot };
@@ -189,7 +195,7 @@ impl NodeScalerState {
             return Ok(());
         }
 
-        let NodePlan { decision, marks, reserve, eviction, news, .. } = plan;
+        let NodePlan { decision, marks, reserve, eviction, surge, news, .. } = plan;
         if decision.moving.is_some() {
             self.slow_rankers.spend_answers();
         }
@@ -197,6 +203,9 @@ impl NodeScalerState {
         self.marked = marks.keys().cloned().collect();
         marking::set(context, &policy.name, &marks).await?;
         placeholder_job::create(context, version, pools, &inventory, &reserve).await?;
+        if let Some(planned) = surge {
+            self.surge_request = surge::prepare(context, &inventory, planned).await?;
+        }
         match eviction {
             Some(eviction) => evict(context, &inventory, &eviction).await,
             None => Ok(()),

@@ -4,6 +4,7 @@ mod claims;
 mod decision_runner;
 mod execute;
 mod memory;
+mod offer;
 mod registry;
 mod reorder;
 mod report;

@@ -19,6 +19,7 @@ use tokio::time::Instant;
 use super::decision_runner::DecisionRunner;
 use super::execute::PlanExecutor;
 use super::memory::TargetMemory;
+use super::offer::OfferPublisher;
 use super::registry::PodScalerRegistry;
 use super::reorder::StandingCostWriter;
 use super::report::PodScalerReporter;
@@ -44,6 +45,7 @@ pub(super) struct PodScalerState {
     pub finder: TargetFinder,
     pub memory: TargetMemory,
     pub zoning: TargetZoning,
+    pub offers: OfferPublisher,
     pub reporter: PodScalerReporter,
     pub standing_costs: StandingCostWriter,
     stalls: StallDetector,
@@ -57,6 +59,7 @@ impl PodScalerState {
             finder: TargetFinder::default(),
             memory: TargetMemory::new(status.is_some()),
             zoning: TargetZoning::default(),
+            offers: OfferPublisher::default(),
             reporter: PodScalerReporter::resume(status),
             standing_costs: StandingCostWriter::default(),
             stalls: StallDetector::default(),
@@ -71,6 +74,7 @@ impl PodScalerState {
         if self.reporter.is_halted() {
             Box::pin(self.reporter.report_halt(context, version)).await;
             if self.reporter.is_halted() {
+                self.offers.withdraw(context, version);
                 return interval.unsigned_abs();
             }
         }
@@ -88,6 +92,7 @@ impl PodScalerState {
             Ok(decision) => decision,
             Err(RoundFailure::Refused(note) | RoundFailure::Unanswered(note)) => {
                 self.zoning.publish(&context.pinning_plans, None);
+                self.offers.withdraw(context, version);
                 ReplicaDecision::blocked(note, Timestamp::now())
             }
             Err(RoundFailure::Outdated) => {
@@ -162,6 +167,7 @@ impl PodScalerState {
             order: target.order,
             ordered: &context.node_activity.awaited_in(namespace),
             draining: &context.node_activity.draining(),
+            surges: &context.node_activity.surges_in(namespace),
             rivals: &round.registry.rivals(&context.cache, version, &scaler.target),
             reset_by: reset_by.as_deref(),
         };
@@ -229,6 +235,7 @@ impl PodScalerState {
             status.last_scale_time = Some(now);
         }
         status.scaled_to_zero = memory.owns_zero();
+        self.offers.publish(context, version, target, finished.offer);
         Ok(finished.decision)
     }
 }

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
+use super::offer::OfferPublisher;
 use super::registry::PodScalerRegistry;
 use super::version::PodScalerVersion;
 use crate::context::Context;
@@ -127,6 +128,9 @@ impl WatchSink for PodScalerSink {
             claim: acting.map(|spec| spec.scale_target_ref.clone()),
             resized: in_effect.as_ref().map(|old| old.resized.clone()).unwrap_or_default(),
         };
+        if in_effect.is_none() {
+            OfferPublisher::undecided(&self.context, &draft);
+        }
 
         let name = format!("{}/{}", object.namespace(), object.name());
         let (cel_length, interval) =
@@ -145,7 +149,10 @@ impl WatchSink for PodScalerSink {
     }
 
     fn remove(&self, uid: Uid) {
-        self.compiling.lock().remove(&uid);
+        // It may have no worker yet, which would do this.
+        if let Some(CompilingVersion { draft, .. }) = self.compiling.lock().remove(&uid) {
+            self.context.node_activity.withdraw_offer(&draft.handle.namespace, uid);
+        }
         self.registry.versions.lock().remove(uid);
         self.workers.lock().remove(&uid);
         self.context.registration.cover(uid, None);

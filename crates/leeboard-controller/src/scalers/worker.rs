@@ -54,6 +54,7 @@ impl PodScalerWorker {
 
         self.state.zoning.publish(&self.context.pinning_plans, None);
         let version = self.versions.borrow().clone();
+        self.state.offers.withdraw(&self.context, &version);
         self.context.telemetry.forget(version.uid);
         Box::pin(self.unmark(&version)).await;
     }
@@ -64,16 +65,17 @@ impl PodScalerWorker {
         self.state.run_round(&round).await
     }
 
-    /// Waits for the next round, a change of the PodScaler, or a count that someone else wrote.
+    /// Waits for the next round, a change of the PodScaler, a count that someone else wrote, or a drain's request.
     /// A status and standing costs are written meanwhile, if they get a slot, so that a backlog delays no round.
     async fn rest(&mut self, version: &PodScalerVersion, next_round: Instant) {
         let context = &self.context;
-        let PodScalerState { memory, reporter, standing_costs, .. } = &mut self.state;
+        let PodScalerState { memory, offers, reporter, standing_costs, .. } = &mut self.state;
         let mut woken = pin!(async {
             tokio::select! {
                 () = tokio::time::sleep_until(next_round) => {}
                 _ = self.versions.changed() => {}
                 () = resized_by_another(context, version, memory) => {}
+                () = offers.requested() => {}
             }
         });
 

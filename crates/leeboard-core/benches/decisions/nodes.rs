@@ -112,7 +112,13 @@ impl Cluster {
         let budget = |pod: &NodePod| {
             let app = pod.labels.get("app").unwrap();
             let selector = selector(&format!("app={app}"));
-            DisruptionBudget { namespace: pod.namespace.clone(), name: app.into(), selector, allowed: 1 }
+            DisruptionBudget {
+                namespace: pod.namespace.clone(),
+                name: app.into(),
+                selector,
+                allowed: 1,
+                allows_with_extra_pod: true,
+            }
         };
         let server = |index: usize| CloudServer {
             name: cluster_nodes[index].node.name.to_string(),

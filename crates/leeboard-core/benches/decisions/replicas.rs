@@ -75,6 +75,7 @@ fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores:
         order: RemovalOrder::ByCost,
         ordered: &[],
         draining: &[],
+        surges: &[],
         rivals: &[],
         reset_by: None,
     };

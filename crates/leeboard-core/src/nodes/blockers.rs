@@ -21,8 +21,15 @@ pub(super) fn of_node(cluster_node: &ClusterNode) -> Option<&'static str> {
     }
 }
 
-/// Why the pod may not be evicted just now, given the budgets that select it.
+/// Why the pod may not be moved just now, given the budgets that select it.
 pub(super) fn for_now(node_pod: &NodePod, budgets: &[&DisruptionBudget]) -> Option<String> {
+    let is_met_by_extra_pod = |budget: &&DisruptionBudget| budget.allows_with_extra_pod && node_pod.may_surge();
+    let others: Vec<_> = budgets.iter().copied().filter(|budget| !is_met_by_extra_pod(budget)).collect();
+    of_removal(node_pod, &others)
+}
+
+/// Why the pod may not go as things are, with no further pod added.
+pub(super) fn of_removal(node_pod: &NodePod, budgets: &[&DisruptionBudget]) -> Option<String> {
     if node_pod.held {
         return Some("it is above its PodScaler's holdAbove, or unreadable".into());
     }

@@ -42,6 +42,7 @@ pub struct NodePlan {
     /// Placeholders to create. Any that the decision's move does not name is deleted.
     pub reserve: Vec<PlannedPlaceholder>,
     pub eviction: Option<PlannedEviction>,
+    pub surge: Option<super::PlannedSurge>,
     /// For Events.
     pub news: Vec<Note>,
 }

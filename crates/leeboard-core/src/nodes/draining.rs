@@ -1,14 +1,19 @@
-//! The second step of a move: evicts the node's pods one at a time, each once the last one's replacement is ready.
+//! The second step of a move: takes the node's pods away one at a time, each once the last one's replacement is ready.
+//!
+//! A pod is evicted, unless `surging` can add its replacement first.
+
+use std::sync::Arc;
 
 use jiff::SignedDuration;
 
 use super::decide::NodePlanner;
 use super::moving::{MoveProgress, PodWithPlaceholder};
 use super::{AwaitedReplacement, ClusterNode, EmptiedNode, NodeMove, NodePod, PlannedEviction, blockers};
+use crate::replicas::SurgeOffer;
 use crate::{Reason, after};
 
 /// A workload that has no unready pod this long after an eviction has shrunk, and makes no replacement.
-const REPLACEMENT_APPEARS: SignedDuration = SignedDuration::from_secs(30);
+pub(super) const REPLACEMENT_APPEARS: SignedDuration = SignedDuration::from_secs(30);
 
 impl NodePlanner<'_> {
     pub fn drain(
@@ -31,6 +36,10 @@ impl NodePlanner<'_> {
             return self.keep_draining(moving, format!("the replacement of pod {} is not ready", awaited.pod));
         }
 
+        if let Some(waiting_for) = self.continue_surge(moving, pods, node_pods) {
+            return self.keep_draining(moving, waiting_for);
+        }
+
         if pods.is_empty() {
             // A pod that is shutting down still does work.
             let leaving = self.pods_on(&moving.node, node_pods).find(|node_pod| node_pod.is_workload());
@@ -46,7 +55,12 @@ impl NodePlanner<'_> {
             let why = self.eviction_blocker(first, node_pods).unwrap_or_default();
             return self.keep_draining(moving, format!("pod {} cannot be evicted: {why}", first.path()));
         };
-        self.evict(moving, next, node_pods);
+
+        self.start_surge(moving, next, node_pods);
+        if let Some(waiting_for) = self.continue_surge(moving, pods, node_pods) {
+            return self.keep_draining(moving, waiting_for);
+        }
+        self.evict(moving, next, next.landing().cloned().unwrap_or_default(), node_pods);
         self.keep_draining(moving, format!("pod {} is being evicted from node {}", next.node_pod.path(), moving.node))
     }
 
@@ -83,12 +97,15 @@ impl NodePlanner<'_> {
         if !node_pod.ready {
             return None;
         }
+        if node_pod.surge_offer == SurgeOffer::Undecided {
+            return Some("its PodScaler is starting, or waits for a rollout, and may yet add a pod first".into());
+        }
         let unready =
             replicas_of(node_pod.owner()?, node_pods).find(|other| !other.ready && other.uid != node_pod.uid)?;
         Some(format!("pod {} of the same workload is not ready", unready.name))
     }
 
-    fn evict(&mut self, moving: &mut NodeMove, pod: &PodWithPlaceholder, node_pods: &[NodePod]) {
+    pub fn evict(&mut self, moving: &mut NodeMove, pod: &PodWithPlaceholder, landing: Arc<str>, node_pods: &[NodePod]) {
         let node_pod = pod.node_pod;
         moving.awaited = node_pod.owner().map(|owner| AwaitedReplacement {
             pod: node_pod.path(),
@@ -97,16 +114,13 @@ impl NodePlanner<'_> {
             ready: ready_replicas(owner, node_pods),
             since: self.now,
         });
-        self.plan.eviction = Some(PlannedEviction {
-            pod: node_pod.uid.clone(),
-            placeholder: pod.placeholder_name.clone(),
-            landing: pod.landing().cloned().unwrap_or_default(),
-        });
+        self.plan.eviction =
+            Some(PlannedEviction { pod: node_pod.uid.clone(), placeholder: pod.placeholder_name.clone(), landing });
     }
 }
 
 /// The pods of one controller that are not shutting down.
-fn replicas_of<'p>(owner: &'p str, node_pods: &'p [NodePod]) -> impl Iterator<Item = &'p NodePod> {
+pub(super) fn replicas_of<'p>(owner: &'p str, node_pods: &'p [NodePod]) -> impl Iterator<Item = &'p NodePod> {
     node_pods.iter().filter(move |node_pod| node_pod.owner() == Some(owner) && !node_pod.terminating)
 }
 

@@ -14,6 +14,7 @@ mod decision;
 mod demand;
 mod draining;
 mod fit;
+mod holds;
 mod move_record;
 mod moving;
 mod own_marks;
@@ -25,16 +26,19 @@ pub mod servers;
 mod shrinking;
 mod slow_rankers;
 mod snapshot;
+mod surging;
 mod topology;
 
 pub use decide::{NodeMarks, NodePlan, PlannedEviction, PlannedPlaceholder, STATUS_TAINT, decide};
 pub use decision::{EmptiedNode, KeptNode, NodeDecision, PoolRecord};
 pub use demand::IgnoredPod;
 pub use fit::NodeTemplate;
-pub use move_record::{AwaitedReplacement, NodeMove, PodToMove};
+pub use holds::{DrainHoldTimers, HoldReading};
+pub use move_record::{AwaitedReplacement, NodeMove, PodToMove, Surge};
 pub use pod_rules::{AffinityTerm, CsiDriver, HostPort, SpreadRule, TopologyRules, VolumeAttachment};
 pub use slow_rankers::{RankerCall, SlowRankerCalls};
 pub use snapshot::{ClusterNode, DisruptionBudget, NodePod, NodeSnapshot, Placeholder, PodRole, PoolStock};
+pub use surging::{BudgetCounts, MinAvailable, PlannedSurge, is_shareable};
 
 use jiff::SignedDuration;
 

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::replicas::{SurgeRequest, SurgeStep};
+
 /// The emptying of one node.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -25,6 +27,36 @@ pub struct NodeMove {
     /// The last eviction, until its replacement is ready.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub awaited: Option<AwaitedReplacement>,
+    /// The pod whose replacement is added first, until that pod shuts down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub surge: Option<Surge>,
+}
+
+impl NodeMove {
+    /// What its surge asks of the pod's PodScaler at this step, if anything.
+    pub fn surge_request(&self, step: SurgeStep) -> Option<SurgeRequest> {
+        let Surge { namespace, pod, replicas, .. } = self.surge.clone().filter(|surge| !surge.withdrawn)?;
+        Some(SurgeRequest { namespace, pod, node: self.node.clone(), replicas, step, until: self.deadline })
+    }
+}
+
+/// The replacement of one pod by an extra one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Surge {
+    pub namespace: String,
+    pub pod: String,
+    pub uid: String,
+    /// The workload's count without the extra pod.
+    pub replicas: u32,
+    /// The node on which the pod's placeholder ran.
+    pub landing: String,
+    /// Since when the count has been raised with no pod to show for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing_since: Option<Timestamp>,
+    /// No extra pod will come, so the pod is evicted after all.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub withdrawn: bool,
 }
 
 /// A pod that has yet to leave.

@@ -82,7 +82,8 @@ impl<'a> NodePlanner<'a> {
         let landing = pod.landing().and_then(|node| self.snapshot.node_named(node));
         let has_room = landing.is_some_and(ClusterNode::is_open);
         let has_failed = placeholder.is_some_and(|placeholder| placeholder.failed);
-        if has_failed || (moving.draining && !has_room) {
+        let has_given_up_room = moving.surge.as_ref().is_some_and(|surge| surge.uid == node_pod.uid);
+        if !has_given_up_room && (has_failed || (moving.draining && !has_room)) {
             return Err(give_up(format!("the placeholder for pod {} was lost", node_pod.path())));
         }
 

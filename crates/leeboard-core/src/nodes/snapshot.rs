@@ -9,6 +9,7 @@ use super::{HostPort, NodeMarks, NodeTemplate, TopologyRules, VolumeAttachment};
 use crate::labels::{Labels, Selector};
 use crate::placement::{Node, NodeConstraints, NodeSelectorTerm};
 use crate::pod::ResourceAmounts;
+use crate::replicas::SurgeOffer;
 use crate::{Note, Quantity};
 
 #[derive(Clone, Debug)]
@@ -128,6 +129,8 @@ pub struct NodePod {
     pub unmodelled: Option<String>,
     /// Its PodScaler's `holdAbove` protects it. Read only for pods on nodes that might be emptied.
     pub held: bool,
+    /// Whether its PodScaler would add a pod that can take its place. Read for the same pods as `held`.
+    pub surge_offer: SurgeOffer,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -184,6 +187,8 @@ pub struct DisruptionBudget {
     pub name: String,
     pub selector: Selector,
     pub allowed: u32,
+    /// One more ready pod would make it allow a disruption.
+    pub allows_with_extra_pod: bool,
 }
 
 /// The Job that reserves room for one pod.

@@ -8,7 +8,7 @@ use super::needed::Needed;
 use super::planned::{Planned, PlannedMemory};
 use super::proposed::Proposed;
 use super::snapshot::RoundInputs;
-use super::{Action, ReplicaDecision, ReplicaMemory, ReplicaPolicy, ReplicaSnapshot, action};
+use super::{Action, ReplicaDecision, ReplicaMemory, ReplicaPolicy, ReplicaSnapshot, SurgeOffer, action};
 use crate::Note;
 use crate::scale_in::{CostWrite, DeletionCost};
 use crate::zones::TargetSplit;
@@ -20,6 +20,10 @@ pub struct ReplicaPlan {
     pub aim: Option<TargetSplit>,
     pub costs: Vec<CostWrite>,
     pub action: Option<Action>,
+    /// The action adds a drain's extra pod, or brings the count back from that.
+    pub is_for_drain: bool,
+    /// What drains are told, unless the action changes that.
+    pub offer: SurgeOffer,
     pub decision: ReplicaDecision,
     /// Pods are due to go, and which ones depends on their ranks. Without those in the snapshot, none goes.
     pub needs_ranks: bool,
@@ -105,6 +109,7 @@ fn restore(round: RoundInputs, proposed: Proposed, to: u32, note: Note, memory: 
     ReplicaPlan {
         aim: planned.target_split(memory),
         action: Some(Action::Scale { to, victims: Vec::new() }),
+        offer: SurgeOffer::Undecided,
         decision: ReplicaDecision { wanted: to, desired: to, action: Some(note), ..decision },
         ..ReplicaPlan::default()
     }

@@ -89,6 +89,15 @@ impl ReplicaMemory {
     /// Records that the plan's action succeeded.
     pub fn carried_out(&mut self, policy: &ReplicaPolicy, plan: &ReplicaPlan, now: Timestamp) {
         match &plan.action {
+            Some(Action::Scale { to, victims }) if plan.is_for_drain => {
+                let from = self.control.scaled_to(*to).unwrap_or(plan.decision.current);
+                self.action.scaled(from, *to, victims, now);
+                if *to < from {
+                    // Proposals that only kept the count as it was would bring the extra pod back.
+                    self.needed.restart();
+                    self.planned.start_from(*to);
+                }
+            }
             Some(Action::Scale { to, victims }) => {
                 let from = self.control.scaled_to(*to).unwrap_or(plan.decision.current);
                 self.planned.scaled(&policy.behavior, from, *to, plan.decision.desired, now);

@@ -25,6 +25,7 @@ mod planned;
 mod policy;
 mod proposed;
 mod snapshot;
+mod surge;
 
 pub use action::{Action, PodToRemove};
 pub use behavior::{Behavior, RateLimit, RateLimitChoice, RateUnit, ScalingRules};
@@ -37,3 +38,4 @@ pub use decision::{
 pub use memory::ReplicaMemory;
 pub use policy::{BacklogTarget, Fallback, Metric, MetricTarget, Pause, ReplicaPolicy, ResourceRequest};
 pub use snapshot::{Partitions, PodInZone, Reading, ReplicaSnapshot, RivalAutoscaler, Sample};
+pub use surge::{SurgeOffer, SurgeRequest, SurgeStep};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::ReplicaPolicy;
+use super::{ReplicaPolicy, SurgeRequest};
 use crate::pod::Pod;
 use crate::scale_in::RemovalOrder;
 use crate::zones::Zone;
@@ -31,6 +31,8 @@ pub struct ReplicaSnapshot<'a> {
     pub ordered: &'a [(String, Timestamp)],
     /// The nodes whose pods a NodeScaler is evicting.
     pub draining: &'a [String],
+    /// What drains ask of this namespace's PodScalers.
+    pub surges: &'a [SurgeRequest],
     /// Other autoscalers of the same target that came first.
     pub rivals: &'a [RivalAutoscaler],
     /// The field manager that lowered `replicas`, where [`super::Memory::was_reset`] says that one did.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::replicas::{Action, ReplicaDecision, ReplicaMemory, ReplicaPlan, ReplicaPolicy, Wait};
+use crate::replicas::{Action, ReplicaDecision, ReplicaMemory, ReplicaPlan, ReplicaPolicy, SurgeOffer, Wait};
 use crate::{Note, Reason};
 
 /// Why a round did not do what it set out to.
@@ -20,6 +20,7 @@ pub struct FinishedRound {
     pub decision: ReplicaDecision,
     /// The count is known to have been written.
     pub has_scaled: bool,
+    pub offer: SurgeOffer,
 }
 
 /// `None` if the plan was outdated, which leaves nothing to record.
@@ -30,16 +31,26 @@ pub fn finish(
     memory: &mut ReplicaMemory,
     now: Timestamp,
 ) -> Option<FinishedRound> {
+    let mut offer = plan.offer;
     let note = match written {
         Ok(()) => {
             if plan.action.is_some() {
                 memory.carried_out(policy, &plan, now);
             }
             let has_scaled = matches!(plan.action, Some(Action::Scale { .. }));
-            return Some(FinishedRound { decision: plan.decision, has_scaled });
+            if let Some(Action::Scale { to, .. }) = plan.action {
+                offer = offer.at(to);
+            }
+            return Some(FinishedRound { decision: plan.decision, has_scaled, offer });
         }
         Err(RoundFailure::Outdated) => return None,
-        Err(RoundFailure::Refused(note)) => note,
+        Err(RoundFailure::Refused(note)) => {
+            if plan.is_for_drain {
+                // The drain would wait in vain.
+                offer = SurgeOffer::None;
+            }
+            note
+        }
         Err(RoundFailure::Unanswered(note)) => {
             memory.maybe_carried_out(policy, &plan, now);
             note
@@ -54,5 +65,5 @@ pub fn finish(
     } else {
         decision.blocked = Some(note);
     }
-    Some(FinishedRound { decision, has_scaled: false })
+    Some(FinishedRound { decision, has_scaled: false, offer })
 }

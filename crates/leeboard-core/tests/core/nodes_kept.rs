@@ -29,6 +29,7 @@ fn budget(cluster: &mut Cluster, allowed: u32) {
         name: "web".into(),
         selector: selector("app=web"),
         allowed,
+        allows_with_extra_pod: false,
     });
 }
 

@@ -67,6 +67,8 @@ pub struct Model {
     pub shutdown: SignedDuration,
     /// A replacement is made only once the old pod has gone, as by a StatefulSet.
     pub ordered: bool,
+    /// What the last round passed on to the PodScalers.
+    pub surge: Option<PlannedSurge>,
     /// When a starting pod is ready or a terminating one is gone, by UID.
     due: BTreeMap<String, Timestamp>,
     orders: Vec<(usize, Timestamp)>,
@@ -270,6 +272,10 @@ impl Cluster {
                 NodePod { uid: name, requests, constraints, ..NodePod::default() },
             ));
         }
+        if let Some(PlannedSurge { placeholder: Some(name), .. }) = &plan.surge {
+            model.placeholders.retain(|(one, _)| one.name != *name);
+        }
+        model.surge = plan.surge;
         if let Some(PlannedEviction { pod, placeholder, landing }) = plan.eviction {
             model.placeholders.retain(|(one, _)| one.name != placeholder);
             let old = model.node_pods.iter_mut().find(|one| one.uid == pod).unwrap();
@@ -352,6 +358,12 @@ impl Model {
         let name = format!("{}-{}", pod.labels.get("app").unwrap_or("pod"), self.born);
         self.node_pods.push(NodePod { uid: name.clone(), name, ..pod });
         self.node_pods.last_mut().unwrap()
+    }
+
+    /// Starts a pod's shutdown. Nothing replaces it.
+    pub fn shut_down(&mut self, uid: &str) {
+        self.node_pods.iter_mut().find(|one| one.uid == uid).unwrap().terminating = true;
+        self.due.insert(uid.into(), self.now + self.shutdown);
     }
 
     fn replace(&mut self, old: NodePod) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use leeboard_core::replicas::{
     Action, Metric, MetricTarget, Proposal, RateLimit, RateUnit, Reading, ReplicaMemory, ReplicaPlan, ReplicaPolicy,
-    ReplicaSnapshot, ResourceRequest, RivalAutoscaler, Sample, decide, preview,
+    ReplicaSnapshot, ResourceRequest, RivalAutoscaler, Sample, SurgeRequest, decide, preview,
 };
 use leeboard_core::scale_in::RemovalOrder;
 use leeboard_core::schedule::Schedule;
@@ -54,6 +54,7 @@ pub struct World {
     /// The pods for which a node is on its way.
     pub ordered: Vec<(String, Timestamp)>,
     pub draining: Vec<String>,
+    pub surges: Vec<SurgeRequest>,
     pub rivals: Vec<RivalAutoscaler>,
     pub unpinnable: Option<Note>,
     pub reset_by: Option<&'static str>,
@@ -145,6 +146,7 @@ impl World {
             sample_age: secs(0),
             ordered: Vec::new(),
             draining: Vec::new(),
+            surges: Vec::new(),
             rivals: Vec::new(),
             unpinnable: None,
             reset_by: None,
@@ -219,6 +221,7 @@ impl World {
             order: self.order,
             ordered: &self.ordered,
             draining: &self.draining,
+            surges: &self.surges,
             rivals: &self.rivals,
             reset_by: self.reset_by,
         };

@@ -64,6 +64,10 @@ fn moving(page: &mut TerminalPage, step: &NodeMove) {
         let text = format!("{} {}; its replacement is not ready yet", awaited.pod, page.ago(awaited.since));
         page.fact("Evicted", TextStyle::Plain, text);
     }
+    if let Some(surge) = step.surge.as_ref().filter(|surge| !surge.withdrawn) {
+        let text = format!("{}/{}, which goes once an extra pod is ready", surge.namespace, surge.pod);
+        page.fact("Replacing", TextStyle::Plain, text);
+    }
     if !step.pods_to_move.is_empty() {
         page.fact("Yet to go", TextStyle::Plain, some_of(step.pods_to_move.iter().map(|pod_to_move| &pod_to_move.pod)));
     }

@@ -103,7 +103,13 @@ fn a_blocked_move_back_shows_what_keeps_each_node() {
     let mut cluster = Cluster::on_fallback(2);
     cluster.model.supplies[1].stock.unavailable = Some(Reason::SoldOut.note("ccx33 is sold out in fsn1"));
     let (namespace, name) = ("shop".into(), "web".into());
-    cluster.model.budgets.push(DisruptionBudget { namespace, name, selector: selector("app=web"), allowed: 0 });
+    cluster.model.budgets.push(DisruptionBudget {
+        namespace,
+        name,
+        selector: selector("app=web"),
+        allowed: 0,
+        allows_with_extra_pod: false,
+    });
     cluster.run_until(|cluster| !cluster.decision.kept.is_empty());
     snapshot("blocked-move-back", "nodescaler/workers", &cluster.decision);
 }

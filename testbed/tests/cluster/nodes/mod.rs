@@ -10,3 +10,4 @@ pub mod move_back_faults;
 pub mod move_back_watch;
 pub mod priorities;
 pub mod slow_rankers;
+pub mod surges;

@@ -1,6 +1,7 @@
 //! Picks the next write that brings the workload toward its plan, capacity first.
 
 mod shrink;
+mod surge;
 
 use std::sync::Arc;
 
@@ -44,11 +45,14 @@ pub(super) struct ActionMemory {
     holds: HoldTimers,
     /// The pods that the last scale-in was meant to remove, until it is seen who went.
     victims: Vec<Arc<str>>,
+    /// The count, while it includes a pod that was added for a drain.
+    count_with_extra_pod: Option<u32>,
 }
 
 impl ActionMemory {
     pub fn restart(&mut self) {
         self.scale_in_deadline = ScaleInDeadline::default();
+        self.count_with_extra_pod = None;
     }
 
     pub fn scaled(&mut self, from: u32, to: u32, victims: &[Arc<str>], now: Timestamp) {
@@ -127,6 +131,10 @@ struct ActionChooser<'a> {
 
 impl<'a> ActionChooser<'a> {
     fn choose(&mut self) {
+        if self.serve_drain() {
+            return;
+        }
+
         let Planned { counted, shares, bounds, .. } = self.planned;
         let (replicas, desired, max) = (self.snapshot.replicas, self.plan.decision.desired, bounds.max);
         let growth = sum(shares.iter().map(|share| share.planned.saturating_sub(share.counted.current)));
