@@ -16,6 +16,8 @@ use crate::volume::PersistentVolume;
 
 /// The provisioner of a class whose volumes are made by hand.
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
+/// It overrides `storageClassName`.
+const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
 /// The scheduler sets this on a claim once it has chosen the node to make the volume for.
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 
@@ -89,12 +91,13 @@ impl Storage {
     pub fn apply(&self, node_pods: &mut [NodePod], claims: Vec<(usize, String)>) {
         let key = |index: usize, name: &str| (node_pods[index].namespace.clone(), name.to_owned());
         let running = claims.iter().filter(|(index, _)| node_pods[*index].node.is_some());
-        let in_use: HashSet<(String, String)> = running.map(|(index, name)| key(*index, name)).collect();
+        let mut in_use: HashSet<(String, String)> = running.map(|(index, name)| key(*index, name)).collect();
 
         for (index, name) in claims {
             let node_pod = &mut node_pods[index];
             let key = (node_pod.namespace.clone(), name.clone());
-            let is_taken = node_pod.node.is_none() && in_use.contains(&key);
+            // Of the pods that wait for an unused claim, the first is taken to get it.
+            let is_taken = node_pod.node.is_none() && !in_use.insert(key.clone());
             let outcome = match self.claims.get(&key) {
                 None => Err("does not exist"),
                 Some(claim) if claim.is_for_one_pod && is_taken => Err("is ReadWriteOncePod, and another pod uses it"),
@@ -122,6 +125,9 @@ impl Storage {
                 let class =
                     self.classes.get(&claim.class).filter(|class| class.volume_binding_mode == "WaitForFirstConsumer");
                 let class = class.ok_or("is not bound, and no node would change that")?;
+                if class.provisioner == NO_PROVISIONER {
+                    node_pod.unmodelled = Some("a claim that must find a free volume of its size".into());
+                }
                 let future_volume = format!("{}/{name}", node_pod.namespace);
                 (name, self.nodes_for_new_volume(claim, class)?, Some((class.provisioner.as_str(), future_volume)))
             }
@@ -160,11 +166,12 @@ impl Storage {
 impl Claim {
     fn of(claim: &PartialObject<Value, Value>) -> Self {
         let spec = claim.spec.as_ref().unwrap_or(&Value::Null);
+        let class = claim.annotation(BETA_CLASS).or(spec["storageClassName"].as_str());
         let is_pending = claim.status.as_ref().is_none_or(|status| status["phase"] == "Pending");
         let names_volume = spec["volumeName"].as_str().is_some_and(|volume| !volume.is_empty());
         Self {
             // A claim that names its volume does not wait for a pod, whatever its class.
-            class: if names_volume { String::new() } else { text(&spec["storageClassName"]) },
+            class: if names_volume { String::new() } else { class.unwrap_or_default().to_owned() },
             volume: (names_volume && !is_pending).then(|| text(&spec["volumeName"])),
             selected_node: claim.annotation(SELECTED_NODE).map(str::to_owned),
             is_for_one_pod: items(&spec["accessModes"]).any(|mode| mode == "ReadWriteOncePod"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use leeboard_api::marks;
 use leeboard_core::Quantity;
 use leeboard_core::labels::{Selector, SelectorRequirement};
@@ -18,6 +18,7 @@ use crate::cache::PodPlacementSpec;
 use crate::kube_api::PartialObject;
 
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+const SCALE_UP_DELAY: &str = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay";
 const LOCAL_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 
 pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -76,6 +77,9 @@ pub(super) fn of(pod: &PartialObject<Value, Value>) -> NodePod {
         ready: condition("Ready").is_some_and(|condition| condition["status"] == "True"),
         terminating: pod.metadata.deletion_timestamp.is_some(),
         unschedulable_since: scheduling_since("reason", "Unschedulable"),
+        no_new_node_before: pod
+            .annotation(SCALE_UP_DELAY)
+            .and_then(|delay| pod.created().checked_add(delay.parse::<SignedDuration>().ok()?).ok()),
         scheduled_at: scheduling_since("status", "True"),
         nominated_node: status["nominatedNodeName"].as_str().filter(|node| !node.is_empty()).map(Into::into),
         requests: requests.unwrap_or_default(),

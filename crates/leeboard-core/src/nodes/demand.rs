@@ -1,5 +1,6 @@
 //! Which of the pods without a node ask for a new one, and which of them a move has to wait for.
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::decide::NodePlanner;
@@ -9,6 +10,8 @@ use super::{ClusterNode, NodePod, NodePolicy, NodeTemplate};
 use crate::pod::amount;
 use crate::{Note, Reason, after};
 
+/// Cluster Autoscaler looks for waiting pods every 10 seconds, unless a scan is slow.
+const ORDER_COMES: SignedDuration = SignedDuration::from_secs(40);
 /// Bounds the size of status.
 const MAX_IGNORED: usize = 20;
 
@@ -45,11 +48,19 @@ impl<'a> NodePlanner<'a> {
         }
         largest_first(&mut waiting);
 
-        let templates: Vec<NodeTemplate> =
-            (0..self.policy.pools.len()).filter_map(|pool| self.template(pool)).collect();
+        let pools = 0..self.policy.pools.len();
+        let known: Vec<Option<NodeTemplate>> = pools.clone().map(|pool| self.known_template(pool)).collect();
+        let guessed: Vec<Option<NodeTemplate>> =
+            pools.clone().map(|pool| self.guessed_template(pool).filter(|_| known[pool].is_none())).collect();
+
         let mut model = SchedulerModel::new(self.snapshot.cluster_nodes, node_pods, &waiting);
-        let empty_nodes = templates.iter().filter_map(|template| PackedNode::empty(template, node_pods));
-        let new_nodes: Vec<TrialNode> = empty_nodes.map(|empty| model.try_node(&empty)).collect();
+        let new_node = |pool: usize| {
+            let empty = PackedNode::empty(known[pool].as_ref().or(guessed[pool].as_ref())?, node_pods)?;
+            // A node that is ordered during a move is for the placeholders.
+            let is_ordered = self.snapshot.stocks[pool].size > 0 && self.last.moving.is_none();
+            Some((model.try_node(&empty), known[pool].is_some() || is_ordered))
+        };
+        let new_nodes: Vec<(TrialNode, bool)> = pools.filter_map(new_node).collect();
 
         let (mut in_need, mut ignored) = (Vec::new(), Vec::new());
         for node_pod in waiting {
@@ -60,7 +71,10 @@ impl<'a> NodePlanner<'a> {
                 continue;
             } else if self.last.ledger.refused.contains(&node_pod.uid) {
                 "the scheduler refused it a new node that had room".into()
-            } else if !new_nodes.iter().any(|new_node| new_node.takes(node_pod)) {
+            } else if !new_nodes
+                .iter()
+                .any(|(node, is_trusted)| (*is_trusted || self.may_yet_get_order(node_pod)) && node.takes(node_pod))
+            {
                 "it would fit no new node of any pool".into()
             } else if self.is_overdue(node_pod) && self.is_settled() && model.place(node_pod).is_some() {
                 "the scheduler refuses it although a node has room".into()
@@ -82,10 +96,15 @@ impl<'a> NodePlanner<'a> {
         node_pod.unschedulable_since.is_some_and(|since| self.now >= after(since, self.policy.grace))
     }
 
-    /// Whether the scheduler has had time to use every node.
+    /// A pod that has waited longer without an order shows that the guess about an empty pool is wrong.
+    fn may_yet_get_order(&self, node_pod: &NodePod) -> bool {
+        node_pod.unschedulable_since.is_some_and(|since| self.now < after(since, ORDER_COMES.max(self.policy.grace)))
+    }
+
+    /// Whether the scheduler has had time to use every node. Those that a move brings are for its placeholders.
     fn is_settled(&self) -> bool {
         let is_new = |node: &ClusterNode| node.is_open() && self.now < after(node.ready_since, self.policy.grace);
-        !self.snapshot.cluster_nodes.iter().any(is_new)
+        self.last.moving.is_some() || !self.snapshot.cluster_nodes.iter().any(is_new)
     }
 
     /// Whether it has come to wait since the move began, and could have run on the node that is being emptied.
@@ -96,14 +115,15 @@ impl<'a> NodePlanner<'a> {
         is_recent && self.snapshot.node_named(&moving.node).is_some_and(|source| source.suits(node_pod))
     }
 
+    fn known_template(&self, pool: usize) -> Option<NodeTemplate> {
+        self.snapshot.stocks[pool].next_node.clone().or_else(|| NodeTemplate::learned(self.nodes_in_pool(pool)))
+    }
+
     /// A pool of which nothing is known is taken to be as large as the cluster's largest node.
-    fn template(&self, pool: usize) -> Option<NodeTemplate> {
-        let known = self.snapshot.stocks[pool].next_node.clone();
-        known.or_else(|| NodeTemplate::learned(self.nodes_in_pool(pool))).or_else(|| {
-            let size = |node: &&ClusterNode| ["cpu", "memory"].map(|name| amount(&node.allocatable, name));
-            let largest = self.snapshot.cluster_nodes.iter().max_by_key(size)?;
-            let guessed = NodeTemplate::guessed(&self.policy.pools[pool], &largest.node.labels);
-            Some(NodeTemplate { allocatable: Some(largest.allocatable.clone()), ..guessed })
-        })
+    fn guessed_template(&self, pool: usize) -> Option<NodeTemplate> {
+        let size = |node: &&ClusterNode| ["cpu", "memory"].map(|name| amount(&node.allocatable, name));
+        let largest = self.snapshot.cluster_nodes.iter().max_by_key(size)?;
+        let guessed = NodeTemplate::guessed(&self.policy.pools[pool], &largest.node.labels);
+        Some(NodeTemplate { allocatable: Some(largest.allocatable.clone()), ..guessed })
     }
 }

@@ -68,6 +68,19 @@ impl<'a> SchedulerModel<'a> {
         Some(self.open[index].node)
     }
 
+    /// Places as many of the pods as it can, and takes those out of `waiting` and returns them.
+    pub fn place_all(&mut self, waiting: &mut Vec<&'a NodePod>) -> Vec<&'a NodePod> {
+        let mut placed = Vec::new();
+        // A pod that is placed can make room for one before it, by evening out a spread or by attracting it.
+        loop {
+            let before = placed.len();
+            placed.extend(waiting.extract_if(.., |node_pod| self.place(node_pod).is_some()));
+            if placed.len() == before || waiting.iter().all(|node_pod| node_pod.topology.is_empty()) {
+                return placed;
+            }
+        }
+    }
+
     /// One more node, of which the model keeps nothing.
     pub fn try_node(&self, empty: &PackedNode<'a>) -> TrialNode<'a> {
         let (mut topology, index) = (self.topology.clone(), self.open.len());

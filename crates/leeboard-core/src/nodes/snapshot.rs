@@ -102,6 +102,8 @@ pub struct NodePod {
     pub ready: bool,
     pub terminating: bool,
     pub unschedulable_since: Option<Timestamp>,
+    /// From Cluster Autoscaler's annotation `pod-scale-up-delay`.
+    pub no_new_node_before: Option<Timestamp>,
     pub scheduled_at: Option<Timestamp>,
     /// The node on which the scheduler has preempted other pods for it.
     pub nominated_node: Option<Arc<str>>,

@@ -220,3 +220,88 @@ fn a_pod_that_no_node_would_help_is_named_and_holds_up_no_move() {
         assert_eq!(cluster.decision.ignored_pods, []);
     }
 }
+
+#[test]
+fn a_refused_pod_does_not_end_a_move_when_the_new_node_joins() {
+    let mut cluster = Cluster::on_fallback(1);
+    let (labels, since) = ([("app", REFUSED)].into_iter().collect(), cluster.model.now - mins(5));
+    let stuck = NodePod { labels, requests: cpu(1), unschedulable_since: Some(since), ..NodePod::default() };
+    cluster.model.create(stuck).constraints.node_selector = selector("pool=hel1");
+    cluster.model.supplies[2].stock.max = 1;
+
+    cluster.run_until(|cluster| cluster.decision.moving.as_ref().is_some_and(|moving| moving.draining));
+    assert_eq!((cluster.decision.failures, &cluster.seen.bought[..]), (0, &[0][..]));
+}
+
+#[test]
+fn a_pod_that_an_empty_pool_orders_nothing_for_soon_holds_up_no_move() {
+    let mut cluster = Cluster::on_fallback(1);
+    cluster.model.supplies[1].stock.max = 0;
+    let stuck = NodePod { requests: cpu(1), unschedulable_since: Some(cluster.model.now), ..NodePod::default() };
+    cluster.model.create(stuck).constraints.node_selector = selector("pool=fsn1");
+
+    cluster.run(secs(30));
+    assert_eq!(cluster.reason(), Reason::WaitingToMove);
+    cluster.run_until(|cluster| cluster.emptied() == 1);
+}
+
+#[test]
+fn a_trial_is_not_repeated_because_other_pods_of_the_workload_get_an_old_node() {
+    let mut project = running_in(&["nbg1"]);
+    let model = &mut project.cluster.model;
+    (model.node_pods[0].requests, model.cluster_nodes[0].created) = (cpu(2), model.now - mins(60));
+    project.pod(REFUSED, 1);
+
+    let old_node = project.cluster.model.cluster_nodes[0].node.name.clone();
+    project.pod(REFUSED, 1).node = Some(old_node);
+    for _ in 0..20 {
+        project.cluster.model.node_pods[2].scheduled_at = Some(project.cluster.model.now);
+        project.run(secs(90));
+    }
+    assert_eq!((project.bought.len(), project.unserved()), (2, vec![Reason::SchedulerRefused]));
+}
+
+#[test]
+fn a_refusal_covers_a_cron_jobs_later_runs_but_not_a_pod_that_has_changed() {
+    let run = |project: &mut Project, minute: u32, cores: u32| {
+        project.cluster.model.node_pods.clear();
+        let job = format!("report-{minute}");
+        let pod = project.pod(REFUSED, cores);
+        pod.labels = [("app", REFUSED), ("batch.kubernetes.io/job-name", &job)].into_iter().collect();
+        pod.role = PodRole::Replica(job);
+        project.run(mins(30));
+        project.bought.len()
+    };
+    let mut project = project();
+    assert_eq!(
+        [(29_000_000, 4), (29_000_030, 4), (29_000_060, 3)].map(|(at, cores)| run(&mut project, at, cores)),
+        [1, 1, 2]
+    );
+}
+
+#[test]
+fn a_spread_that_opens_a_new_zone_buys_one_server_for_each_pod() {
+    const ZONE: &str = "topology.kubernetes.io/zone";
+    for key in [REGION, ZONE] {
+        let mut project = running_in(&["nbg1", "nbg1", "fsn1", "fsn1"]);
+        project.rules.sizes[1] = (0, 2);
+        for node in &mut project.cluster.model.cluster_nodes {
+            let labels = node.node.labels.clone();
+            Arc::make_mut(&mut node.node).labels = labels.iter().chain([(ZONE, labels.get(REGION).unwrap())]).collect();
+        }
+        let spread =
+            SpreadRule { key: key.into(), max_skew: 1, selector: Some(selector("app=web")), ..Default::default() };
+        (0..2).for_each(|_| project.pod("web", 4).topology.spreads = vec![spread.clone()]);
+        assert_eq!(orders(project), (vec![0, 2], vec![]), "{key}");
+    }
+}
+
+#[test]
+fn a_pod_gets_no_server_before_its_scale_up_delay_is_over() {
+    let mut project = project();
+    let in_a_minute = project.cluster.model.now + mins(1);
+    project.pod("web", 1).no_new_node_before = Some(in_a_minute);
+    project.run(secs(55));
+    assert!(project.bought.is_empty());
+    assert_eq!(orders(project).0, [0]);
+}

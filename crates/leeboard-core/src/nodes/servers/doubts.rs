@@ -3,12 +3,14 @@
 //! Such a workload gets one server as a trial, and no other if that stays unused. This is remembered for the workload
 //! and not for the pod, so that neither more replicas nor a pod that is made anew repeat the purchase.
 
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::ServerPlanner;
 use crate::after;
-use crate::apportion::tie;
 use crate::nodes::{ClusterNode, NodePod};
 
 /// How long a refusal is kept while none of its workload's pods waits.
@@ -44,7 +46,7 @@ pub(super) struct WaitingWorkload<'a> {
     /// Those for which the model finds room on a node that exists, each with that node.
     pub with_room: Vec<(&'a NodePod, &'a ClusterNode)>,
     pub without_room: Vec<&'a NodePod>,
-    /// The pods of its controller that have a node, each with that node.
+    /// The pods of its [`family`] that have a node, each with that node.
     pub scheduled: Vec<(&'a NodePod, &'a ClusterNode)>,
 }
 
@@ -64,7 +66,7 @@ impl<'a> WaitingWorkload<'a> {
 pub(super) enum Allowance {
     /// Whatever those without room need.
     AsNeeded,
-    /// One server, until it shows whether the scheduler uses it, since they need something that is not modelled.
+    /// One server, until it shows whether the scheduler uses it.
     OneAtATime,
     /// Nothing until then, by when the scheduler should have used the room that there is.
     NothingUntil(Timestamp),
@@ -74,15 +76,30 @@ pub(super) enum Allowance {
     Refused,
 }
 
-/// The same for the pods of one controller, unless their volumes, zones or revisions set them apart.
-pub(super) fn workload_key(node_pod: &NodePod) -> String {
-    let revision = node_pod.labels.get("controller-revision-hash");
-    let zone = node_pod.pin.as_ref().map(|(_, zone)| zone.as_str());
-    let volumes = node_pod.volumes.iter().map(|(name, _)| name.as_str());
-    let differences: Vec<&str> = revision.into_iter().chain(zone).chain(volumes).collect();
+/// Names the pod's controller, or for a CronJob's pod the CronJob. A pod without a controller is its own family.
+pub(super) fn family(node_pod: &NodePod) -> Cow<'_, str> {
+    // A CronJob names each Job after itself and the minute of the run.
+    let run = node_pod.labels.get("batch.kubernetes.io/job-name").and_then(|job| job.rsplit_once('-'));
+    match (run, node_pod.owner()) {
+        (Some((cron_job, minute)), _) if minute.len() >= 8 && minute.parse::<u64>().is_ok() => {
+            format!("CronJob {}/{cron_job}", node_pod.namespace).into()
+        }
+        (_, Some(owner)) => owner.into(),
+        (_, None) => node_pod.path().into(),
+    }
+}
 
-    let owner = node_pod.owner().map_or_else(|| node_pod.path(), str::to_owned);
-    format!("{:016x}", tie(&owner, &differences.join(" ")))
+/// The same for the pods of one family that ask the same of a node.
+///
+/// Another build may hash differently. The ledger's refused pods then carry a refusal over.
+pub(super) fn workload_key(node_pod: &NodePod) -> String {
+    let NodePod { requests, constraints, pin, topology, host_ports, unmodelled, .. } = node_pod;
+    let revision = node_pod.labels.get("controller-revision-hash");
+
+    let mut hasher = DefaultHasher::new();
+    (family(node_pod), revision, requests, constraints, pin, topology, host_ports, unmodelled).hash(&mut hasher);
+    node_pod.volumes.iter().for_each(|(_, terms)| terms.hash(&mut hasher));
+    format!("{:016x}", hasher.finish())
 }
 
 impl ServerPlanner<'_> {
@@ -103,11 +120,12 @@ impl ServerPlanner<'_> {
         let has_refused_pod = !was_refused && workload.waiting().any(|pod| self.plan.ledger.refused.contains(&pod.uid));
         let mut doubt = SchedulingDoubt { idle_since: None, ..earlier.unwrap_or_else(|| self.new_doubt(workload)) };
         doubt.refused |= has_refused_pod;
-        if !doubt.refused && workload.with_room.is_empty() {
-            return self.allowance_without_room(workload);
-        }
-
-        let allowance = if doubt.refused { Allowance::Refused } else { self.allowance_in_doubt(workload, &doubt) };
+        let allowance = match workload.with_room.is_empty() {
+            _ if doubt.refused => Allowance::Refused,
+            false => self.allowance_in_doubt(workload, &doubt),
+            true if doubt.on_trial => Allowance::OneAtATime,
+            true => return self.allowance_without_room(workload),
+        };
         doubt.on_trial |= matches!(allowance, Allowance::Trial);
         doubt.refused = matches!(allowance, Allowance::Refused);
         if self.plan.ledger.doubts.len() < MAX_DOUBTS {
@@ -168,7 +186,7 @@ impl ServerPlanner<'_> {
 
 /// Whether the scheduler has since shown that it does place the workload's pods.
 fn is_disproved(doubt: &SchedulingDoubt, workload: &WaitingWorkload) -> bool {
-    // While refused pods go on waiting, only a new node that is used shows that another would be.
-    let needs_new_node = doubt.refused && doubt.idle_since.is_none();
+    // Once a server has been tried, only a new node that is used shows that another would be.
+    let needs_new_node = (doubt.on_trial || doubt.refused) && doubt.idle_since.is_none();
     workload.nodes_got_since(doubt.since).any(|node| !needs_new_node || node.created >= doubt.waiting_since)
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::doubts::{Allowance, WaitingWorkload, workload_key};
+use super::doubts::{Allowance, WaitingWorkload, family, workload_key};
 use super::{ServerListing, ServerPlanner};
 use crate::nodes::packing::largest_first;
 use crate::nodes::scheduler_model::SchedulerModel;
@@ -110,10 +110,10 @@ impl<'a> ServerPlanner<'a> {
         let by_name: HashMap<&str, &ClusterNode> =
             self.cloud.cluster_nodes.iter().map(|cluster_node| (&*cluster_node.node.name, cluster_node)).collect();
 
-        let mut scheduled: HashMap<&str, Vec<(&NodePod, &ClusterNode)>> = HashMap::new();
-        scheduled.extend(waiting.iter().filter_map(|node_pod| Some((node_pod.owner()?, Vec::new()))));
+        let mut scheduled: HashMap<Cow<str>, Vec<(&NodePod, &ClusterNode)>> =
+            waiting.iter().map(|node_pod| (family(node_pod), Vec::new())).collect();
         for node_pod in node_pods {
-            if let Some(siblings) = node_pod.owner().and_then(|owner| scheduled.get_mut(owner)) {
+            if let Some(siblings) = scheduled.get_mut(&family(node_pod)) {
                 siblings.extend(node_pod.node.as_deref().and_then(|node| Some((node_pod, *by_name.get(node)?))));
             }
         }
@@ -121,7 +121,7 @@ impl<'a> ServerPlanner<'a> {
         let mut workloads = BTreeMap::new();
         for node_pod in waiting {
             let workload = workloads.entry(workload_key(node_pod)).or_insert_with_key(|key: &String| {
-                let scheduled = node_pod.owner().and_then(|owner| scheduled.get(owner)).cloned().unwrap_or_default();
+                let scheduled = scheduled[&family(node_pod)].clone();
                 WaitingWorkload { key: key.clone(), with_room: Vec::new(), without_room: Vec::new(), scheduled }
             });
             match model.place(node_pod) {

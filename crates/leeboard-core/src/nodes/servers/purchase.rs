@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::upkeep::UpcomingServer;
 use super::{ServerListing, ServerOrder, ServerPlanner};
@@ -135,6 +135,7 @@ impl<'a> ServerPlanner<'a> {
         for node_pod in node_pods.iter().filter(|node_pod| node_pod.waits_for_node()) {
             match why_no_new_node(node_pod, self.policy) {
                 Some(note) => self.plan.unserved.push((node_pod.uid.clone(), note)),
+                None if node_pod.no_new_node_before.is_some_and(|time| self.now < time) => {}
                 None => waiting.push(node_pod),
             }
         }
@@ -150,19 +151,22 @@ impl<'a> ServerPlanner<'a> {
         empty_nodes: &[Option<PackedNode<'p>>],
         model: &mut SchedulerModel<'p>,
     ) -> Vec<&'p NodePod> {
+        let until = upcoming.iter().map(|server| server.until).max().unwrap_or(self.now);
+        let has_rules = waiting.iter().any(|node_pod| !node_pod.topology.is_empty());
+
         for empty in upcoming.iter().filter_map(|server| empty_nodes[server.pool].as_ref()) {
             model.add_node(empty);
-        }
-        let until = upcoming.iter().map(|server| server.until).max().unwrap_or(self.now);
-
-        // A pod that is placed can make room for one before it, by evening out a spread or by attracting it.
-        loop {
-            let placed: Vec<&NodePod> = waiting.extract_if(.., |node_pod| model.place(node_pod).is_some()).collect();
-            self.plan.awaited.extend(placed.iter().map(|node_pod| (node_pod.path(), until)));
-            if placed.is_empty() || waiting.iter().all(|node_pod| node_pod.topology.is_empty()) {
-                return waiting;
+            // A server in a new zone changes what a spread allows elsewhere, so each is filled as it joins.
+            if has_rules {
+                self.await_nodes(model.place_all(&mut waiting), until);
             }
         }
+        self.await_nodes(model.place_all(&mut waiting), until);
+        waiting
+    }
+
+    fn await_nodes(&mut self, pods: Vec<&NodePod>, until: Timestamp) {
+        self.plan.awaited.extend(pods.iter().map(|node_pod| (node_pod.path(), until)));
     }
 
     /// The pods that fit a new node of a pool that can grow. The others are reported.

@@ -45,11 +45,12 @@ impl<'a> ServerPlanner<'a> {
         let offered = &self.cloud.offers[pool].as_ref().ok()?.shape;
         let memory = self.plan.ledger.pools.get(&self.policy.pools[pool].name)?;
 
+        let region = offered.node.labels.get(REGION).filter(|_| memory.labels.is_empty());
+        let guessed_zone = region.and_then(|region| self.a_zone_in(region));
+
         // Each source overrides the one before it.
         let mut labels = BTreeMap::from([(HOSTNAME, UNKNOWN_HOSTNAME)]);
-        if let Some(zone) = offered.node.labels.get(REGION).and_then(|region| self.a_zone_in(region)) {
-            labels.insert(ZONE, zone);
-        }
+        labels.extend(guessed_zone.as_deref().map(|zone| (ZONE, zone)));
         labels.extend(memory.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())));
         labels.extend(offered.node.labels.iter());
 
@@ -61,10 +62,13 @@ impl<'a> ServerPlanner<'a> {
         Some(NodeTemplate { node: Node { labels: labels.into_iter().collect(), ..offered.node.clone() }, allocatable })
     }
 
-    /// The zone of the first Node in the region that has one.
-    fn a_zone_in(&self, region: &str) -> Option<&'a str> {
+    /// The zone of the first Node in the region that has one. Where only other regions' Nodes show that Nodes get a
+    /// zone, it is one that counts as a zone of its own, and that no selector can name.
+    fn a_zone_in(&self, region: &str) -> Option<String> {
         let all_labels = self.cloud.cluster_nodes.iter().map(|cluster_node| &cluster_node.node.labels);
-        all_labels.filter(|labels| labels.get(REGION) == Some(region)).find_map(|labels| labels.get(ZONE))
+        let mut zones = all_labels.filter_map(|labels| labels.get(REGION).zip(labels.get(ZONE))).peekable();
+        zones.peek()?;
+        Some(zones.find(|(own, _)| *own == region).map_or_else(|| format!("(in {region})"), |(_, zone)| zone.into()))
     }
 }
 
