@@ -28,6 +28,19 @@ fn the_defaults_are_hetzner_s_own_endpoint_and_the_documented_waits() {
 }
 
 #[test]
+fn consolidation_is_off_unless_asked_for_and_needs_prices() {
+    assert_eq!(resolve("/scaleIn", json!({})).unwrap().policy.consolidation, None);
+    let rules = resolve("/consolidation", json!({})).unwrap().policy.consolidation.unwrap();
+    assert_eq!((rules.min_saving_percent, rules.after.as_mins()), (5, 10));
+
+    let pools = json!([{"name": "a", "priority": 1}]);
+    let spec = json!({"provider": {"type": "ClusterAutoscaler"}, "pools": pools, "consolidation": {}});
+    let spec: NodeScalerSpec = Invalid::parse("spec", &spec.to_string()).unwrap();
+    let refusal = spec.resolve("pools".into(), &Default::default(), SignedDuration::ZERO).unwrap_err();
+    assert!(refusal.to_string().contains("spec.consolidation"), "{refusal}");
+}
+
+#[test]
 fn each_refusal_names_its_field() {
     for (path, value, field) in [
         ("/provider/hetzner", Value::Null, "spec.provider"),

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use kube::CustomResource;
 use leeboard_core::labels::{Selector, SelectorRequirement};
-use leeboard_core::nodes::{MoveBackRules, NodePolicy, NodePool, NodeScaleInRules};
+use leeboard_core::nodes::{ConsolidationRules, MoveBackRules, NodePolicy, NodePool, NodeScaleInRules};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,8 @@ pub struct NodeScalerSpec {
     pub move_back: Option<MoveBackSpec>,
     /// With Hetzner, when an underused node goes. Default: under 50% for 10m.
     pub scale_in: Option<ScaleInSpec>,
+    /// With Hetzner, replaces nodes with cheaper ones. An empty object is enough. Default: never.
+    pub consolidation: Option<ConsolidationSpec>,
     /// A waiting pod with a lower priority gets no new server, and holds up no move. Default: -10.
     pub pod_priority_cutoff: Option<i32>,
     /// The image of the pods that hold room during a move. It must keep running. Default: Kubernetes' pause image.
@@ -115,6 +117,16 @@ pub struct ScaleInSpec {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+pub struct ConsolidationSpec {
+    /// The least percentage of the replaced nodes' cost that a replacement must save. Default: 5.
+    #[schemars(range(min = 1, max = 100))]
+    pub min_saving_percent: Option<u32>,
+    /// How long a saving must have lasted, and how often one is looked for. Default: scaleIn.after.
+    pub after: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct MoveBackSpec {
     /// Time between tries. It doubles after each failure, up to 16 times. Default: 30m.
     pub interval: Option<Span>,
@@ -179,10 +191,11 @@ impl NodeScalerSpec {
         let move_back = self.move_back.as_ref().map(MoveBackSpec::resolve).transpose();
         let move_back = move_back.map_err(|invalid| invalid.within("spec.moveBack"))?;
         let scale_in = buys_servers.then(|| self.scale_in.clone().unwrap_or_default().resolve());
+        let consolidation = self.consolidation.as_ref().zip(scale_in).map(|(spec, scale_in)| spec.resolve(scale_in));
         let grace = interval.saturating_mul(2).max(SignedDuration::from_secs(5));
 
         let priority_cutoff = self.pod_priority_cutoff.unwrap_or(-10);
-        let policy = NodePolicy { name, mode, pools, scale_in, move_back, consolidation: None, priority_cutoff, grace };
+        let policy = NodePolicy { name, mode, pools, scale_in, move_back, consolidation, priority_cutoff, grace };
         let placeholder_image = self.placeholder_image.clone().unwrap_or("registry.k8s.io/pause:3.10".into());
         Ok(NodeScalerConfig { policy, provider, placeholder_image })
     }
@@ -206,6 +219,10 @@ impl NodeScalerSpec {
         }
         if self.scale_in.is_some() {
             return Err(Invalid::new("spec.scaleIn", "Cluster Autoscaler removes nodes by its own rules; remove this"));
+        }
+        if self.consolidation.is_some() {
+            let fix = "needs prices, which only the Hetzner provider has; remove this";
+            return Err(Invalid::new("spec.consolidation", fix));
         }
 
         Ok(NodeProvider::ClusterAutoscaler {
@@ -255,6 +272,15 @@ impl PoolSpec {
 impl ScaleInSpec {
     fn resolve(&self) -> NodeScaleInRules {
         NodeScaleInRules { below_percent: self.below_utilization.unwrap_or(50), after: or_minutes(self.after, 10) }
+    }
+}
+
+impl ConsolidationSpec {
+    fn resolve(&self, scale_in: NodeScaleInRules) -> ConsolidationRules {
+        ConsolidationRules {
+            min_saving_percent: self.min_saving_percent.unwrap_or(5),
+            after: self.after.map_or(scale_in.after, |span| span.0),
+        }
     }
 }
 

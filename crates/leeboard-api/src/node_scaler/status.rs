@@ -28,11 +28,15 @@ pub struct NodeScalerStatus {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct PoolStatus {
     pub name: String,
     pub nodes: u32,
     /// Nothing is known that would keep it from getting a new node.
     pub available: bool,
+    /// What its servers cost in a month, before tax and in the account's currency. Absent without a price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub monthly_cost: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +52,7 @@ impl NodeScalerStatus {
             name: pool.name.clone(),
             nodes: pool.nodes,
             available: pool.unavailable.is_none(),
+            monthly_cost: pool.monthly_cost.map(|cost| cost.to_string()),
         });
         let nodes: Vec<String> = decision.pools.iter().map(|pool| pool.nodes.to_string()).collect();
         Self {

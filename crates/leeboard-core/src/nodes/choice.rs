@@ -1,16 +1,21 @@
 //! Picks the next node to move back from, or says what stands in the way.
 
+use std::cell::OnceCell;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::decide::NodePlanner;
 use super::fit::{FreeResources, NodeTemplate, misfit};
+use super::packing::{PackedNode, largest_first};
+use super::spare_room::{OpenNode, first_fit};
 use super::{ClusterNode, KeptNode, MoveBackRules, NodeDecision, NodeMove, NodePod, PodToMove, blockers};
 use crate::apportion::tie;
 use crate::replicas::Wait;
 use crate::{Reason, after, some_of};
 
 /// Bounds the size of status.
-const MAX_KEPT: usize = 20;
+pub(super) const MAX_KEPT: usize = 20;
+const NO_POOL_GROWS: &str = "every better pool is sold out, in backoff or at its maximum";
 
 /// A pool that pods could go to.
 #[derive(Clone)]
@@ -45,10 +50,11 @@ impl<'a> NodePlanner<'a> {
         let is_fallback_in_use = |(cluster_node, pool): &(&ClusterNode, usize)| {
             self.better_than(*pool).next().is_some() && !self.is_emptied(cluster_node)
         };
-        let mut sources: Vec<(&ClusterNode, usize)> = self.pooled().filter(is_fallback_in_use).collect();
+        let sources: Vec<(&ClusterNode, usize)> = self.pooled().filter(is_fallback_in_use).collect();
 
-        let NodeDecision { kept, underused, .. } = &mut self.plan.decision;
+        let NodeDecision { kept, movable, underused, .. } = &mut self.plan.decision;
         kept.retain(|kept| underused.contains_key(&kept.node) || is_among(&kept.node, &sources));
+        movable.retain(|node| is_among(node, &sources));
 
         if sources.is_empty() {
             (self.plan.decision.failures, self.plan.decision.next_try) = (0, None);
@@ -64,43 +70,90 @@ impl<'a> NodePlanner<'a> {
             return self.wait(Reason::WaitingToMove, format!("pod {pod} is waiting for a node, and comes first"), None);
         }
 
-        sources.retain(|(cluster_node, _)| self.now >= after(cluster_node.created, rules.min_node_age));
-        sources
+        let of_age_at = |cluster_node: &ClusterNode| after(cluster_node.created, rules.min_node_age);
+        let mut of_age = sources.clone();
+        of_age.retain(|(cluster_node, _)| self.now >= of_age_at(cluster_node));
+        of_age
             .sort_by_key(|(cluster_node, pool)| (self.priority(*pool), cluster_node.created, &cluster_node.node.name));
         // After a failure another node goes first, so that one that cannot move holds up no other.
-        let first = self.plan.decision.failures as usize % sources.len().max(1);
-        sources.rotate_left(first);
+        let first = self.plan.decision.failures as usize % of_age.len().max(1);
+        of_age.rotate_left(first);
 
-        self.plan.decision.kept.retain(|kept| !is_among(&kept.node, &sources));
+        self.plan.decision.kept.retain(|kept| !is_among(&kept.node, &of_age));
+        self.plan.decision.movable.clear();
         self.plan.decision.outcome.take_if(|outcome| outcome.reason == Reason::Observing);
         // Every node is tried, also once a move has started, so that status says why the others stay.
-        for (source, pool) in sources {
-            self.try_source(source, pool, rules, node_pods);
+        let open_nodes = OnceCell::new();
+        for (source, pool) in of_age {
+            self.try_source(source, pool, rules, node_pods, &open_nodes);
         }
 
         if self.plan.decision.moving.is_none() {
-            self.plan.decision.next_try = Some(after(self.now, rules.interval));
-            self.plan.decision.waiting = Some(self.wait_for_next_try());
+            // A node that only lacked room was not tried, so it need not wait for a whole interval.
+            let lacks_room = !self.plan.decision.movable.is_empty();
+            let pause = if lacks_room { rules.interval.min(self.recheck_interval()) } else { rules.interval };
+            self.plan.decision.next_try = Some(after(self.now, pause));
+            self.plan.decision.waiting = Some(self.wait_for_next_try(&sources));
         }
     }
 
-    fn try_source(&mut self, source: &ClusterNode, pool: usize, rules: &MoveBackRules, node_pods: &'a [NodePod]) {
+    fn try_source(
+        &mut self,
+        source: &ClusterNode,
+        pool: usize,
+        rules: &MoveBackRules,
+        node_pods: &'a [NodePod],
+        open_nodes: &OnceCell<Vec<OpenNode<'a>>>,
+    ) {
         let better = self.better_than(pool).filter(|better| self.takes_pods(*better));
         let destination_pools = self.destination_pools(better, source, node_pods);
-
-        match self.pods_to_move(source, pool, Some(&destination_pools), node_pods) {
-            Ok(pods_to_move) if self.plan.decision.moving.is_none() => {
-                let to = destination_pools.iter().map(|destination| destination.pool);
-                let moving = self.new_move(source, to, &pods_to_move, rules.timeout);
-
-                let message =
-                    format!("moving {} pods from node {} to {}", pods_to_move.len(), moving.node, some_of(&moving.to));
-                self.plan.news.push(Reason::MoveStarted.note(message));
-                self.plan.decision.moving = Some(moving);
-            }
-            Ok(_) => {}
-            Err(why) => self.keep(KeptNode { node: source.node.name.to_string(), why }),
+        let pods_to_move = match self.pods_to_move(source, pool, Some(&destination_pools), node_pods) {
+            Ok(pods_to_move) => pods_to_move,
+            Err(why) => return self.keep(KeptNode { node: source.node.name.to_string(), why }),
+        };
+        if self.plan.decision.movable.len() < MAX_KEPT {
+            self.plan.decision.movable.push(source.node.name.to_string());
         }
+
+        if self.plan.decision.moving.is_none()
+            && self.may_find_room(&pods_to_move, &destination_pools, node_pods, open_nodes)
+        {
+            let to = destination_pools.iter().map(|destination| destination.pool);
+            let moving = self.new_move(source, to, &pods_to_move, rules.timeout);
+
+            let message =
+                format!("moving {} pods from node {} to {}", pods_to_move.len(), moving.node, some_of(&moving.to));
+            self.plan.news.push(Reason::MoveStarted.note(message));
+            self.plan.decision.moving = Some(moving);
+        }
+    }
+
+    /// Whether the pools' nodes have room for each pod for which no node can be ordered. If not, a try could only fail.
+    fn may_find_room(
+        &self,
+        pods: &[&NodePod],
+        destination_pools: &[DestinationPool],
+        node_pods: &'a [NodePod],
+        open_nodes: &OnceCell<Vec<OpenNode<'a>>>,
+    ) -> bool {
+        let may_get_new_node = |node_pod: &NodePod| {
+            let mut growing = destination_pools.iter().filter(|to| self.snapshot.stocks[to.pool].can_grow());
+            growing.any(|to| to.misfit(node_pod).is_none())
+        };
+        // A zone pin follows the pod to wherever its placeholder runs.
+        let unpinned = |node_pod: &&NodePod| NodePod { pin: None, ..NodePod::clone(node_pod) };
+        let need_room: Vec<NodePod> = pods.iter().filter(|pod| !may_get_new_node(pod)).map(unpinned).collect();
+        if need_room.is_empty() {
+            return true;
+        }
+
+        let is_destination = |open: &&OpenNode| destination_pools.iter().any(|to| Some(to.pool) == open.pool);
+        let open_nodes = open_nodes.get_or_init(|| self.open_nodes(node_pods));
+        let nodes: Vec<&PackedNode> = open_nodes.iter().filter(is_destination).map(|open| &open.packed).collect();
+
+        let mut need_room: Vec<&NodePod> = need_room.iter().collect();
+        largest_first(&mut need_room);
+        first_fit(&need_room, &nodes).iter().all(Option::is_some)
     }
 
     /// Whether pods could go to the pool: to a new node, or to one that it has.
@@ -133,17 +186,37 @@ impl<'a> NodePlanner<'a> {
         })
     }
 
-    fn wait_for_next_try(&self) -> Wait {
+    /// `NodesKept` only if no fallback node is left that a later try could move.
+    fn wait_for_next_try(&self, sources: &[(&ClusterNode, usize)]) -> Wait {
         let decision = &self.plan.decision;
-        let kept: Vec<String> =
-            decision.kept.iter().take(3).map(|KeptNode { node, why }| format!("node {node} stays: {why}")).collect();
+        let is_movable = |node: &str| decision.movable.iter().any(|movable| movable == node);
+        // A scale-in also lists the nodes that it had to keep, which says nothing of the move back.
+        let kept: Vec<&KeptNode> =
+            decision.kept.iter().filter(|kept| is_among(&kept.node, sources) && !is_movable(&kept.node)).collect();
+        let stays = kept.iter().take(3).map(|KeptNode { node, why }| format!("node {node} stays: {why}"));
 
-        let note = match &decision.outcome {
-            _ if !kept.is_empty() => Reason::NodesKept.note(kept.join("; ")),
+        let may_be_kept = |node: &str| decision.kept.len() >= MAX_KEPT || kept.iter().any(|kept| kept.node == node);
+        let names = sources.iter().map(|(source, _)| &*source.node.name);
+        let next: Vec<&str> = names.filter(|node| is_movable(node) || !may_be_kept(node)).collect();
+        if next.is_empty() && !kept.is_empty() {
+            let note = Reason::NodesKept.note(stays.collect::<Vec<_>>().join("; "));
+            return Wait { note, until: decision.next_try };
+        }
+
+        let can_grow = |pool: usize| self.better_than(pool).any(|better| self.snapshot.stocks[better].can_grow());
+        let cause = match &decision.outcome {
             Some(failure) if decision.failures > 0 => failure.clone(),
-            _ => Reason::WaitingToMove.note("the next try is not due yet"),
+            _ if sources.iter().any(|(_, pool)| can_grow(*pool)) => {
+                Reason::WaitingToMove.note("the next try is not due yet")
+            }
+            _ => Reason::WaitingToMove.note(format!("{NO_POOL_GROWS}, so a move needs room on the nodes that it has")),
         };
-        Wait { note, until: decision.next_try }
+        let mut parts = vec![cause.message.to_string()];
+        if !kept.is_empty() {
+            parts.push(format!("node {} waits its turn", some_of(next)));
+            parts.extend(stays);
+        }
+        Wait { note: cause.reason.note(parts.join("; ")), until: decision.next_try }
     }
 
     /// What rules out every move just now.
@@ -153,7 +226,7 @@ impl<'a> NodePlanner<'a> {
         let has_destination = |pool: usize| self.better_than(pool).any(|better| self.takes_pods(better));
 
         if self.plan.decision.next_try.is_some_and(|due| self.now < due) {
-            Some(self.wait_for_next_try())
+            Some(self.wait_for_next_try(sources))
         } else if let Some(outage) = &self.snapshot.outage {
             wait(&outage.message, None)
         } else if let Some(window) = rules.window.as_ref().filter(|window| !window.is_open(self.now)) {
@@ -161,7 +234,7 @@ impl<'a> NodePlanner<'a> {
         } else if first_of_age.is_some_and(|at| self.now < at) {
             wait("every fallback node is younger than moveBack.minNodeAge", first_of_age)
         } else if !sources.iter().any(|(_, pool)| has_destination(*pool)) {
-            wait("every better pool is sold out, in backoff or at its maximum", None)
+            wait(NO_POOL_GROWS, None)
         } else {
             None
         }

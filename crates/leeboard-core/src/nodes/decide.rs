@@ -9,11 +9,12 @@ use jiff::{SignedDuration, Timestamp};
 use super::choice::DestinationPool;
 use super::moving::MoveProgress;
 use super::{
-    ClusterNode, DisruptionBudget, EmptiedNode, NodeDecision, NodeMove, NodePod, NodePolicy, NodeSnapshot, PoolRecord,
+    ClusterNode, ConsolidationRecord, DisruptionBudget, EmptiedNode, NodeDecision, NodeMove, NodePod, NodePolicy,
+    NodeSnapshot, PoolRecord,
 };
 use crate::placement::{Node, NodeConstraints};
 use crate::replicas::Wait;
-use crate::{Mode, Note, Reason, after};
+use crate::{Mode, Note, Quantity, Reason, after};
 
 /// Cluster Autoscaler copies any other taint into the pool's template, and then stops ordering that pool.
 pub const STATUS_TAINT: &str = "status-taint.cluster-autoscaler.kubernetes.io/leeboard-move";
@@ -51,7 +52,7 @@ impl NodePlan {
     /// The nodes whose pods this round might evict, and so whose holds it must know.
     pub fn nodes_at_stake<'a>(&self, policy: &NodePolicy, cluster_nodes: &'a [ClusterNode]) -> BTreeSet<&'a str> {
         let is_at_stake = |node: &Node| match &self.decision.moving {
-            Some(moving) => *node.name == moving.node,
+            Some(_) => self.decision.nodes_to_empty().any(|name| *name == *node.name),
             None => {
                 let is_fallback = policy.fallbacks().any(|pool| pool.selector.matches(&node.labels));
                 is_fallback || (policy.scale_in.is_some() && policy.pool_of(node).is_some())
@@ -113,9 +114,16 @@ pub fn decide(policy: &NodePolicy, snapshot: &NodeSnapshot, last: &NodeDecision,
 
     let blocked = policy.mode.blocked();
     let has_no_rules = policy.move_back.is_none() && policy.scale_in.is_none();
-    let is_moving_back = last.moving.as_ref().is_some_and(|moving| !moving.shrinking);
-    if blocked.is_some() || has_no_rules || (is_moving_back && policy.move_back.is_none()) {
+    let is_turned_off = |moving: &NodeMove| match moving {
+        NodeMove { consolidating: true, .. } => policy.consolidation.is_none(),
+        NodeMove { shrinking: true, .. } => false,
+        _ => policy.move_back.is_none(),
+    };
+    if blocked.is_some() || has_no_rules || last.moving.as_ref().is_some_and(is_turned_off) {
         round.stand_down();
+    }
+    if policy.consolidation.is_none() {
+        round.plan.decision.consolidation = ConsolidationRecord::default();
     }
 
     if policy.mode != Mode::Paused {
@@ -131,6 +139,9 @@ pub fn decide(policy: &NodePolicy, snapshot: &NodeSnapshot, last: &NodeDecision,
         let interval = policy.move_back.as_ref().map(|rules| rules.interval).unwrap_or_default();
         if blocked.is_some() {
             round.only_report(interval);
+        }
+        if let Some(rules) = &policy.consolidation {
+            round.try_consolidation(rules);
         }
         round.continue_move(interval);
     }
@@ -171,11 +182,16 @@ impl<'a> NodePlanner<'a> {
     fn record_pools(&mut self) {
         self.plan.decision.pools.clear();
         for (index, (pool, stock)) in self.policy.pools.iter().zip(self.snapshot.stocks).enumerate() {
+            let nodes = self.by_pool[index].len() as u32;
+            // While the provider cannot list its servers, the Nodes still show most of them.
+            let servers = i128::from(stock.size.max(nodes));
             self.plan.decision.pools.push(PoolRecord {
                 name: pool.name.clone(),
                 priority: pool.priority,
-                nodes: self.by_pool[index].len() as u32,
+                nodes,
                 unavailable: stock.unavailable.clone(),
+                monthly_price: stock.monthly_price,
+                monthly_cost: stock.monthly_price.map(|price| Quantity::from_nanos(price.nanos() * servers)),
             });
         }
     }
@@ -185,6 +201,7 @@ impl<'a> NodePlanner<'a> {
         let decision = &mut self.plan.decision;
         decision.destinations.retain(|node| snapshot.node_named(node).is_some());
         decision.kept.retain(|kept| snapshot.node_named(&kept.node).is_some());
+        decision.consolidation.kept.retain(|kept| snapshot.node_named(&kept.node).is_some());
 
         decision.emptied.retain(|emptied| {
             let Some(cluster_node) = snapshot.node_named(&emptied.node) else { return false };
@@ -204,6 +221,11 @@ impl<'a> NodePlanner<'a> {
                 decision.findings.push(Reason::NodeNotRemoved.note(message));
             }
         }
+    }
+
+    /// How often to list the pods for something that only they can show, and that nothing else announces.
+    pub fn recheck_interval(&self) -> SignedDuration {
+        self.policy.grace.saturating_mul(4)
     }
 
     pub fn priority(&self, pool: usize) -> u32 {
@@ -243,10 +265,20 @@ impl<'a> NodePlanner<'a> {
 
     /// The uncordoned nodes that the pods of a move must not go to.
     pub fn nodes_to_avoid<'s>(&'s self, moving: &'s NodeMove) -> impl Iterator<Item = &'a ClusterNode> + use<'s, 'a> {
-        let in_other_pools = self.pooled().filter(|(_, pool)| !moving.to.contains(&self.policy.pools[*pool].name));
-        in_other_pools
+        let is_avoided = |(cluster_node, pool): &(&ClusterNode, usize)| {
+            !moving.to.contains(&self.policy.pools[*pool].name)
+                || self.plan.decision.nodes_to_empty().any(|name| *name == *cluster_node.node.name)
+        };
+        self.pooled()
+            .filter(is_avoided)
             .map(|(cluster_node, _)| cluster_node)
             .filter(|cluster_node| *cluster_node.node.name != moving.node && !cluster_node.node.cordoned)
+    }
+
+    /// The pods that have yet to leave the nodes that the move empties.
+    pub fn pods_yet_to_move(&self, node_pods: &'a [NodePod]) -> Vec<&'a NodePod> {
+        let on_nodes = self.plan.decision.nodes_to_empty().flat_map(|node| self.pods_on(node, node_pods));
+        on_nodes.filter(|node_pod| node_pod.must_move()).collect()
     }
 
     pub fn wait(&mut self, reason: Reason, message: impl Into<String>, until: Option<Timestamp>) {
@@ -304,7 +336,14 @@ impl<'a> NodePlanner<'a> {
                 return;
             }
             Ok(MoveProgress::Done) => {
-                (Reason::NodeEmptied.note(format!("node {} is empty", moving.node)), 0, SignedDuration::ZERO)
+                let emptied = Reason::NodeEmptied.note(format!("node {} is empty", moving.node));
+                if self.turn_to_next_node(&mut moving) {
+                    self.wait(Reason::Draining, format!("node {} is next", moving.node), Some(moving.deadline));
+                    self.plan.news.push(emptied);
+                    self.plan.decision.moving = Some(moving);
+                    return;
+                }
+                (emptied, 0, SignedDuration::ZERO)
             }
             Err(Note { reason, message }) => {
                 let outcome = reason.note(format!("the move from node {} was given up: {message}", moving.node));
@@ -313,9 +352,13 @@ impl<'a> NodePlanner<'a> {
             }
         };
 
+        if moving.consolidating {
+            self.end_consolidation(&moving, &outcome);
+        }
+
         let decision = &mut self.plan.decision;
-        // A scale-in has a timer of its own, and says nothing of the better pools' stock.
-        if !moving.shrinking {
+        // A scale-in and a consolidation have timers of their own, and say nothing of the better pools' stock.
+        if !moving.shrinking && !moving.consolidating {
             decision.failures = failures;
             decision.next_try = Some(after(self.now, pause));
         }
@@ -325,24 +368,12 @@ impl<'a> NodePlanner<'a> {
         self.plan.news.push(outcome);
     }
 
-    /// The nodes in use that have a higher priority than some other node in use.
-    fn nodes_above_lowest_priority(&self) -> Vec<&'a ClusterNode> {
-        let in_use = || self.pooled().filter(|(cluster_node, _)| !self.is_emptied(cluster_node));
-        let lowest = in_use().map(|(_, pool)| self.priority(pool)).min().unwrap_or(0);
-        in_use().filter(|(_, pool)| self.priority(*pool) > lowest).map(|(cluster_node, _)| cluster_node).collect()
-    }
-
     fn plan_marks(&mut self) {
         let mut marks = BTreeMap::<Arc<str>, NodeMarks>::new();
 
-        // While a worse node is left, Cluster Autoscaler could drain a half-used destination back onto it.
-        let at_risk = self.nodes_above_lowest_priority();
-        let destinations = &mut self.plan.decision.destinations;
-        destinations.retain(|node| at_risk.iter().any(|cluster_node| *cluster_node.node.name == *node));
-        for cluster_node in at_risk {
-            let is_destination = destinations.iter().any(|node| *node == *cluster_node.node.name);
+        for cluster_node in self.nodes_to_protect() {
             let is_protected_by_others = cluster_node.protected && !cluster_node.marks.protect;
-            if is_destination && !is_protected_by_others {
+            if !is_protected_by_others {
                 marks.entry(cluster_node.node.name.clone()).or_default().protect = true;
             }
         }

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::servers::ServerLedger;
-use super::{IgnoredPod, NodeMove};
+use super::{ConsolidationRecord, IgnoredPod, NodeMove, ProtectionCheck};
 use crate::replicas::Wait;
-use crate::{Condition, Note, Reason, stored};
+use crate::{Condition, Note, Quantity, Reason, stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -33,12 +33,19 @@ pub struct NodeDecision {
     /// The first few of the waiting pods that the last try did not wait for.
     #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
     pub ignored_pods: Vec<IgnoredPod>,
+    /// The first few of the fallback nodes that nothing kept at the last try, and that only wait their turn.
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Vec::is_empty")]
+    pub movable: Vec<String>,
     /// Nodes that were drained, and stay cordoned until the provider removes them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub emptied: Vec<EmptiedNode>,
     /// Nodes that took moved pods, and must not be drained back onto a fallback.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<String>,
+    #[serde(deserialize_with = "stored::record", skip_serializing_if = "Option::is_none")]
+    pub protection_check: Option<ProtectionCheck>,
+    #[serde(skip_serializing_if = "ConsolidationRecord::is_empty")]
+    pub consolidation: ConsolidationRecord,
     /// Since when each underused node has been so, or was last tried.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub underused: BTreeMap<String, Timestamp>,
@@ -63,6 +70,23 @@ pub struct PoolRecord {
     /// Why it can get no new node now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unavailable: Option<Note>,
+    /// Of one server, before tax, if the provider says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub monthly_price: Option<Quantity>,
+    /// Of all its servers, with those that are on order or have no Node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub monthly_cost: Option<Quantity>,
+}
+
+impl PoolRecord {
+    /// Why it can get no new node, in a message that names the pool once.
+    fn unavailable_by_name(&self) -> Option<Note> {
+        let (name, why) = (&self.name, self.unavailable.as_ref()?);
+        let is_named = [format!("pool {name} "), format!("node group {name};")]
+            .iter()
+            .any(|as_named| why.message.contains(as_named));
+        Some(if is_named { why.clone() } else { why.reason.note(format!("pool {name}: {}", why.message)) })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,14 +116,36 @@ impl NodeDecision {
             waiting: None,
             emptied: Vec::new(),
             destinations: Vec::new(),
+            protection_check: None,
+            consolidation: ConsolidationRecord { steps: None, ..self.consolidation },
             outcome: news.clone().or(self.outcome),
             ..self
         };
         (decision, news)
     }
 
+    /// The nodes that the move under way has yet to empty, its current one first.
+    pub fn nodes_to_empty(&self) -> impl Iterator<Item = &str> {
+        let later = self.consolidation.steps.iter().flat_map(|steps| &steps.later_nodes);
+        self.moving.iter().map(|moving| &moving.node).chain(later).map(String::as_str)
+    }
+
+    /// Whether a server may be bought for the placeholders. A scale-in gets none, and a consolidation only those it planned.
+    pub fn buys_for_placeholders(&self) -> bool {
+        match &self.moving {
+            Some(moving) if moving.consolidating => {
+                self.consolidation.steps.as_ref().is_some_and(|steps| steps.size_before_order.is_some())
+            }
+            Some(moving) => !moving.shrinking,
+            None => false,
+        }
+    }
+
     pub fn conditions(&self) -> Vec<Condition> {
-        let ready = match self.blocked.iter().chain(&self.findings).find(|note| note.reason.is_warning()) {
+        // A stock-out is what the other pools are for, so it is a fault only once none is left.
+        let has_a_pool = self.pools.iter().any(|pool| pool.unavailable.is_none());
+        let is_fault = |note: &&Note| note.reason.is_warning() && !(has_a_pool && note.reason == Reason::PoolInBackoff);
+        let ready = match self.blocked.iter().chain(&self.findings).find(is_fault) {
             Some(fault) => Err(fault.clone()),
             None => Ok(Reason::Ready.note("the pools and their provider were read")),
         };
@@ -107,8 +153,10 @@ impl NodeDecision {
             Some(blocked) => Err(blocked.clone()),
             None => Ok(Reason::ReadyForNewScale.note("nothing stands in the way")),
         };
-        let available = match self.pools.iter().find_map(|pool| Some((&pool.name, pool.unavailable.as_ref()?))) {
-            Some((pool, why)) => Err(why.reason.note(format!("pool {pool}: {}", why.message))),
+        let unavailable: Vec<Note> = self.pools.iter().filter_map(PoolRecord::unavailable_by_name).take(5).collect();
+        let messages: Vec<&str> = unavailable.iter().map(|why| &*why.message).collect();
+        let available = match unavailable.first() {
+            Some(first) => Err(first.reason.note(messages.join("; "))),
             None => Ok(Reason::Ready.note("every pool can get a new node, as far as is known")),
         };
 

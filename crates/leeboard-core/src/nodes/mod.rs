@@ -2,13 +2,16 @@
 //!
 //! `fit` knows which pods could run on which pool, and `blockers` what keeps a pod where it is. `choice` picks a node
 //! to empty, and `moving` takes that move through its steps: `reserving` proves the room with placeholders, and then
-//! `draining` evicts. `shrinking` starts the same kind of move from an underused node.
+//! `draining` evicts. `shrinking` starts the same kind of move from an underused node, and `consolidation` from nodes
+//! that cheaper ones could replace. `cheapest` compares what new nodes would cost.
 //!
 //! `demand` says which waiting pods a new node would help, by trying them in the `scheduler_model`.
 
 pub mod autoscaler;
 mod blockers;
+mod cheapest;
 mod choice;
+mod consolidation;
 mod decide;
 mod decision;
 mod demand;
@@ -20,15 +23,18 @@ mod moving;
 mod own_marks;
 mod packing;
 mod pod_rules;
+mod protection;
 mod reserving;
 mod scheduler_model;
 pub mod servers;
 mod shrinking;
 mod slow_rankers;
 mod snapshot;
+mod spare_room;
 mod surging;
 mod topology;
 
+pub use consolidation::{ConsolidationProposal, ConsolidationRecord, ConsolidationSteps, ReplacementServer};
 pub use decide::{NodeMarks, NodePlan, PlannedEviction, PlannedPlaceholder, STATUS_TAINT, decide};
 pub use decision::{EmptiedNode, KeptNode, NodeDecision, PoolRecord};
 pub use demand::IgnoredPod;
@@ -36,6 +42,7 @@ pub use fit::NodeTemplate;
 pub use holds::{DrainHoldTimers, HoldReading};
 pub use move_record::{AwaitedReplacement, NodeMove, PodToMove, Surge};
 pub use pod_rules::{AffinityTerm, CsiDriver, HostPort, SpreadRule, TopologyRules, VolumeAttachment};
+pub use protection::ProtectionCheck;
 pub use slow_rankers::{RankerCall, SlowRankerCalls};
 pub use snapshot::{ClusterNode, DisruptionBudget, NodePod, NodeSnapshot, Placeholder, PodRole, PoolStock};
 pub use surging::{BudgetCounts, MinAvailable, PlannedSurge, is_shareable};
@@ -90,6 +97,8 @@ pub struct NodeScaleInRules {
 pub struct ConsolidationRules {
     /// The least share of the replaced nodes' cost that a replacement must save.
     pub min_saving_percent: u32,
+    /// How long a saving must have lasted, and how often one is looked for.
+    pub after: SignedDuration,
 }
 
 impl NodePolicy {

@@ -42,8 +42,7 @@ impl<'a> NodePlanner<'a> {
             return Err(give_up(format!("the time ran out{}", waited.unwrap_or_default())));
         }
 
-        let on_node: Vec<&NodePod> =
-            self.pods_on(&moving.node, node_pods).filter(|node_pod| node_pod.must_move()).collect();
+        let on_node = self.pods_yet_to_move(node_pods);
         moving.pods_to_move.retain(|pod_to_move| on_node.iter().any(|node_pod| node_pod.uid == pod_to_move.uid));
         let mut pods = Vec::new();
         for node_pod in on_node {
@@ -66,6 +65,8 @@ impl<'a> NodePlanner<'a> {
                 destinations.push(node.to_string());
             }
         }
+        // A consolidation holds room for the pods of its later nodes too.
+        pods.retain(|pod| pod.node_pod.node.as_ref() == Some(&source.node.name));
         Ok(self.drain(moving, source, &pods, node_pods))
     }
 
@@ -94,7 +95,7 @@ impl<'a> NodePlanner<'a> {
     }
 
     /// A pod that has waited too long for a node, and that the move must yield to.
-    fn pod_that_comes_first(
+    pub fn pod_that_comes_first(
         &mut self,
         moving: &NodeMove,
         source: &ClusterNode,

@@ -2,17 +2,37 @@
 
 use jiff::SignedDuration;
 
-use super::choice::DestinationPool;
 use super::decide::NodePlanner;
 use super::moving::{PodWithPlaceholder, give_up};
 use super::{ClusterNode, NodeMove, NodePod, Placeholder, PlannedPlaceholder};
 use crate::labels::{SelectorOperator, SelectorRequirement};
 use crate::placement::{NodeConstraints, NodeSelectorTerm};
-use crate::{Note, Reason, after};
+use crate::{Note, Reason, after, some_of};
 
 impl NodePlanner<'_> {
     /// Plans the placeholders that are missing. The error is why the move is given up.
     pub fn reserve_room(
+        &mut self,
+        moving: &NodeMove,
+        source: &ClusterNode,
+        pods: &[PodWithPlaceholder],
+        node_pods: &[NodePod],
+    ) -> Result<(), Note> {
+        if moving.consolidating {
+            self.reserve_replacement(moving, pods)?;
+        } else {
+            self.reserve_in_pools(moving, source, pods, node_pods)?;
+        }
+
+        let missing = pods.iter().filter(|pod| pod.landing().is_none()).count();
+        let nodes = some_of(self.plan.decision.nodes_to_empty());
+        let message = format!("{missing} of {} placeholders for node {nodes} do not run yet", pods.len());
+        self.wait(Reason::ProvingCapacity, message, Some(moving.deadline));
+        Ok(())
+    }
+
+    /// Leaves it to the scheduler and the provider where in the move's pools the room is found.
+    fn reserve_in_pools(
         &mut self,
         moving: &NodeMove,
         source: &ClusterNode,
@@ -27,18 +47,14 @@ impl NodePlanner<'_> {
 
         let destination_pools = self.destination_pools(pools.into_iter(), source, node_pods);
         for pod in pods.iter().filter(|pod| pod.placeholder.is_none()) {
-            let constraints = self.placeholder_constraints(moving, pod.node_pod, &destination_pools);
-            self.plan.reserve.push(PlannedPlaceholder {
-                name: pod.placeholder_name.clone(),
-                pod: pod.node_pod.uid.clone(),
-                constraints,
-                until: moving.deadline,
-            });
+            let terms = if moving.shrinking {
+                vec![self.scale_in_term(moving, pod.node_pod)]
+            } else {
+                let fitting = destination_pools.iter().filter(|destination| destination.misfit(pod.node_pod).is_none());
+                fitting.map(|destination| self.pool_term(destination.pool)).collect()
+            };
+            self.plan_placeholder(moving, pod, terms);
         }
-
-        let missing = pods.iter().filter(|pod| pod.landing().is_none()).count();
-        let message = format!("{missing} of {} placeholders for node {} do not run yet", pods.len(), moving.node);
-        self.wait(Reason::ProvingCapacity, message, Some(moving.deadline));
         Ok(())
     }
 
@@ -85,20 +101,9 @@ impl NodePlanner<'_> {
         stock.can_grow() || (stock.unavailable.is_none() && stock.size as usize > ready)
     }
 
-    /// What the pod asks of a node, narrowed to where the move may take it.
-    fn placeholder_constraints(
-        &self,
-        moving: &NodeMove,
-        node_pod: &NodePod,
-        destination_pools: &[DestinationPool],
-    ) -> NodeConstraints {
-        let mut terms = if moving.shrinking {
-            vec![self.scale_in_term(moving, node_pod)]
-        } else {
-            let fitting = destination_pools.iter().filter(|destination| destination.misfit(node_pod).is_none());
-            fitting.map(|destination| self.pool_term(destination.pool)).collect()
-        };
-
+    /// Plans a placeholder that asks of a node what its pod does, and also one of the `terms`.
+    pub fn plan_placeholder(&mut self, moving: &NodeMove, pod: &PodWithPlaceholder, mut terms: Vec<NodeSelectorTerm>) {
+        let node_pod = pod.node_pod;
         let of_volumes = node_pod.volumes.iter().map(|(_, terms)| terms);
         for required in of_volumes.chain([&node_pod.constraints.terms]) {
             if !required.is_empty() {
@@ -110,10 +115,15 @@ impl NodePlanner<'_> {
         if terms.is_empty() {
             terms.push(NodeSelectorTerm::default());
         }
-        NodeConstraints { terms, ..node_pod.constraints.clone() }
+        self.plan.reserve.push(PlannedPlaceholder {
+            name: pod.placeholder_name.clone(),
+            pod: node_pod.uid.clone(),
+            constraints: NodeConstraints { terms, ..node_pod.constraints.clone() },
+            until: moving.deadline,
+        });
     }
 
-    fn pool_term(&self, pool: usize) -> NodeSelectorTerm {
+    pub fn pool_term(&self, pool: usize) -> NodeSelectorTerm {
         NodeSelectorTerm {
             match_expressions: self.policy.pools[pool].selector.0.clone(),
             ..NodeSelectorTerm::default()
@@ -122,17 +132,18 @@ impl NodePlanner<'_> {
 
     /// A scale-in may also use the nodes that are in no pool, so its term names the nodes to stay off.
     fn scale_in_term(&self, moving: &NodeMove, node_pod: &NodePod) -> NodeSelectorTerm {
-        let not_named = |name: &str| SelectorRequirement {
-            key: "metadata.name".into(),
-            operator: SelectorOperator::NotIn,
-            values: vec![name.into()],
-        };
+        let not_named = |name: &str| node_name_is(SelectorOperator::NotIn, name);
         let to_avoid = self.nodes_to_avoid(moving).map(|cluster_node| &*cluster_node.node.name);
         NodeSelectorTerm {
             match_expressions: node_pod.pin.iter().map(|(key, zone)| SelectorRequirement::equal(key, zone)).collect(),
             match_fields: to_avoid.chain([moving.node.as_str()]).map(not_named).collect(),
         }
     }
+}
+
+/// A requirement for `matchFields`, which takes one value each.
+pub(super) fn node_name_is(operator: SelectorOperator, name: &str) -> SelectorRequirement {
+    SelectorRequirement { key: "metadata.name".into(), operator, values: vec![name.into()] }
 }
 
 /// Terms for the nodes that match both one of `ours` and one of `theirs`.

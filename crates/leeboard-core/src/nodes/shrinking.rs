@@ -6,6 +6,7 @@ use jiff::SignedDuration;
 
 use super::decide::NodePlanner;
 use super::packing::{FirstFitCursor, PackedNode, largest_first};
+use super::spare_room::OpenNode;
 use super::{ClusterNode, KeptNode, NodeMove, NodePod, NodeScaleInRules};
 use crate::pod::amount;
 use crate::{Reason, after};
@@ -81,10 +82,9 @@ impl<'a> NodePlanner<'a> {
 
     fn drain_targets(&self, node_pods: &'a [NodePod]) -> DrainTargets<'a> {
         let mut targets = DrainTargets::default();
-        for cluster_node in self.snapshot.cluster_nodes.iter().filter(|cluster_node| cluster_node.is_open()) {
-            let pods = self.pods_on(&cluster_node.node.name, node_pods);
-            targets.nodes.push(PackedNode::new(&cluster_node.node, &cluster_node.allocatable, pods));
-            targets.priorities.push(self.policy.pool_of(&cluster_node.node).map(|pool| self.priority(pool)));
+        for OpenNode { packed, pool } in self.open_nodes(node_pods) {
+            targets.nodes.push(packed);
+            targets.priorities.push(pool.map(|pool| self.priority(pool)));
         }
         targets
     }

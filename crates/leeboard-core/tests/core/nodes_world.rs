@@ -387,12 +387,18 @@ impl Model {
             let here = self.pods().filter(|other| other.node.as_ref() == Some(&cluster_node.node.name));
             cores(&cluster_node.allocatable) - here.map(|other| cores(&other.requests)).sum::<i128>()
         };
+        let has_memory = |cluster_node: &ClusterNode| {
+            let bytes = |amounts: &ResourceAmounts| amount(amounts, "memory").unwrap_or_default().nanos();
+            let here = self.pods().filter(|other| other.node.as_ref() == Some(&cluster_node.node.name));
+            here.chain([pod]).map(|one| bytes(&one.requests)).sum::<i128>() <= bytes(&cluster_node.allocatable)
+        };
         let open = self
             .cluster_nodes
             .iter()
             .filter(|one| one.node.ready && !one.node.cordoned && pod.constraints.admit(&one.node));
         open.filter(|one| free(one) >= cores(&pod.requests) && pod.labels.get("app") != Some(REFUSED))
             .filter(|one| pod.pin.as_ref().is_none_or(|(key, zone)| one.node.labels.get(key) == Some(zone)))
+            .filter(|one| has_memory(one))
             .max_by_key(|one| free(one))
             .map(|one| one.node.name.clone())
     }

@@ -41,6 +41,10 @@ pub(super) fn lint(object: &Value) -> Vec<Invalid> {
     }
     if let NodeProvider::Hetzner(hetzner) = provider {
         lint_hetzner(&hetzner, &mut found);
+        if policy.consolidation.is_some() && hetzner.cloud.rules.sizes.iter().all(|(min, max)| min == max) {
+            let fix = "every pool's minNodes is its maxNodes, so no node can be replaced; let them differ";
+            found.push(Invalid::new("spec.consolidation", fix));
+        }
     }
     found
 }

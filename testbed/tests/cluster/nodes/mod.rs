@@ -1,5 +1,6 @@
 //! NodeScalers, with Cluster Autoscaler and with Hetzner.
 
+pub mod costs;
 pub mod demand;
 pub mod differential;
 pub mod hetzner;

@@ -3,7 +3,7 @@
 mod facts;
 mod offer;
 mod record;
-mod shown;
+pub mod shown;
 mod states;
 mod stored;
 

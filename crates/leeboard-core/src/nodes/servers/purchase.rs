@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::upkeep::UpcomingServer;
 use super::{ServerListing, ServerOrder, ServerPlanner};
 use crate::apportion::tie;
+use crate::nodes::cheapest::dearer_pools;
 use crate::nodes::demand::why_no_new_node;
 use crate::nodes::packing::{PackedNode, largest_first};
 use crate::nodes::scheduler_model::{SchedulerModel, TrialNode};
@@ -29,6 +30,7 @@ struct NextPurchase {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct PoolRank {
     priority: Reverse<u32>,
+    is_dearer: bool,
     is_out_of_stock: bool,
     /// The thousandths of the new node's CPU and of its memory that the waiting pods would leave unused.
     waste: i128,
@@ -127,9 +129,7 @@ impl<'a> ServerPlanner<'a> {
 
     /// The pods that a node may be bought for, largest first. The others are reported.
     fn waiting_pods(&mut self, node_pods: &'a [NodePod]) -> Vec<&'a NodePod> {
-        // The placeholders of a scale-in must fit on the nodes that stay.
-        let is_moving_back = self.cloud.nodes.moving.as_ref().is_some_and(|moving| !moving.shrinking);
-        let placeholders = if is_moving_back { self.cloud.placeholders } else { &[] };
+        let placeholders = if self.cloud.nodes.buys_for_placeholders() { self.cloud.placeholders } else { &[] };
 
         let mut waiting: Vec<&NodePod> = placeholders.iter().filter(|node_pod| node_pod.waits_for_node()).collect();
         for node_pod in node_pods.iter().filter(|node_pod| node_pod.waits_for_node()) {
@@ -213,13 +213,14 @@ impl<'a> ServerPlanner<'a> {
         empty_nodes: &[Option<PackedNode<'p>>],
         new_nodes: Vec<Option<TrialNode<'p>>>,
     ) -> Option<NextPurchase> {
+        let dearer = dearer_pools(pods, self.policy, &self.plan.stocks, empty_nodes);
         let mut candidates = Vec::new();
         for (pool, (empty, new_node)) in empty_nodes.iter().zip(new_nodes).enumerate() {
             let can_grow = self.plan.stocks[pool].can_grow();
             let Some((empty, new_node)) = empty.as_ref().zip(new_node).filter(|_| can_grow) else { continue };
             let filled = new_node.fill(pods);
             if !filled.pods.is_empty() {
-                candidates.push((self.rank(pool, empty, &filled), filled.pods));
+                candidates.push((self.rank(pool, dearer.contains(&pool), empty, &filled), filled.pods));
             }
         }
 
@@ -228,10 +229,11 @@ impl<'a> ServerPlanner<'a> {
         Some(NextPurchase { pool: rank.pool, cause })
     }
 
-    fn rank(&self, pool: usize, empty: &PackedNode, filled: &PackedNode) -> PoolRank {
+    fn rank(&self, pool: usize, is_dearer: bool, empty: &PackedNode, filled: &PackedNode) -> PoolRank {
         let unused = |resource| filled.room.left(resource) * 1_000 / empty.room.left(resource).max(1);
         PoolRank {
             priority: Reverse(self.policy.pools[pool].priority),
+            is_dearer,
             is_out_of_stock: !self.cloud.offers[pool].as_ref().is_ok_and(|offer| offer.in_stock),
             waste: unused("cpu") + unused("memory"),
             size: self.plan.stocks[pool].size,
