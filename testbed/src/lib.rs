@@ -26,7 +26,10 @@ pub use kubelets::nodes::{NodeSpec, Nodes, ZONE_LABEL};
 pub use kubelets::pod_apps::PodApps;
 pub use kubelets::pods::{Pods, Recorder, is_ready};
 pub use providers::autoscaler::{Autoscaler, NodeGroup, Order, Timers};
-pub use providers::hetzner::{CloudCall, CloudFault, CloudServer, HETZNER_TOKEN, Hetzner, LOCATIONS, ROOT_PASSWORD};
+pub use providers::hetzner::{
+    CloudCall, CloudFault, CloudServer, HETZNER_TOKEN, Hetzner, LOCATIONS, ROOT_PASSWORD, ServerState,
+};
+pub use providers::hetzner_client::run_hcloud_client;
 pub use scenarios::controller::{Controller, Launch, sum_of_series};
 pub use scenarios::env::{TestEnv, ZONES};
 pub use scenarios::manifests::{ScalerSpec, WorkloadSpec, cpu_utilization};

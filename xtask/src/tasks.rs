@@ -9,18 +9,20 @@ use crate::Result;
 use crate::image::static_binary;
 use crate::process::{built, cargo, not_started, path_with, read, root, run};
 use crate::tools::{
-    self, CONTROL_PLANE, HELM, KAFKA, MOTO, POSTGRESQL, PROMETHEUS, PYTHON_LINTERS, RABBITMQ, REDIS, SHELLCHECK,
-    ToolSet,
+    self, CONTROL_PLANE, HCLOUD, HELM, KAFKA, MOTO, POSTGRESQL, PROMETHEUS, PYTHON_LINTERS, RABBITMQ, REDIS,
+    SHELLCHECK, ToolSet,
 };
 
 const DEMO_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM];
-const TEST_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HELM, KAFKA, MOTO, POSTGRESQL, PROMETHEUS, RABBITMQ, REDIS];
-const LINT_TOOLS: &[ToolSet] = &[KAFKA, PYTHON_LINTERS, SHELLCHECK];
+const TEST_TOOLS: &[ToolSet] = &[CONTROL_PLANE, HCLOUD, HELM, KAFKA, MOTO, POSTGRESQL, PROMETHEUS, RABBITMQ, REDIS];
+const LINT_TOOLS: &[ToolSet] = &[HCLOUD, KAFKA, PYTHON_LINTERS, SHELLCHECK];
 
 const SHELL_SCRIPTS: &[&str] =
     &[".ci/run", "fuzz/instrument.sh", "testbed/install/cluster.sh", "testbed/install/test.sh"];
 
-const PYTHON_SOURCES: &str = "testbed/src/sources/kafka";
+/// Each folder, and the interpreter that has the client whose types it is checked against.
+const PYTHON_SOURCES: &[(&str, &str)] =
+    &[("testbed/src/sources/kafka", "kafka-python"), ("testbed/src/providers/hetzner_client", "hcloud-python")];
 
 /// Cluster tests mostly wait, so even two cores keep this many going.
 const TEST_THREADS: &str = "4";
@@ -61,7 +63,9 @@ pub fn lint() -> Result {
     let bin = tools::install(LINT_TOOLS)?;
     run(&mut cargo("fmt --all --check"))?;
     run(Command::new(bin.join("shellcheck")).current_dir(root()).args(SHELL_SCRIPTS))?;
-    lint_python(&bin)?;
+    for (folder, interpreter) in PYTHON_SOURCES {
+        lint_python(&bin, folder, interpreter)?;
+    }
     // Clippy links nothing, so any file will do in place of libFuzzer, which would take a C++ compiler to build.
     let mut clippy = cargo("clippy --workspace --all-targets --all-features -- --deny warnings");
     run(clippy.env("CUSTOM_LIBFUZZER_PATH", root().join("Cargo.toml")))?;
@@ -69,17 +73,16 @@ pub fn lint() -> Result {
     run(&mut cargo("check --workspace"))
 }
 
-fn lint_python(bin: &Path) -> Result {
+fn lint_python(bin: &Path, folder: &str, interpreter: &str) -> Result {
     let linter = |name: &str, args: &[&str]| {
         let mut command = Command::new(bin.join(name));
-        command.current_dir(root()).args(args).arg(PYTHON_SOURCES);
+        command.current_dir(root()).args(args).arg(folder);
         command
     };
     run(&mut linter("ruff", &["format", "--check", "--no-cache"]))?;
     run(&mut linter("ruff", &["check", "--no-cache"]))?;
-    // That interpreter has the Kafka client, whose types are checked against.
     let mut mypy = linter("mypy", &["--strict", "--cache-dir=/dev/null"]);
-    run(mypy.arg("--python-executable").arg(bin.join("kafka-python")))
+    run(mypy.arg("--python-executable").arg(bin.join(interpreter)))
 }
 
 pub fn crds() -> Result {

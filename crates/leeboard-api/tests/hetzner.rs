@@ -41,6 +41,16 @@ fn consolidation_is_off_unless_asked_for_and_needs_prices() {
 }
 
 #[test]
+fn repair_is_off_until_it_is_named() {
+    for (repair, minutes) in [(Value::Null, None), (json!({}), Some(20)), (json!({"after": "5m"}), Some(5))] {
+        let NodeProvider::Hetzner(hetzner) = resolve("/provider/hetzner/repair", repair).unwrap().provider else {
+            panic!("another provider")
+        };
+        assert_eq!(hetzner.cloud.rules.repair_after.map(|after| after.as_mins()), minutes);
+    }
+}
+
+#[test]
 fn each_refusal_names_its_field() {
     for (path, value, field) in [
         ("/provider/hetzner", Value::Null, "spec.provider"),
@@ -49,6 +59,7 @@ fn each_refusal_names_its_field() {
         ("/provider/hetzner/endpoint", json!("ftp://cloud.test"), "spec.provider.hetzner.endpoint"),
         ("/provider/hetzner/joinTimeout", json!("0s"), "spec.provider.hetzner.joinTimeout"),
         ("/provider/hetzner/retryAfter", json!("0s"), "spec.provider.hetzner.retryAfter"),
+        ("/provider/hetzner/repair", json!({"after": "0s"}), "spec.provider.hetzner.repair.after"),
         ("/provider/hetzner/serverLabels", json!({"leeboard.dev/pool": "a"}), "serverLabels.leeboard.dev/pool"),
         ("/provider/hetzner/image", Value::Null, "spec.pools[0].hetzner.image"),
         ("/pools/0/name", json!("Nbg_1"), "spec.pools[0].name"),

@@ -40,7 +40,7 @@ reasons! {
         ScaledOut ScaledIn Evicted
         Observing Paused PausedScaleIn PausedScaleOut PausedReplicas
         TooFewReplicas TooManyReplicas ZoneLimit ScaleUpLimit ScaleDownLimit ScaleUpStabilized ScaleDownStabilized
-        WaitingForPods WaitingForRollout ServerBought ServerDeleted LowPriority
+        WaitingForPods WaitingForRollout ServerBought ServerDeleted ServerRepaired ServerLocked LowPriority
         NothingToMove WaitingToMove NodesKept MoveStarted ProvingCapacity Draining NodeEmptied AutoscalerNotSeen
         BoundsMoved MemberLimit FleetLimit WaitingForDonors WaitingForRound
         Ranking PodsHeld WaitingToSleep Idle;
@@ -48,7 +48,7 @@ reasons! {
         InvalidSpec TargetNotFound RivalAutoscaler Restored ReplicasReset ScalingDisabled ApiError WrongVictim
         MissingRequest MetricsApiMissing SourceFailed SourceTimedOut NoData StaleData Fallback
         SoldOut PoolInvalid ServerFailed JoinTimedOut DeadServer RemovedPool CloudError RateLimited AccountLimit BadToken
-        FitsNoPool NoNodeWouldHelp NoPoolAvailable SchedulerRefused
+        FitsNoPool NoNodeWouldHelp NoPoolAvailable SchedulerRefused RepairStopped
         MoveAbandoned NoScaleUp NodeNotRemoved PoolInBackoff UnknownPool PoolClaimed PrioritiesNotOurs
         PriorityExpanderOff BalancingOn StaleStatus AutoscalerUnhealthy
         BoundsRewritten LimitsConflict Reassigned MemberUnreachable MemberForbidden BadKubeconfig MemberNotFound NotOurs

@@ -35,7 +35,7 @@ pub const ADOPT: &str = "leeboard.dev/adopt";
 pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
-/// Labels on a server: the UID of its cluster's `kube-system`, its NodeScaler, and that it once was a Node.
+/// Labels on a server: the UID of its cluster's `kube-system`, its NodeScaler, and that it may once have been a Ready Node.
 /// The second is on its Node too.
 pub const CLUSTER: &str = "leeboard.dev/cluster";
 pub const NODE_SCALER: &str = "leeboard.dev/node-scaler";

@@ -62,13 +62,24 @@ impl Nodes {
 
     /// Registers a Ready node.
     pub async fn add(&self, name: &str, spec: NodeSpec) -> Result<()> {
+        self.register(name, spec, condition(true)).await
+    }
+
+    /// Registers a node as a kubelet does whose network plugin never starts.
+    pub async fn add_unready(&self, name: &str, spec: NodeSpec) -> Result<()> {
+        let mut unready = condition(false);
+        (unready["status"], unready["reason"]) = ("False".into(), "KubeletNotReady".into());
+        self.register(name, spec.taint("node.kubernetes.io/not-ready", ""), unready).await
+    }
+
+    async fn register(&self, name: &str, spec: NodeSpec, ready_condition: Value) -> Result<()> {
         self.pods.place_node(name, &spec.zone);
         let spec = spec.clone().label(ZONE_LABEL, &spec.zone).label("kubernetes.io/hostname", name);
         let room = json!({"cpu": spec.cores.to_string(), "memory": format!("{}Gi", 4 * spec.cores), "pods": "1000"});
         let node = serde_json::from_value(json!({
             "metadata": {"name": name, "labels": spec.labels},
             "spec": {"taints": spec.taints},
-            "status": {"capacity": room, "allocatable": room, "conditions": [condition(true)]},
+            "status": {"capacity": room, "allocatable": room, "conditions": [ready_condition]},
         }))?;
         self.api.create(&PostParams::default(), &node).await?;
         Ok(())

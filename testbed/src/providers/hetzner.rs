@@ -41,6 +41,17 @@ pub struct CloudServer {
     pub server_type: String,
 }
 
+/// What others have done to a server.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ServerState {
+    /// Against deletion.
+    pub protected: bool,
+    /// Against any change.
+    pub locked: bool,
+    /// A load balancer has it as a target.
+    pub load_balanced: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct CloudCall {
     pub method: Method,
@@ -98,15 +109,19 @@ struct Shared {
     /// Indexes into `calls`.
     held: Vec<usize>,
     join_delay: Option<Duration>,
+    /// The locations whose new Nodes never turn Ready.
+    never_ready: Vec<String>,
     /// How much of the rate limit is used.
     spent: f64,
 }
 
-/// It sells ccx13, ccx23 and ccx33 (2, 4 and 8 cores) and the Arm type cax21 (4), and stops when dropped.
+/// It sells ccx13, ccx23 and ccx33 (2, 4 and 8 dedicated cores), cpx31 and the Arm type cax21 (4 shared cores), and
+/// stops when dropped.
 ///
 /// The project has the image `ubuntu-24.04` (100), snapshots labelled `role=worker` (101 to 104, of which 102 is the
 /// newest that an x86 server can use), the network `cluster` (201), the firewall `workers` (301), the key `admin` (401)
-/// and the placement group `spread` (501). A deleted server's Node stays until someone deletes it.
+/// and the placement groups `other` and `spread` (500 and 501, labelled `role=worker`). A deleted server's Node stays
+/// until someone deletes it.
 pub struct Hetzner {
     /// With `/v1`.
     pub url: String,
@@ -149,6 +164,27 @@ impl Hetzner {
     /// How long after its start a server joins, for those that still wait too. With `None`, none does.
     pub fn set_join_delay(&self, delay: Option<Duration>) {
         self.shared.lock().join_delay = delay;
+    }
+
+    /// Servers in these locations register as Nodes that never turn Ready.
+    pub fn set_never_ready(&self, locations: &[&str]) {
+        self.shared.lock().never_ready = locations.iter().map(|&name| name.into()).collect();
+    }
+
+    /// `kind` is `dedicated` or `shared`.
+    pub fn set_core_limit(&self, kind: &str, cores: u32) {
+        self.shared.lock().project.core_limits.insert(kind.into(), cores);
+    }
+
+    pub fn set_state(&self, server: u64, state: ServerState) {
+        self.shared.lock().project.records.get_mut(&server).expect("the server exists").state = state;
+    }
+
+    /// As if the project's other clients had just used all but this many calls of the rate limit.
+    pub fn leave_calls(&self, calls: u32) {
+        let mut shared = self.shared.lock();
+        let refilled = shared.calls.last().map_or(0.0, |last| last.at.elapsed().as_secs_f64());
+        shared.spent = CALLS_AN_HOUR - f64::from(calls) + refilled;
     }
 
     /// Adds a running ccx23 in nbg1 that never joins, and returns its id.
@@ -304,8 +340,13 @@ async fn join(shared: Arc<Mutex<Shared>>, nodes: Nodes, objects: Objects) {
             .label("kubernetes.io/arch", if server_type.starts_with("cax") { "arm64" } else { "amd64" })
             .label("node.kubernetes.io/instance-type", &server_type)
             .label("topology.kubernetes.io/region", &location);
+        let is_never_ready = shared.lock().never_ready.contains(&location);
         let joined = async {
-            nodes.add(&name, spec).await?;
+            if is_never_ready {
+                nodes.add_unready(&name, spec).await?;
+            } else {
+                nodes.add(&name, spec).await?;
+            }
             objects.patch("v1", "Node", &name, json!({"spec": {"providerID": format!("hcloud://{id}")}})).await
         };
         if let Err(error) = joined.await {

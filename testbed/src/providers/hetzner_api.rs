@@ -7,12 +7,13 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::providers::hetzner::{CloudCall, CloudServer, LOCATIONS, ROOT_PASSWORD};
+use crate::providers::hetzner::{CloudCall, CloudServer, LOCATIONS, ROOT_PASSWORD, ServerState};
 
 const ACTION_TAKES: Duration = Duration::from_millis(300);
 /// Name, cores and architecture. Each has 4 GiB for a core.
-const TYPES: [(&str, u32, &str); 4] =
-    [("ccx13", 2, "x86"), ("ccx23", 4, "x86"), ("ccx33", 8, "x86"), ("cax21", 4, "arm")];
+const TYPES: [(&str, u32, &str); 5] =
+    [("ccx13", 2, "x86"), ("ccx23", 4, "x86"), ("ccx33", 8, "x86"), ("cax21", 4, "arm"), ("cpx31", 4, "x86")];
+const PLACEMENT_GROUP_SIZE: usize = 10;
 
 /// A status and a body.
 pub(crate) type Reply = (u16, Value);
@@ -29,6 +30,10 @@ pub(crate) fn cores(server_type: &str) -> u32 {
     TYPES.iter().find(|one| one.0 == server_type).map_or(0, |one| one.1)
 }
 
+fn cpu_type(server_type: &str) -> &'static str {
+    if server_type.starts_with("ccx") { "dedicated" } else { "shared" }
+}
+
 struct Action {
     command: &'static str,
     ends: Instant,
@@ -43,6 +48,8 @@ pub(crate) struct Record {
     gone: Option<Instant>,
     /// It has been a Node, or never will be.
     pub settled: bool,
+    pub state: ServerState,
+    placement_group: Option<u64>,
 }
 
 impl Record {
@@ -62,7 +69,8 @@ impl Record {
             "id": id, "name": name, "status": status, "labels": labels,
             "created": self.created.strftime("%FT%T+00:00").to_string(),
             "location": {"name": location}, "server_type": {"name": server_type},
-            "protection": {"delete": false, "rebuild": false},
+            "protection": {"delete": self.state.protected, "rebuild": self.state.protected},
+            "locked": self.state.locked, "load_balancers": Vec::from_iter(self.state.load_balanced.then_some(601)),
         })
     }
 }
@@ -76,6 +84,8 @@ pub(crate) struct Project {
     pub flagged_sold_out: BTreeSet<String>,
     /// The net monthly price of a server type in a location.
     pub prices: BTreeMap<(String, String), f64>,
+    /// The account's limit on `dedicated` and on `shared` cores.
+    pub core_limits: BTreeMap<String, u32>,
     actions: BTreeMap<u64, Action>,
     ids: u64,
 }
@@ -93,7 +103,8 @@ impl Project {
 
     pub fn insert(&mut self, mut server: CloudServer, created: Timestamp) -> &mut Record {
         server.id = self.next_id();
-        let record = Record { server, created, starts: Some(Instant::now()), gone: None, settled: true };
+        let (starts, state) = (Some(Instant::now()), ServerState::default());
+        let record = Record { server, created, starts, gone: None, settled: true, state, placement_group: None };
         self.records.entry(record.server.id).or_insert(record)
     }
 
@@ -102,7 +113,10 @@ impl Project {
         self.forget_deleted();
         let path: Vec<&str> = call.path.split('/').skip(1).collect();
         let id = path.get(1).and_then(|id| id.parse().ok()).unwrap_or(0);
+        let state = self.records.get(&id).map(|record| record.state).unwrap_or_default();
         let reply = match (call.method.as_str(), &path[..]) {
+            ("PUT" | "DELETE", ["servers", _]) if state.locked => Some(error(423, "locked", "server is locked")),
+            ("DELETE", ["servers", _]) if state.protected => Some(error(423, "protected", "server is protected")),
             ("POST", ["servers"]) => Some(self.create(&call.body, failure).unwrap_or_else(|refusal| refusal)),
             ("GET", ["servers"]) => Some(list(call, "servers", self.records.values().map(Record::render).collect())),
             ("GET", ["servers", _]) => self.records.get(&id).map(|record| (200, json!({"server": record.render()}))),
@@ -127,17 +141,53 @@ impl Project {
             }
             ("GET", ["actions", _]) => self.action(id).map(|action| (200, json!({"action": action}))),
             ("GET", ["server_types"]) => Some(list(call, "server_types", self.server_types())),
+            ("GET", ["placement_groups"]) => Some(list(call, "placement_groups", self.placement_groups())),
+            ("GET", ["placement_groups", _]) => {
+                let group = self.placement_groups().into_iter().find(|group| group["id"] == id);
+                group.map(|group| (200, json!({"placement_group": group})))
+            }
             ("GET", [kind]) => catalogue(kind).map(|items| list(call, kind, items)),
             _ => None,
         };
         reply.unwrap_or_else(|| error(404, "not_found", "not found"))
     }
 
+    fn servers_in(&self, group: Option<u64>) -> Vec<u64> {
+        let members = self.records.values().filter(|record| group.is_some() && record.placement_group == group);
+        members.map(|record| record.server.id).collect()
+    }
+
+    fn placement_groups(&self) -> Vec<Value> {
+        let mut groups = catalogue("placement_groups").unwrap_or_default();
+        for group in &mut groups {
+            group["servers"] = self.servers_in(group["id"].as_u64()).into();
+            (group["type"], group["labels"]) = ("spread".into(), json!({"role": "worker"}));
+        }
+        groups
+    }
+
+    fn check_core_limit(&self, server_type: &str) -> Result<(), Reply> {
+        let kind = cpu_type(server_type);
+        let types = self.records.values().map(|record| record.server.server_type.as_str());
+        let wanted: u32 = types.chain([server_type]).filter(|name| cpu_type(name) == kind).map(cores).sum();
+        if self.core_limits.get(kind).is_none_or(|limit| wanted <= *limit) {
+            return Ok(());
+        }
+        let (status, mut body) = error(403, "resource_limit_exceeded", &format!("{kind} core limit exceeded"));
+        body["error"]["details"] = json!({"limits": [{"name": format!("{kind}_core_limit")}]});
+        Err((status, body))
+    }
+
     fn server_types(&self) -> Vec<Value> {
-        let locations = LOCATIONS.map(|name| json!({"name": name, "available": !self.flagged_sold_out.contains(name)}));
+        let location = |(name, id): (&str, u64)| {
+            let available = !self.flagged_sold_out.contains(name);
+            json!({"id": id, "name": name, "available": available, "recommended": available, "deprecation": null})
+        };
+        let locations: Vec<Value> = LOCATIONS.into_iter().zip(1..).map(location).collect();
         let render = |((name, cores, architecture), id): ((&str, u32, &str), u64)| {
             json!({
                 "id": id, "name": name, "cores": cores, "memory": 4 * cores, "disk": 40 * cores,
+                "cpu_type": cpu_type(name),
                 "architecture": architecture, "locations": locations, "prices": self.prices_of(name),
             })
         };
@@ -200,11 +250,17 @@ impl Project {
         if self.records.values().any(|record| record.server.name == name) {
             return Err(error(409, "uniqueness_error", "server name is already used"));
         }
+        self.check_core_limit(&server_type)?;
+        let placement_group = body["placement_group"].as_u64();
+        if self.servers_in(placement_group).len() >= PLACEMENT_GROUP_SIZE {
+            return Err(error(422, "service_error", "placement group contains already 10 servers"));
+        }
         if self.sold_out.contains(&location) {
             return Err(error(412, "resource_unavailable", "error during placement"));
         }
         let record = self.insert(CloudServer { id: 0, name, labels, location, server_type }, Timestamp::now());
         (record.starts, record.settled) = (failure.is_none().then(|| Instant::now() + ACTION_TAKES), false);
+        record.placement_group = placement_group;
         let (server, bought) = (record.render(), record.server.clone());
         self.bought.push(bought);
         let (action, start) = (self.begin("create_server", failure), self.begin("start_server", None));

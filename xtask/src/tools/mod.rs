@@ -10,13 +10,17 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
+use std::process::Command;
 
 use crate::Result;
-use crate::process::on_path;
+use crate::process::{on_path, run};
+
+const PYPI: &str = "pypi:";
 
 /// Packages from conda-forge that are installed together, and the programs wanted from them.
 pub struct ToolSet {
     name: &'static str,
+    /// `pypi:NAME` is one that conda-forge lacks, and that the set's own `pip` installs.
     packages: &'static [&'static str],
     /// `python as other` links to `python` under the name `other`.
     programs: &'static [&'static str],
@@ -55,6 +59,12 @@ pub const POSTGRESQL: ToolSet =
 
 pub const KAFKA: ToolSet =
     ToolSet { name: "kafka", packages: &["python-confluent-kafka=2.14"], programs: &["python as kafka-python"] };
+
+pub const HCLOUD: ToolSet = ToolSet {
+    name: "hcloud",
+    packages: &["python=3.13", "pip", "pypi:hcloud==2.27.0"],
+    programs: &["python as hcloud-python"],
+};
 
 pub const PYTHON_LINTERS: ToolSet =
     ToolSet { name: "python-linters", packages: &["ruff=0.16.9", "mypy=2.3.0"], programs: &["ruff", "mypy"] };
@@ -117,10 +127,14 @@ impl ToolSet {
         if fs::read_to_string(&receipt).is_ok_and(|installed| installed == packages) && self.missing(prefix).is_none() {
             return Ok(());
         }
-        eprintln!("Installing {packages} from conda-forge into {}", prefix.display());
+        eprintln!("Installing {packages} into {}", prefix.display());
         allow_absent(fs::remove_file(&receipt)).map_err(at(&receipt))?;
         allow_absent(fs::remove_dir_all(prefix)).map_err(at(prefix))?;
-        conda::create(cache, prefix, self.packages)?;
+        let from_conda: Vec<&str> = self.packages.iter().copied().filter(|name| !name.starts_with(PYPI)).collect();
+        conda::create(cache, prefix, &from_conda)?;
+        for package in self.packages.iter().filter_map(|name| name.strip_prefix(PYPI)) {
+            pip_install(prefix, package)?;
+        }
         if let Some(program) = self.missing(prefix) {
             return Err(format!("{packages} did not install {program}"));
         }
@@ -135,6 +149,13 @@ impl ToolSet {
     fn links(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         self.programs.iter().map(|program| program.split_once(" as ").unwrap_or((program, program)))
     }
+}
+
+/// With `-s`, a package in the user's home folder does not pass for one that is installed.
+fn pip_install(prefix: &Path, package: &str) -> Result {
+    run(Command::new(prefix.join("bin/python"))
+        .args(["-s", "-m", "pip", "install", "--quiet", "--no-cache-dir", "--disable-pip-version-check", package])
+        .stdout(io::stderr()))
 }
 
 fn cache_folder() -> Result<PathBuf> {

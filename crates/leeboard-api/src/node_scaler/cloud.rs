@@ -30,6 +30,12 @@ pub struct TaintSpec {
     pub effect: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RepairSpec {
+    /// How long a server must have had no Ready Node. Default: 20m.
+    pub after: Option<Span>,
+}
+
 /// What the controller needs of any cloud's spec.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CloudConfig {
@@ -49,14 +55,22 @@ pub struct CloudPool {
 
 impl CloudConfig {
     /// It has no pools yet.
-    pub(super) fn new(join_timeout: Option<Span>, retry_after: Option<Span>) -> Result<Self, Invalid> {
+    pub(super) fn new(
+        join_timeout: Option<Span>,
+        retry_after: Option<Span>,
+        repair: Option<&RepairSpec>,
+    ) -> Result<Self, Invalid> {
         let join_timeout = or_minutes(join_timeout, 10);
         let retry_after = or_minutes(retry_after, 2);
         check_at_least_a_second("joinTimeout", join_timeout)?;
         check_at_least_a_second("retryAfter", retry_after)?;
+        let repair_after = repair.map(|repair| or_minutes(repair.after, 20));
+        if let Some(after) = repair_after {
+            check_at_least_a_second("repair.after", after)?;
+        }
 
         Ok(Self {
-            rules: ServerPolicy { join_timeout, retry_after, repair_after: None, sizes: Vec::new() },
+            rules: ServerPolicy { join_timeout, retry_after, repair_after, sizes: Vec::new() },
             pools: Vec::new(),
         })
     }

@@ -8,10 +8,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::PoolSpec;
-use super::cloud::{CloudConfig, SecretKeyRef, check_labels};
+use super::cloud::{CloudConfig, RepairSpec, SecretKeyRef, check_labels};
 use crate::{Invalid, Span};
 
 const DEFAULT_ENDPOINT: &str = "https://api.hetzner.cloud/v1";
+/// How many servers a placement group holds.
+pub const PLACEMENT_GROUP_SIZE: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -29,15 +31,16 @@ pub struct HetznerSpec {
     pub firewalls: Option<Vec<NameOrId>>,
     #[schemars(length(max = 32))]
     pub ssh_keys: Option<Vec<NameOrId>>,
-    pub placement_group: Option<NameOrId>,
     pub public_net: Option<PublicNetSpec>,
     /// Put on each server beside Leeboard's own.
     #[schemars(extend("maxProperties" = 32))]
     pub server_labels: Option<BTreeMap<String, String>>,
-    /// A server that is no Node by then is deleted. Default: 10m.
+    /// A server that is no Ready Node by then is deleted. Default: 10m.
     pub join_timeout: Option<Span>,
     /// Before a sold-out pool is tried again. Default: 2m.
     pub retry_after: Option<Span>,
+    /// Replaces servers whose Nodes are dead. Absent, they are only reported.
+    pub repair: Option<RepairSpec>,
 }
 
 /// What a server starts from. A pool's own replaces the provider's.
@@ -48,6 +51,8 @@ pub struct BootSpec {
     pub image: Option<NameOrId>,
     /// What makes the server join the cluster, up to 32 KiB. The default key is cloud-init.
     pub user_data_secret_ref: Option<SecretKeyRef>,
+    /// A name, an id, or a label selector, which takes the first match that has room. A group holds 10 servers.
+    pub placement_group: Option<NameOrId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +68,13 @@ pub struct PublicNetSpec {
 pub enum NameOrId {
     Id(u64),
     Name(String),
+}
+
+impl NameOrId {
+    /// Whether it is a label selector, and so may match several.
+    pub fn is_selector(&self) -> bool {
+        matches!(self, Self::Name(name) if name.contains('='))
+    }
 }
 
 impl JsonSchema for NameOrId {
@@ -105,6 +117,7 @@ pub struct HetznerConfig {
 pub struct BootConfig {
     pub image: NameOrId,
     pub user_data: Option<SecretKeyRef>,
+    pub placement_group: Option<NameOrId>,
 }
 
 impl HetznerSpec {
@@ -113,7 +126,8 @@ impl HetznerSpec {
         let endpoint = self.endpoint.as_deref().unwrap_or(DEFAULT_ENDPOINT).trim_end_matches('/').to_owned();
         check_url("endpoint", &endpoint).map_err(in_provider)?;
         check_labels("serverLabels", &self.server_labels).map_err(in_provider)?;
-        let mut cloud = CloudConfig::new(self.join_timeout, self.retry_after).map_err(in_provider)?;
+        let mut cloud =
+            CloudConfig::new(self.join_timeout, self.retry_after, self.repair.as_ref()).map_err(in_provider)?;
 
         let mut boots = Vec::new();
         for (index, pool) in pools.iter().enumerate() {
@@ -134,6 +148,7 @@ impl HetznerSpec {
             return Err(Invalid::new("hetzner.image", "is missing; give it here or in spec.provider.hetzner"));
         };
         let user_data = pool_then_provider().find_map(|boot| boot.user_data_secret_ref.clone());
-        Ok(BootConfig { image, user_data })
+        let placement_group = pool_then_provider().find_map(|boot| boot.placement_group.clone());
+        Ok(BootConfig { image, user_data, placement_group })
     }
 }

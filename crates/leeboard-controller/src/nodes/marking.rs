@@ -6,6 +6,7 @@ use std::sync::Arc;
 use kube::core::params::ListParams;
 use leeboard_api::marks::{NODE_MARKS, SCALE_DOWN_DISABLED};
 use leeboard_core::Note;
+use leeboard_core::nodes::servers::{EXCLUDE_FROM_LOAD_BALANCERS, EXCLUDED_BY_LEEBOARD};
 use leeboard_core::nodes::{ClusterNode, NodeMarks, STATUS_TAINT};
 use serde_json::{Value, json};
 
@@ -115,6 +116,10 @@ fn patch(node: &Value, owner: &str, wanted: NodeMarks) -> Option<Value> {
     });
     if ours.cordon || made.cordon {
         patch["spec"]["unschedulable"] = json!(ours.cordon.then_some(true));
+    }
+    // A node that is opened again must not stay off the load balancers.
+    if made.cordon && !ours.cordon && node["metadata"]["labels"][EXCLUDE_FROM_LOAD_BALANCERS] == EXCLUDED_BY_LEEBOARD {
+        patch["metadata"]["labels"] = json!({EXCLUDE_FROM_LOAD_BALANCERS: null});
     }
     if ours.protect || made.protect {
         patch["metadata"]["annotations"][SCALE_DOWN_DISABLED] = json!(ours.protect.then_some("true"));

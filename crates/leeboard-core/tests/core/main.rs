@@ -48,6 +48,7 @@ mod schedules;
 mod servers;
 mod servers_demand;
 mod servers_simulation;
+mod servers_upkeep;
 mod servers_world;
 mod spill;
 mod stored;

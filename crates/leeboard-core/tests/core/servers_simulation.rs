@@ -31,8 +31,9 @@ fn after_any_storm_every_server_is_a_node_in_use_and_none_is_a_fallback() {
         for _ in 0..25 {
             project.sell_out([&[0, 1][..], &[0, 1], &[0, 1, 2], &[0], &[]][roll(5) as usize]);
             project.is_down = roll(6) == 0;
-            let fault = |index| *[&OF_CALLS[..], &[FailedAction, NeverJoins]].concat().get(index as usize).unwrap();
-            project.faults = (0..roll(3)).map(|_| fault(roll(8))).collect();
+            let fault =
+                |index| *[&OF_CALLS[..], &[FailedAction, NeverJoins, NeverReady]].concat().get(index as usize).unwrap();
+            project.faults = (0..roll(3)).map(|_| fault(roll(9))).collect();
             let pods = &mut project.cluster.model.node_pods;
             if pods.len() > roll(12) as usize || pods.len() >= 7 {
                 pods.remove(roll(pods.len() as u32) as usize);

@@ -25,6 +25,8 @@ pub enum Fault {
     RateLimit,
     FailedAction,
     NeverJoins,
+    /// Its Node registers, and stays unready.
+    NeverReady,
     CrashBeforeCall,
     CrashAfterCall,
 }
@@ -45,6 +47,8 @@ pub struct Rented {
     pool: usize,
     fault: Option<Fault>,
     is_node: bool,
+    /// The cloud refuses to label or delete it.
+    pub is_locked: bool,
 }
 
 pub struct Project {
@@ -59,6 +63,10 @@ pub struct Project {
     pub boot: SignedDuration,
     /// A taint that each Node has at first, and for how long.
     pub start_up: Option<(Taint, SignedDuration)>,
+    /// Labels that each offer tells of, and that no Node has at first.
+    pub late_labels: Vec<(&'static str, &'static str)>,
+    /// How many calls were refused for a locked server.
+    pub refusals: u32,
     /// The pool of each server that was made.
     pub bought: Vec<usize>,
     pub lists: u32,
@@ -90,6 +98,8 @@ impl Project {
             is_down: false,
             boot: mins(1),
             start_up: None,
+            late_labels: Vec::new(),
+            refusals: 0,
             bought: Vec::new(),
             lists: 0,
             plan: ServerPlan::default(),
@@ -120,6 +130,30 @@ impl Project {
         self.plan.unserved.iter().map(|(_, note)| note.reason).collect()
     }
 
+    /// The name of the server that was made with this index among those that are left, and of its Node.
+    pub fn name(&self, index: usize) -> String {
+        self.servers[index].server.name.clone()
+    }
+
+    pub fn set_ready(&mut self, node: &str, ready: bool) {
+        self.cluster.node(node).ready = ready;
+        self.cluster.cluster_node(node).ready_since = self.now();
+    }
+
+    pub fn set_label(&mut self, node: &str, key: &str, value: Option<&str>) {
+        let node = self.cluster.node(node);
+        let mut labels: BTreeMap<&str, &str> = node.labels.iter().filter(|(own, _)| *own != key).collect();
+        labels.extend(value.map(|value| (key, value)));
+        node.labels = labels.into_iter().collect();
+    }
+
+    /// Time passes and Nodes register, while no controller runs.
+    pub fn run_without_controller(&mut self, span: SignedDuration) {
+        self.cluster.model.now += span;
+        self.run_nodes();
+        self.listing = None;
+    }
+
     pub fn run(&mut self, span: SignedDuration) {
         for _ in 0..span.as_secs() / ROUND {
             self.run_nodes();
@@ -148,7 +182,8 @@ impl Project {
             one.is_node = true;
             let labels = [(REGION, &*one.server.pool), ("disk", "ssd")].into_iter().collect();
             let taints = self.start_up.iter().map(|(taint, _)| taint.clone()).collect();
-            let node = Node { name: one.server.name.as_str().into(), labels, taints, ready: true, ..Node::default() };
+            let ready = one.fault != Some(Fault::NeverReady);
+            let node = Node { name: one.server.name.as_str().into(), labels, taints, ready, ..Node::default() };
             let allocatable = size(self.kinds[one.pool].cores - self.kinds[one.pool].reserved);
             model.cluster_nodes.push(ClusterNode {
                 node: node.into(),
@@ -211,7 +246,8 @@ impl Project {
         let Cluster { policy, model, decision, .. } = &self.cluster;
         let offer = |pool: usize| {
             let name = &*policy.pools[pool].name;
-            let node = Node { labels: [("pool", name), (REGION, name)].into_iter().collect(), ..Node::default() };
+            let labels = [("pool", name), (REGION, name)].into_iter().chain(self.late_labels.iter().copied());
+            let node = Node { labels: labels.collect(), ..Node::default() };
             Ok(PoolOffer {
                 shape: NodeTemplate { node, allocatable: Some(size(self.kinds[pool].cores)) },
                 in_stock: true,
@@ -234,20 +270,36 @@ impl Project {
     }
 
     fn carry_out(&mut self) -> Option<()> {
-        let plan = self.plan.clone();
+        let mut plan = self.plan.clone();
         self.cluster.decision.ledger = plan.ledger;
         for (node, pool) in &plan.label_node {
-            let (pool, node) = (self.cluster.policy.pools[*pool].name.clone(), self.cluster.node(node));
-            let mut labels: BTreeMap<&str, &str> = node.labels.iter().collect();
-            labels.insert("pool", &pool);
-            node.labels = labels.into_iter().collect();
+            let pool = self.cluster.policy.pools[*pool].name.clone();
+            self.set_label(node, "pool", Some(&pool));
+        }
+        for node in &plan.exclude_nodes {
+            self.set_label(node, EXCLUDE_FROM_LOAD_BALANCERS, Some(EXCLUDED_BY_LEEBOARD));
+        }
+        for node in &plan.readmit_nodes {
+            self.set_label(node, EXCLUDE_FROM_LOAD_BALANCERS, None);
         }
         for node in &plan.delete_nodes {
             assert!(self.servers.iter().all(|one| one.server.name != **node), "the server of {node} still runs");
             self.cluster.model.cluster_nodes.retain(|cluster_node| cluster_node.node.name != *node);
+            for pod in self.cluster.model.node_pods.iter_mut().filter(|pod| pod.node.as_ref() == Some(node)) {
+                (pod.node, pod.ready) = (None, false);
+            }
         }
         if self.is_down && !(plan.joined.is_empty() && plan.delete_servers.is_empty()) {
             return None;
+        }
+        let now = self.now();
+        for Rented { server, .. } in self.servers.iter().filter(|one| one.is_locked) {
+            let calls = plan.joined.extract_if(.., |id| *id == server.id).count()
+                + plan.delete_servers.extract_if(.., |(id, _)| *id == server.id).count();
+            if calls > 0 {
+                self.refusals += 1;
+                self.cluster.decision.ledger.defer(&self.rules, &server.name, "locked".into(), now);
+            }
         }
         let listed = self.listing.iter_mut().flat_map(|listing| &mut listing.servers);
         for server in self.servers.iter_mut().map(|one| &mut one.server).chain(listed) {
@@ -256,10 +308,11 @@ impl Project {
         for (id, _) in &plan.delete_servers {
             for gone in self.servers.extract_if(.., |one| one.server.id == *id) {
                 let name = &*gone.server.name;
-                assert!(
-                    self.cluster.model.node_pods.iter().all(|pod| pod.node.as_deref() != Some(name)),
-                    "{name} is in use"
-                );
+                let model = &self.cluster.model;
+                let is_ready = model.cluster_nodes.iter().any(|one| *one.node.name == *name && one.node.ready);
+                let has_pods = model.node_pods.iter().any(|pod| pod.node.as_deref() == Some(name));
+                let may_be_repaired = self.rules.repair_after.is_some() && !is_ready;
+                assert!(!has_pods || may_be_repaired, "{name} is in use");
             }
             self.listing = None;
         }
@@ -285,7 +338,7 @@ impl Project {
                     created: self.now(),
                     ..CloudServer::default()
                 };
-                self.servers.push(Rented { server, pool, fault, is_node: false });
+                self.servers.push(Rented { server, pool, fault, is_node: false, is_locked: false });
                 OrderOutcome::Created(vec![id])
             }
         };

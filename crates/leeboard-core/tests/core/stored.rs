@@ -80,6 +80,8 @@ fn a_node_scalers_decision_keeps_every_key() {
     });
     let pool =
         json!({"resting": wait(), "failures": 1, "labels": {"a": "b"}, "allocatable": {"cpu": "4"}, "offer": "1"});
+    let server = json!({"joined": true, "excludedSince": AT, "nodeGoneSince": AT, "refusal": wait(), "refusals": 1});
+    survives::<nodes::servers::ServerLedger>(json!({"servers": {"a": server}}));
     survives::<nodes::NodeDecision>(json!({
         "time": AT, "pools": [{"name": "spot", "priority": 1, "nodes": 1, "unavailable": note()}],
         "findings": [note()], "blocked": note(), "move": step, "waiting": wait(), "kept": [{"node": "a", "why": "why"}],

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use leeboard_api::Invalid;
-use leeboard_api::node_scaler::hetzner::HetznerConfig;
+use leeboard_api::node_scaler::hetzner::{HetznerConfig, PLACEMENT_GROUP_SIZE};
 use leeboard_api::node_scaler::{NodeProvider, NodeScalerConfig, NodeScalerSpec};
 use serde_json::Value;
 
@@ -59,6 +59,16 @@ fn lint_hetzner(HetznerConfig { cloud, spec, boots, .. }: &HetznerConfig, found:
         if boot.user_data.is_none() {
             let fix = "has no user data, so its servers join only if the image does that; give userDataSecretRef";
             found.push(Invalid::new(format!("spec.pools[{index}].hetzner"), fix));
+        }
+        let sharing =
+            boots.iter().zip(&cloud.rules.sizes).filter(|(own, _)| own.placement_group == boot.placement_group);
+        let most: usize = sharing.map(|(_, (_, max_nodes))| *max_nodes as usize).sum();
+        if most > PLACEMENT_GROUP_SIZE && boot.placement_group.as_ref().is_some_and(|group| !group.is_selector()) {
+            let fix = format!(
+                "its placement group holds {PLACEMENT_GROUP_SIZE} servers, and its pools may have {most}; give \
+                 placementGroup a label selector that matches several groups"
+            );
+            found.push(Invalid::new(format!("spec.pools[{index}].maxNodes"), fix));
         }
         for (at, taint) in pool.taints.iter().enumerate() {
             if let Some(problem) = label_problem(&taint.key, &taint.value) {

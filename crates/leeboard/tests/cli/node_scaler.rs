@@ -90,3 +90,15 @@ fn check_finds_a_node_scalers_mistakes() {
         assert!(output.status.code() == Some(status) && said.contains(finding), "{to}: {said}");
     }
 }
+
+#[test]
+fn check_warns_of_pools_that_outgrow_one_placement_group() {
+    let example = include_str!("../../../../examples/hetzner.yaml");
+    for (group, max_nodes, warns) in [("spread", 4, true), ("spread", 3, false), ("role=worker", 4, false)] {
+        let manifest = example
+            .replace("sshKeys: [admin]", &format!("placementGroup: {group}"))
+            .replace("maxNodes: 10", &format!("maxNodes: {max_nodes}"));
+        let said = String::from_utf8(on_file(&["check"], &manifest).stdout).unwrap();
+        assert_eq!(said.contains("holds 10 servers, and its pools may have 12"), warns, "{said}");
+    }
+}

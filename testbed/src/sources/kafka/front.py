@@ -1,6 +1,7 @@
 """Stands before each mock broker, and adds what the mock lacks.
 
-That is TLS, SASL, a request for all of a group's offsets, and a refusal to give offsets anywhere but at the coordinator.
+That is TLS, SASL, a request for all of a group's offsets, and a refusal to give offsets anywhere but at the
+coordinator.
 """
 
 import socket

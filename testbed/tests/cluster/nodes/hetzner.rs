@@ -16,12 +16,12 @@ use crate::nodes::hetzner_setup::{USER_DATA, has_joined, hetzner, locations, poo
 use crate::nodes::move_back_watch::*;
 
 /// The location of each order, and the status that it got.
-fn orders(cloud: &Hetzner) -> Vec<String> {
+pub fn orders(cloud: &Hetzner) -> Vec<String> {
     let creates = cloud.creates().into_iter();
     creates.map(|call| format!("{} {}", call.body["location"].as_str().unwrap_or_default(), call.status)).collect()
 }
 
-async fn node_is_gone(env: &TestEnv, name: &str) -> Result<()> {
+pub async fn node_is_gone(env: &TestEnv, name: &str) -> Result<()> {
     eventually("the Node to be deleted", || async {
         ensure!(nodes_that(env, |node| node["metadata"]["name"] == name).await?.is_empty(), "{name} exists");
         Ok(())

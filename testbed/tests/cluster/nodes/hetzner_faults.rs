@@ -45,7 +45,7 @@ async fn is_called(cloud: &Hetzner, since: usize, times: usize, matches: impl Fn
 }
 
 /// Waits for an Event and returns its message. Those of a cluster-scoped object are in `default`.
-async fn announced(env: &TestEnv, reason: &str) -> Result<String> {
+pub async fn announced(env: &TestEnv, reason: &str) -> Result<String> {
     eventually(&format!("a {reason} Event"), || async {
         let events = env.cluster.objects("default")?.list("v1", "Event").await?;
         Ok(events.iter().find(|event| event["reason"] == reason).context("there is none")?["message"].to_string())

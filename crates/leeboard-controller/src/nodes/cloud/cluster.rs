@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use kube::core::params::{DeleteParams, ListParams};
 use leeboard_core::nodes::autoscaler::go_time;
-use leeboard_core::nodes::servers::CloudId;
+use leeboard_core::nodes::servers::{CloudId, EXCLUDE_FROM_LOAD_BALANCERS, EXCLUDED_BY_LEEBOARD};
 use leeboard_core::placement::Taint;
 use leeboard_core::{Note, Reason};
 use serde_json::{Value, json};
@@ -75,6 +75,16 @@ pub(super) async fn label_node(
     };
     match labelled.await {
         Err(error) if !error.is_conflict() && !error.is_not_found() => Err(error.note(format!("label node {name}"))),
+        _ => Ok(()),
+    }
+}
+
+/// Sets or removes the label that takes a Node off the cloud's load balancers.
+pub(super) async fn set_excluded(context: &Context, name: &str, is_excluded: bool) -> Result<(), Note> {
+    let labels = json!({EXCLUDE_FROM_LOAD_BALANCERS: is_excluded.then_some(EXCLUDED_BY_LEEBOARD)});
+    let patch = json!({"metadata": {"labels": labels}});
+    match context.api.write(Kind::NODE.all().object(name).merge_patch(&patch)).await {
+        Err(error) if !error.is_not_found() => Err(error.note(format!("label node {name}"))),
         _ => Ok(()),
     }
 }

@@ -21,6 +21,15 @@ use leeboard_core::nodes::servers::{CloudId, CloudServer, OrderOutcome, ServerOr
 /// The result of a call to a cloud. The note is shown in status, and calls other than orders then pause.
 pub(super) type CloudCall<'a, T> = BoxFuture<'a, Result<T, Note>>;
 
+/// What came of a call that labels or deletes one server.
+pub(super) enum ServerChange {
+    Made,
+    /// The server is gone or going, or is no longer the owner's.
+    Needless,
+    /// The cloud will not change this server for now, as when it is locked or protected. Other calls go on.
+    Refused(String),
+}
+
 /// One NodeScaler's account with a cloud. It keeps no state, and is made anew for each round.
 pub(super) trait Cloud: Sync {
     /// As it is written in messages.
@@ -51,9 +60,9 @@ pub(super) trait Cloud: Sync {
     /// What the actions of each order have come to. It is only asked of orders that have some.
     fn follow<'a>(&'a self, orders: &'a [ServerOrder]) -> CloudCall<'a, Vec<OrderOutcome>>;
 
-    /// Records on the server that it has been a Node. Does nothing if it is gone, or no longer the owner's.
-    fn mark_joined<'a>(&'a self, owner: &'a ServerOwner, server: &'a CloudId) -> CloudCall<'a, ()>;
+    /// Records on the server that it has joined, if it still is the owner's.
+    fn mark_joined<'a>(&'a self, owner: &'a ServerOwner, server: &'a CloudId) -> CloudCall<'a, ServerChange>;
 
-    /// Deletes the server, if it still is the owner's. Says whether this call deleted it.
-    fn delete<'a>(&'a self, owner: &'a ServerOwner, server: &'a CloudId) -> CloudCall<'a, bool>;
+    /// Deletes the server, if it still is the owner's.
+    fn delete<'a>(&'a self, owner: &'a ServerOwner, server: &'a CloudId) -> CloudCall<'a, ServerChange>;
 }

@@ -6,12 +6,12 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use leeboard_api::node_scaler::CloudPool;
 use leeboard_core::nodes::servers::{
-    self, CloudSnapshot, OrderOutcome, PoolOffer, ServerLedger, ServerOrder, ServerPlan,
+    self, CloudId, CloudSnapshot, OrderOutcome, PoolOffer, ServerLedger, ServerOrder, ServerPlan, ServerType,
 };
 use leeboard_core::nodes::{ClusterNode, NodeDecision, NodePolicy};
 use leeboard_core::{Mode, Note};
 
-use super::{Cloud, CloudCache, ServerOwner, cluster};
+use super::{Cloud, CloudCache, ServerChange, ServerOwner, cluster};
 use crate::context::Context;
 use crate::handle::ObjectHandle;
 use crate::nodes::cached_pods;
@@ -101,9 +101,7 @@ impl CloudRound<'_> {
             // The ledger is stored first, so that no order is sent that a crash would forget.
             self.store(plan.ledger.clone(), &[]).await?;
             self.update_nodes(&plan).await?;
-            if let Err(failure) = self.update_servers(&plan).await {
-                self.state.cache_mut().pause_calls(self.cloud, failure);
-            }
+            self.update_servers(&plan).await?;
             match &plan.order {
                 Some(order) => self.place_order(order).await?,
                 None => return Ok(self.report(plan)),
@@ -178,37 +176,62 @@ impl CloudRound<'_> {
             let taints = &self.cloud.config().pools[*pool].taints;
             cluster::label_node(self.context, node, self.pool_labels(*pool), taints).await?;
         }
+        for node in &plan.exclude_nodes {
+            cluster::set_excluded(self.context, node, true).await?;
+        }
+        for node in &plan.readmit_nodes {
+            cluster::set_excluded(self.context, node, false).await?;
+        }
         for node in &plan.delete_nodes {
             cluster::delete_node(self.context, node).await?;
         }
         Ok(())
     }
 
+    /// A failure of the cloud pauses all calls. A refusal puts off only those about its own server.
     async fn update_servers(&mut self, plan: &ServerPlan) -> Result<(), Note> {
+        let mut ledger = self.state.last_decision().ledger;
+        if let Err(failure) = self.label_and_delete(plan, &mut ledger).await {
+            self.state.cache_mut().pause_calls(self.cloud, failure);
+        }
+        self.store(ledger, &[]).await
+    }
+
+    async fn label_and_delete(&mut self, plan: &ServerPlan, ledger: &mut ServerLedger) -> Result<(), Note> {
         for id in &plan.joined {
-            self.cloud.mark_joined(&self.owner, id).await?;
-            for server in self.state.cache_mut().servers_mut() {
-                server.joined |= server.id == *id;
+            match self.cloud.mark_joined(&self.owner, id).await? {
+                ServerChange::Refused(why) => self.defer(ledger, id, why),
+                ServerChange::Made | ServerChange::Needless => {
+                    self.state.cache_mut().servers_mut().for_each(|server| server.joined |= server.id == *id);
+                }
             }
         }
 
+        let mut is_listing_outdated = false;
         for (id, note) in &plan.delete_servers {
-            self.state.cache_mut().forget_listing();
-            if self.cloud.delete(&self.owner, id).await? {
-                self.version.handle.announce(&self.context.api, note);
+            match self.cloud.delete(&self.owner, id).await? {
+                ServerChange::Refused(why) => self.defer(ledger, id, why),
+                ServerChange::Needless => is_listing_outdated = true,
+                ServerChange::Made => {
+                    is_listing_outdated = true;
+                    self.version.handle.announce(&self.context.api, note);
+                }
             }
+        }
+        if is_listing_outdated {
+            self.state.cache_mut().forget_listing();
         }
         Ok(())
     }
 
-    async fn place_order(&mut self, order: &ServerOrder) -> Result<(), Note> {
-        let pool = self.policy.pools.iter().position(|pool| pool.name == order.pool);
-        let server_type = pool.and_then(|pool| {
-            let catalog = self.state.cache().catalog().ok()?;
-            catalog.server_type(&self.cloud.config().pools[pool].server_type).ok()
-        });
+    fn defer(&mut self, ledger: &mut ServerLedger, id: &CloudId, why: String) {
+        if let Some(server) = self.state.cache_mut().servers_mut().find(|server| server.id == *id) {
+            ledger.defer(&self.cloud.config().rules, &server.name, why, Timestamp::now());
+        }
+    }
 
-        let outcome = match pool.zip(server_type) {
+    async fn place_order(&mut self, order: &ServerOrder) -> Result<(), Note> {
+        let outcome = match self.server_type_of(&order.pool) {
             Some((pool, server_type)) => self.cloud.create(&self.owner, order, pool, server_type).await,
             None => OrderOutcome::Invalid("its pool has changed".into()),
         };
@@ -220,9 +243,27 @@ impl CloudRound<'_> {
         let mut ledger = self.state.last_decision().ledger;
         let mut news = Vec::new();
         for (order, outcome) in orders.iter().zip(outcomes) {
+            let is_over_limit = matches!(outcome, OrderOutcome::OverCoreLimit(_));
             news.extend(ledger.record(&self.cloud.config().rules, &order.name, outcome, Timestamp::now()));
+            if is_over_limit {
+                ledger.rest_along_with(&order.pool, self.pools_over_limit_with(&order.pool));
+            }
         }
         self.store(ledger, &news).await
+    }
+
+    /// The pools for which the limit on cores that refused this pool leaves no room either.
+    fn pools_over_limit_with(&self, pool: &str) -> Vec<&str> {
+        let Some((_, refused)) = self.server_type_of(pool) else { return Vec::new() };
+        let is_over = |name: &&str| self.server_type_of(name).is_some_and(|(_, own)| own.is_over_limit_with(refused));
+        self.policy.pools.iter().map(|pool| pool.name.as_str()).filter(is_over).collect()
+    }
+
+    /// The index of the pool with this name, and what it buys.
+    fn server_type_of(&self, pool_name: &str) -> Option<(usize, &ServerType)> {
+        let pool = self.policy.pools.iter().position(|pool| pool.name == pool_name)?;
+        let catalog = self.state.cache().catalog().ok()?;
+        Some((pool, catalog.server_type(&self.cloud.config().pools[pool].server_type).ok()?))
     }
 
     async fn store(&mut self, ledger: ServerLedger, news: &[Note]) -> Result<(), Note> {

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::error::HetznerFailure;
-use super::reply;
+use super::{rate_limit, reply};
 use crate::context::Context;
 use crate::nodes::cloud::{CallRate, CloudClient};
 
@@ -49,7 +49,12 @@ impl<'a> HetznerClient<'a> {
             ("content-type".into(), "application/json".into()),
         ];
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
-        Ok(self.http.send(method, path, headers, body).await?)
+
+        let project = format!("{} {} {:?}", self.http.endpoint, self.token.name, self.token.key);
+        rate_limit::take_call(&project).map_err(HetznerFailure::Unsent)?;
+        let reply = self.http.send(method, path, headers, body).await?;
+        rate_limit::note_reply(project, &reply.headers);
+        Ok(reply)
     }
 
     /// What `keep` takes from every item of a list, or nothing. `kind` is both the path and the key of the items.

@@ -4,6 +4,7 @@ mod client;
 mod error;
 mod objects;
 mod order;
+mod rate_limit;
 mod reply;
 
 pub use objects::read_as_each;
@@ -14,14 +15,15 @@ use http::Method;
 use leeboard_api::marks;
 use leeboard_api::node_scaler::CloudConfig;
 use leeboard_api::node_scaler::hetzner::HetznerConfig;
+use leeboard_core::Note;
 use leeboard_core::nodes::servers::{CloudId, CloudServer, OrderOutcome, ServerOrder, ServerType};
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::client::HetznerClient;
 use self::error::HetznerFailure;
 use self::objects::{HetznerServer, HetznerServerType, ServerReply};
-use super::cloud::{Cloud, CloudCall, ServerOwner};
+use super::cloud::{Cloud, CloudCall, ServerChange, ServerOwner};
 use crate::context::Context;
 
 pub(super) struct HetznerCloud<'a> {
@@ -40,6 +42,15 @@ impl<'a> HetznerCloud<'a> {
             Ok(ServerReply { server }) => Ok(owner.owns(&server.labels).then_some(server)),
             Err(failure) if failure.is_not_found() => Ok(None),
             Err(failure) => Err(failure),
+        }
+    }
+
+    async fn change(&self, method: Method, path: &str, body: Option<&Value>) -> Result<ServerChange, Note> {
+        match self.client.call::<IgnoredAny>(method, path, body).await {
+            Ok(_) => Ok(ServerChange::Made),
+            Err(failure) if failure.is_not_found() => Ok(ServerChange::Needless),
+            Err(failure) if failure.is_about_one_server() => Ok(ServerChange::Refused(failure.note().message)),
+            Err(failure) => Err(failure.note()),
         }
     }
 }
@@ -70,6 +81,7 @@ impl Cloud for HetznerCloud<'_> {
             ("node.kubernetes.io/instance-type", server_type.name.clone()),
             ("topology.kubernetes.io/region", location.into()),
             ("csi.hetzner.cloud/location", location.into()),
+            ("instance.hetzner.cloud/provided-by", "cloud".into()),
         ]
     }
 
@@ -108,28 +120,25 @@ impl Cloud for HetznerCloud<'_> {
         order::follow(&self.client, orders).boxed()
     }
 
-    fn mark_joined<'a>(&'a self, owner: &'a ServerOwner, server: &'a CloudId) -> CloudCall<'a, ()> {
+    fn mark_joined<'a>(&'a self, owner: &'a ServerOwner, server: &'a CloudId) -> CloudCall<'a, ServerChange> {
         Box::pin(async move {
             let path = server_path(server);
-            let Some(HetznerServer { mut labels, .. }) = self.find(owner, &path).await? else { return Ok(()) };
+            let Some(HetznerServer { mut labels, .. }) = self.find(owner, &path).await? else {
+                return Ok(ServerChange::Needless);
+            };
 
             labels.insert(marks::JOINED.into(), "true".into());
-            self.client.call::<IgnoredAny>(Method::PUT, &path, Some(&json!({"labels": labels}))).await?;
-            Ok(())
+            self.change(Method::PUT, &path, Some(&json!({"labels": labels}))).await
         })
     }
 
-    fn delete<'a>(&'a self, owner: &'a ServerOwner, server: &'a CloudId) -> CloudCall<'a, bool> {
+    fn delete<'a>(&'a self, owner: &'a ServerOwner, server: &'a CloudId) -> CloudCall<'a, ServerChange> {
         Box::pin(async move {
             let path = server_path(server);
-            if self.find(owner, &path).await?.is_none_or(|found| found.is_deleting()) {
-                return Ok(false);
-            }
-
-            match self.client.call::<IgnoredAny>(Method::DELETE, &path, None).await {
-                Ok(_) => Ok(true),
-                Err(failure) if failure.is_not_found() => Ok(false),
-                Err(failure) => Err(failure.note()),
+            match self.find(owner, &path).await?.filter(|found| !found.is_deleting()) {
+                None => Ok(ServerChange::Needless),
+                Some(found) if found.is_protected() => Ok(ServerChange::Refused("it has delete protection".into())),
+                Some(_) => self.change(Method::DELETE, &path, None).await,
             }
         })
     }

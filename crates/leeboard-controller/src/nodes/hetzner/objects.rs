@@ -8,6 +8,7 @@ use leeboard_core::nodes::servers::{CloudId, CloudServer, LocationStock, ServerT
 use leeboard_core::{Note, Quantity};
 use leeboard_net::http::Reply;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::error::HetznerError;
 use super::reply;
@@ -19,12 +20,21 @@ pub(super) struct HetznerServer {
     status: String,
     created: Timestamp,
     pub labels: BTreeMap<String, String>,
+    load_balancers: Option<Vec<IgnoredAny>>,
+    protection: Option<HetznerProtection>,
+}
+
+#[derive(Deserialize)]
+struct HetznerProtection {
+    delete: Option<bool>,
 }
 
 #[derive(Deserialize)]
 pub(super) struct HetznerServerType {
     name: String,
-    cores: i64,
+    cores: u32,
+    /// `shared` or `dedicated`.
+    cpu_type: Option<String>,
     /// In GiB.
     memory: f64,
     /// In GB.
@@ -56,6 +66,13 @@ struct HetznerLocation {
 #[derive(Deserialize)]
 pub(super) struct HetznerResource {
     pub id: u64,
+    /// Of a placement group.
+    servers: Option<Vec<IgnoredAny>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct PlacementGroupReply {
+    pub placement_group: HetznerResource,
 }
 
 /// Work that Hetzner does in the background, such as starting a server.
@@ -82,7 +99,17 @@ pub(super) struct ServerReply {
     pub server: HetznerServer,
 }
 
+impl HetznerResource {
+    pub fn server_count(&self) -> usize {
+        self.servers.as_ref().map_or(0, Vec::len)
+    }
+}
+
 impl HetznerServer {
+    pub fn is_protected(&self) -> bool {
+        self.protection.as_ref().is_some_and(|protection| protection.delete == Some(true))
+    }
+
     pub fn is_deleting(&self) -> bool {
         self.status == "deleting"
     }
@@ -93,6 +120,7 @@ impl HetznerServer {
             pool: self.labels.remove(marks::POOL).unwrap_or_default(),
             created: self.created,
             joined: self.labels.contains_key(marks::JOINED),
+            load_balanced: self.load_balancers.as_ref().is_some_and(|ids| !ids.is_empty()),
             deleting: self.is_deleting(),
             name: self.name,
             node: None,
@@ -106,7 +134,7 @@ impl HetznerServerType {
         let memory_bytes = self.memory * f64::from(1 << 30) * 0.93;
         let disk_bytes = self.disk * 1e9 * 0.85;
         let allocatable = vec![
-            ("cpu".into(), Quantity::whole(self.cores)),
+            ("cpu".into(), Quantity::whole(self.cores.into())),
             ("memory".into(), Quantity::whole(memory_bytes as i64)),
             ("ephemeral-storage".into(), Quantity::whole(disk_bytes as i64)),
             ("pods".into(), Quantity::whole(110)),
@@ -118,7 +146,17 @@ impl HetznerServerType {
             LocationStock { name, in_stock: available != Some(false), monthly_price }
         };
         let locations = self.locations.into_iter().map(stock).collect();
-        ServerType { name: self.name, architecture: self.architecture, allocatable, locations }
+
+        let kind_by_name = if self.name.starts_with("ccx") { "dedicated" } else { "shared" };
+        let core_kind = self.cpu_type.unwrap_or_else(|| kind_by_name.into());
+        ServerType {
+            name: self.name,
+            architecture: self.architecture,
+            cores: self.cores,
+            core_kind,
+            allocatable,
+            locations,
+        }
     }
 }
 

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use http::Method;
-use leeboard_api::node_scaler::hetzner::{BootConfig, HetznerConfig, NameOrId};
+use leeboard_api::node_scaler::hetzner::{BootConfig, HetznerConfig, NameOrId, PLACEMENT_GROUP_SIZE};
+use leeboard_core::Note;
 use leeboard_core::nodes::servers::{CloudId, OrderOutcome, ServerOrder, ServerType};
-use leeboard_core::{Note, Reason};
 use serde_json::{Value, json};
 
 use super::client::HetznerClient;
-use super::objects::{ActionsReply, CreateServerReply, HetznerAction, HetznerResource};
+use super::error::placement_group_is_full;
+use super::objects::{ActionsReply, CreateServerReply, HetznerAction, HetznerResource, PlacementGroupReply};
 use crate::nodes::cloud::ServerOwner;
 
 const MAX_USER_DATA: usize = 32 << 10;
@@ -25,7 +26,7 @@ pub(super) async fn request(
     server_type: &ServerType,
 ) -> Result<Value, OrderOutcome> {
     let spec = &config.spec;
-    let BootConfig { image, user_data } = &config.boots[pool];
+    let BootConfig { image, user_data, placement_group } = &config.boots[pool];
 
     let image = image_for(client, image, &server_type.architecture).await?;
     let mut networks = Vec::new();
@@ -53,8 +54,8 @@ pub(super) async fn request(
         "firewalls": firewalls,
     });
 
-    if let Some(group) = &spec.placement_group {
-        request["placement_group"] = id_of(client, "placement_groups", group, &[]).await?.into();
+    if let Some(group) = placement_group {
+        request["placement_group"] = group_with_room(client, group).await?.into();
     }
     if let Some(reference) = user_data {
         let user_data = client.http.secret(reference, "cloud-init").await.map_err(OrderOutcome::Refused)? + "\n";
@@ -69,7 +70,7 @@ pub(super) async fn request(
 /// An order may give an image by its name or its id. A label selector takes the newest match.
 async fn image_for(client: &HetznerClient<'_>, image: &NameOrId, architecture: &str) -> Result<String, OrderOutcome> {
     if let NameOrId::Name(name) = image
-        && !name.contains('=')
+        && !image.is_selector()
     {
         return Ok(name.clone());
     }
@@ -77,28 +78,59 @@ async fn image_for(client: &HetznerClient<'_>, image: &NameOrId, architecture: &
     Ok(id_of(client, "images", image, &newest_first).await?.to_string())
 }
 
-/// The id of a network, firewall, placement group or image.
+/// The id of a network, firewall or image.
 async fn id_of(
     client: &HetznerClient<'_>,
     kind: &'static str,
     wanted: &NameOrId,
     filters: &[(&str, &str)],
 ) -> Result<u64, OrderOutcome> {
-    let name = match wanted {
-        NameOrId::Id(id) => return Ok(*id),
-        NameOrId::Name(name) => name,
-    };
-    if let Ok(id) = name.parse() {
-        return Ok(id);
+    match id_or_name(wanted) {
+        Ok(id) => Ok(id),
+        Err(name) => Ok(look_up(client, kind, name, filters).await?[0].id),
     }
+}
 
+/// The id of the first of the matching placement groups that can take another server.
+async fn group_with_room(client: &HetznerClient<'_>, wanted: &NameOrId) -> Result<u64, OrderOutcome> {
+    let groups = match id_or_name(wanted) {
+        Err(name) => look_up(client, "placement_groups", name, &[]).await?,
+        Ok(id) => match client.call(Method::GET, &format!("/placement_groups/{id}"), None).await {
+            Ok(PlacementGroupReply { placement_group }) => vec![placement_group],
+            // The reply to the order then says what is wrong with the id.
+            Err(failure) if failure.is_not_found() => return Ok(id),
+            Err(failure) => return Err(OrderOutcome::Refused(failure.note())),
+        },
+    };
+    let with_room = groups.iter().find(|group| group.server_count() < PLACEMENT_GROUP_SIZE);
+    with_room.map(|group| group.id).ok_or_else(placement_group_is_full)
+}
+
+/// The id, which may be written as text, or else the name or selector to look it up by.
+fn id_or_name(wanted: &NameOrId) -> Result<u64, &str> {
+    match wanted {
+        NameOrId::Id(id) => Ok(*id),
+        NameOrId::Name(name) => name.parse().map_err(|_| name.as_str()),
+    }
+}
+
+/// What has this name or matches this label selector, which is at least one.
+async fn look_up(
+    client: &HetznerClient<'_>,
+    kind: &'static str,
+    name: &str,
+    filters: &[(&str, &str)],
+) -> Result<Vec<HetznerResource>, OrderOutcome> {
     let by = if name.contains('=') { "label_selector" } else { "name" };
-    let filters = [&[(by, name.as_str())], filters].concat();
-    let found = client.list(kind, &filters, |HetznerResource { id }| Some(id)).await;
+    let filters = [&[(by, name)], filters].concat();
+    let found = client.list(kind, &filters, |resource: HetznerResource| Some(resource)).await;
     // Nothing has been ordered yet, so a failure here leaves no doubt.
-    let ids = found.map_err(|failure| OrderOutcome::Refused(failure.note()))?;
+    let found = found.map_err(|failure| OrderOutcome::Refused(failure.note()))?;
 
-    ids.first().copied().ok_or_else(|| OrderOutcome::Invalid(format!("none of the project's {kind} is {name:?}")))
+    if found.is_empty() {
+        return Err(OrderOutcome::Invalid(format!("none of the project's {kind} is {name:?}")));
+    }
+    Ok(found)
 }
 
 pub(super) async fn send(client: &HetznerClient<'_>, request: &Value) -> OrderOutcome {
@@ -143,12 +175,7 @@ fn outcome_of(actions: impl Iterator<Item = HetznerAction>) -> OrderOutcome {
             ("error", error) if error.is_stock_out() => {
                 return OrderOutcome::SoldOut(format!("Hetzner could not place it ({})", error.describe()));
             }
-            // The limit is the project's, so it is no cause to try another pool.
-            ("error", error) if error.code == "resource_limit_exceeded" => {
-                let why = "a new server passed the project's limits; ask Hetzner to raise them";
-                return OrderOutcome::Refused(Reason::AccountLimit.note(why));
-            }
-            ("error", error) => return OrderOutcome::Failed(error.describe()),
+            ("error", error) => return error.limit_outcome().unwrap_or_else(|| OrderOutcome::Failed(error.describe())),
             _ => running.push(CloudId::new(id)),
         }
     }

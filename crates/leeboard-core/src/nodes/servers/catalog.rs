@@ -19,6 +19,9 @@ pub struct ServerType {
     pub name: String,
     /// In the cloud's own word.
     pub architecture: String,
+    pub cores: u32,
+    /// In the cloud's own word, such as `shared`. An account has one limit for the cores of each kind.
+    pub core_kind: String,
     /// An estimate of what the kernel and the kubelet leave for pods. A pool's first Node shows the real amounts.
     pub allocatable: ResourceAmounts,
     /// Where it is sold.
@@ -42,6 +45,13 @@ pub struct PoolOffer {
     /// Only a hint, which orders pools of one priority.
     pub in_stock: bool,
     pub monthly_price: Option<Quantity>,
+}
+
+impl ServerType {
+    /// Whether the limit on cores that `refused` ran into leaves no room for this type either.
+    pub fn is_over_limit_with(&self, refused: &Self) -> bool {
+        self.core_kind == refused.core_kind && self.cores >= refused.cores
+    }
 }
 
 impl ServerCatalog {

@@ -9,6 +9,9 @@ use super::{CloudId, SchedulingDoubt, ServerPolicy};
 use crate::replicas::Wait;
 use crate::{Note, Quantity, Reason, after};
 
+/// The first pause after the cloud has refused to change one server. A lock often lasts only for one action.
+const FIRST_DEFERRAL: SignedDuration = SignedDuration::from_secs(5);
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServerLedger {
@@ -16,6 +19,9 @@ pub struct ServerLedger {
     pub orders: Vec<ServerOrder>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub pools: BTreeMap<String, PoolMemory>,
+    /// By name. Most servers need no entry.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub servers: BTreeMap<String, ServerMemory>,
     /// Why no pool is bought from, such as a rate limit. It is never a cause to buy the fallback.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub halt: Option<Wait>,
@@ -68,6 +74,31 @@ pub struct PoolMemory {
     pub offer: String,
 }
 
+/// What neither the cloud nor the Node says of a server.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServerMemory {
+    /// It has been a Ready Node, or may have, and has yet to get the label that says so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub joined: bool,
+    /// Since when its deletion has waited for a load balancer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excluded_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_gone_since: Option<Timestamp>,
+    /// Why the cloud would not label or delete it, and when that is tried again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Wait>,
+    /// How many such refusals there were in a row.
+    pub refusals: u32,
+}
+
+impl ServerMemory {
+    pub(super) fn is_deferred(&self, now: Timestamp) -> bool {
+        self.refusal.as_ref().and_then(|refusal| refusal.until).is_some_and(|until| now < until)
+    }
+}
+
 /// What came of an order, or of its actions.
 #[derive(Clone, Debug, PartialEq)]
 pub enum OrderOutcome {
@@ -81,7 +112,9 @@ pub enum OrderOutcome {
     Failed(String),
     /// The cloud refuses this pool's settings.
     Invalid(String),
-    /// The cloud would refuse any pool: a rate limit, an account limit, a bad token.
+    /// The account may have no more cores of this kind. Pools of another kind, or with fewer, may still be bought.
+    OverCoreLimit(String),
+    /// The cloud would refuse any pool: a rate limit, a limit on servers, a bad token.
     Refused(Note),
     /// No answer, or a server error, so the server may exist.
     Unknown(String),
@@ -132,6 +165,7 @@ impl ServerLedger {
                 note
             }
             OrderOutcome::SoldOut(why) => self.rest(&pool, Reason::SoldOut.note(why), until),
+            OrderOutcome::OverCoreLimit(why) => self.rest(&pool, Reason::AccountLimit.note(why), until),
             OrderOutcome::Invalid(why) => self.rest(&pool, Reason::PoolInvalid.note(why), until),
             OrderOutcome::Failed(why) => {
                 let note = Reason::ServerFailed.note(format!("server {name} did not start: {why}"));
@@ -147,6 +181,26 @@ impl ServerLedger {
             self.orders.remove(index);
         }
         Some(failure.reason.note(format!("pool {pool}: {}", failure.message)))
+    }
+
+    /// Rests `others` for as long as `pool` rests, unless they rest for longer already.
+    pub fn rest_along_with<'p>(&mut self, pool: &str, others: impl IntoIterator<Item = &'p str>) {
+        let Some(rest) = self.pools.get(pool).and_then(|memory| memory.resting.clone()) else { return };
+        for other in others {
+            let resting = &mut self.pools.entry(other.to_owned()).or_default().resting;
+            if resting.as_ref().is_none_or(|own| own.until < rest.until) {
+                *resting = Some(rest.clone());
+            }
+        }
+    }
+
+    /// Puts off the calls about one server that the cloud would not change, twice as long each time.
+    pub fn defer(&mut self, rules: &ServerPolicy, server: &str, why: String, now: Timestamp) {
+        let memory = self.servers.entry(server.to_owned()).or_default();
+        let doubled = FIRST_DEFERRAL.saturating_mul(1 << memory.refusals.min(16));
+        let until = after(now, doubled.min(rules.retry_after.saturating_mul(4)));
+        memory.refusal = Some(Wait { note: Reason::ServerLocked.note(why), until: Some(until) });
+        memory.refusals = memory.refusals.saturating_add(1);
     }
 
     fn rest(&mut self, pool: &str, note: Note, until: Option<Timestamp>) -> Note {

@@ -1,22 +1,30 @@
 //! Buys and deletes a cloud's servers, for a provider that Leeboard calls itself.
 //!
 //! A server's name is stored in the `ledger` before it is ordered, and is unique in the cloud, so an order can be sent
-//! again and again and makes at most one server. `upkeep` follows each from there, and `purchase` decides on the next,
-//! for the pods that `existing_room` finds no node for. `doubts` deals with those that the scheduler refuses all the same.
+//! again and again and makes at most one server. `upkeep` follows each from there, through `joining` and `repair` to
+//! `removal`. `purchase` decides on the next, for the pods that `existing_room` finds no node for. `doubts` deals with
+//! those that the scheduler refuses all the same.
 
 mod catalog;
 mod doubts;
 mod existing_room;
 mod id;
+mod joining;
+mod late_labels;
 mod ledger;
 mod purchase;
+mod rate_limit;
+mod removal;
+mod repair;
 mod templates;
 mod upkeep;
 
 pub use catalog::{LocationStock, PoolOffer, ServerCatalog, ServerType};
 pub use doubts::SchedulingDoubt;
 pub use id::CloudId;
-pub use ledger::{OrderOutcome, PoolMemory, ServerLedger, ServerOrder};
+pub use ledger::{OrderOutcome, PoolMemory, ServerLedger, ServerMemory, ServerOrder};
+pub use rate_limit::{CallAllowance, RateLimitReport};
+pub use removal::{EXCLUDE_FROM_LOAD_BALANCERS, EXCLUDED_BY_LEEBOARD};
 
 use std::sync::Arc;
 
@@ -71,8 +79,10 @@ pub struct CloudServer {
     /// From its label.
     pub pool: String,
     pub created: Timestamp,
-    /// It has the label that says that it once was a Node.
+    /// It has the label that says that it may once have been a Ready Node. Version 0.1.0 set that on registration.
     pub joined: bool,
+    /// A load balancer has it as a target.
+    pub load_balanced: bool,
     pub deleting: bool,
     /// The name of the Node with its provider ID, if that is not its own name.
     pub node: Option<Arc<str>>,
@@ -93,6 +103,10 @@ pub struct ServerPlan {
     pub joined: Vec<CloudId>,
     /// Nodes to give their pool's labels and taints, each with that pool.
     pub label_node: Vec<(Arc<str>, usize)>,
+    /// Nodes to give [`EXCLUDE_FROM_LOAD_BALANCERS`], before any server is deleted.
+    pub exclude_nodes: Vec<Arc<str>>,
+    /// Nodes to take that label off again.
+    pub readmit_nodes: Vec<Arc<str>>,
     /// Servers to delete, each with its note for an Event. List again afterwards.
     pub delete_servers: Vec<(CloudId, Note)>,
     /// Nodes whose servers Leeboard has deleted.
@@ -138,9 +152,15 @@ pub fn plan(
     if let Ok(listing) = cloud.listing {
         let upcoming = planner.follow_servers(listing);
         planner.count_pools(listing);
-        planner.purchase(listing, &upcoming);
+
+        let late_labelled = planner.nodes_with_late_labels();
+        let cluster_nodes = late_labelled.as_deref().unwrap_or(cloud.cluster_nodes);
+        let expected = CloudSnapshot { cluster_nodes, ..cloud.clone() };
+        let mut buyer = ServerPlanner { cloud: &expected, ..planner };
+        buyer.purchase(listing, &upcoming);
+        buyer.plan
     } else {
         planner.count_pools(&ServerListing::default());
+        planner.plan
     }
-    planner.plan
 }

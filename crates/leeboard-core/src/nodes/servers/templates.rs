@@ -20,12 +20,12 @@ impl<'a> ServerPlanner<'a> {
             let memory = self.plan.ledger.pools.entry(pool.name.clone()).or_default();
             let Ok(offer) = offer else { continue };
 
-            let fingerprint = fingerprint(offer);
-            if memory.offer != fingerprint {
+            let current = fingerprint(offer, &[]);
+            if memory.offer != current && memory.offer != fingerprint(offer, &LABELS_ADDED_LATER) {
                 memory.labels.clear();
                 memory.allocatable.clear();
-                memory.offer = fingerprint;
             }
+            memory.offer = current;
 
             // A Node from before a change of the server type says nothing of the next one.
             let is_alike = |cluster_node: &&ClusterNode| {
@@ -72,9 +72,13 @@ impl<'a> ServerPlanner<'a> {
     }
 }
 
+/// The labels that the offers of version 0.1.0 lacked. A pool keeps what it learned under such an offer.
+const LABELS_ADDED_LATER: [&str; 1] = ["instance.hetzner.cloud/provided-by"];
+
 /// A hash of the offer's labels. It is stored in status, so a change here makes every pool forget what it learned.
-fn fingerprint(offer: &PoolOffer) -> String {
-    let labels: String = offer.shape.node.labels.iter().flat_map(|(key, value)| [key, value]).collect();
+fn fingerprint(offer: &PoolOffer, left_out: &[&str]) -> String {
+    let labels = offer.shape.node.labels.iter().filter(|(key, _)| !left_out.contains(key));
+    let labels: String = labels.flat_map(|(key, value)| [key, value]).collect();
     format!("{:016x}", tie(&labels, ""))
 }
 

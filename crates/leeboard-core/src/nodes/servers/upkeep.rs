@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{CloudServer, ServerListing, ServerOrder, ServerPlanner};
-use crate::nodes::{ClusterNode, NodePod, PoolStock};
+use super::repair::PoolHealth;
+use super::{CloudServer, ServerListing, ServerMemory, ServerPlanner};
+use crate::nodes::{ClusterNode, PoolStock};
 use crate::replicas::Wait;
 use crate::{Reason, after, some_of};
 
@@ -22,13 +23,35 @@ pub(super) struct UpcomingServer {
     pub until: Timestamp,
 }
 
+/// A listed server, with all that is known of it.
+pub(super) struct TrackedServer<'s> {
+    pub server: &'s CloudServer,
+    pub cluster_node: Option<&'s ClusterNode>,
+    pub pool: Option<usize>,
+    /// When its `joinTimeout` ends.
+    pub deadline: Timestamp,
+    pub memory: ServerMemory,
+}
+
+impl TrackedServer<'_> {
+    /// Whether it has been a Ready Node, or may have.
+    pub fn has_joined(&self) -> bool {
+        self.server.joined || self.memory.joined
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.cluster_node.is_some_and(|cluster_node| cluster_node.node.ready)
+    }
+
+    /// Someone else has put `scale-down-disabled` on its Node.
+    pub fn is_kept_by_user(&self) -> bool {
+        self.cluster_node.is_some_and(|cluster_node| cluster_node.protected && !cluster_node.marks.protect)
+    }
+}
+
 impl ServerPlanner<'_> {
     fn pool_named(&self, name: &str) -> Option<usize> {
         self.policy.pools.iter().position(|pool| pool.name == name)
-    }
-
-    fn order_named(&self, name: &str) -> Option<&ServerOrder> {
-        self.plan.ledger.orders.iter().find(|order| order.name == name)
     }
 
     /// Forgets the pauses that are over, and the pools that were removed.
@@ -48,45 +71,37 @@ impl ServerPlanner<'_> {
     pub(super) fn follow_servers(&mut self, listing: &ServerListing) -> Vec<UpcomingServer> {
         let by_name: HashMap<&str, &ClusterNode> =
             self.cloud.cluster_nodes.iter().map(|cluster_node| (&*cluster_node.node.name, cluster_node)).collect();
+        let mut servers = self.track(listing, &by_name);
+        let health = self.check_pool_health(&servers);
         let (mut upcoming, mut dead, mut without_pool) = (Vec::new(), Vec::new(), Vec::new());
 
-        for server in listing.servers.iter().filter(|server| !server.deleting) {
-            let by_provider_id = server.node.as_deref().and_then(|node| by_name.get(node));
-            let cluster_node = by_provider_id.or(by_name.get(&*server.name)).copied();
-            let pool = self.pool_named(&server.pool);
-            let deadline = after(server.created, self.rules.join_timeout);
-            let has_failed =
-                self.order_named(&server.name).is_some_and(|order| order.failure.is_some() && order.exists);
-            let may_still_join = self.now < deadline && !has_failed;
+        for tracked in &mut servers {
+            let stays = self.keep_or_remove(tracked, &health, listing);
+            let server = tracked.server;
 
-            match pool {
+            match tracked.pool {
                 None => without_pool.push(&server.name),
-                Some(pool) if may_still_join && self.is_starting(server, cluster_node, pool) => {
-                    upcoming.push(UpcomingServer { pool, until: deadline });
+                Some(pool) if stays && self.is_starting(tracked, pool) => {
+                    upcoming.push(UpcomingServer { pool, until: tracked.deadline });
                 }
                 Some(_) => {}
             }
-
-            match cluster_node {
-                Some(cluster_node) => {
-                    let dead_at = deadline.max(after(cluster_node.ready_since, DEAD_AFTER));
-                    if !cluster_node.node.ready && self.now >= dead_at {
-                        dead.push(&server.name);
-                    }
-                    if self.may_act {
-                        self.finish_joining(server, cluster_node, pool);
-                        self.delete_if_emptied(server, cluster_node, listing);
-                    }
-                }
-                None if server.joined => dead.push(&server.name),
-                None if self.may_act && !may_still_join => self.delete_unjoined(server, listing),
-                None => {}
+            if stays && self.is_dead(tracked) {
+                dead.push(&server.name);
             }
         }
 
         self.report(Reason::DeadServer, &dead, "once joined and now have no Ready Node; repair or delete them");
         let fix = "belong to no pool any more; add the pool again, or drain and delete them";
         self.report(Reason::RemovedPool, &without_pool, fix);
+        let is_locked = |tracked: &&TrackedServer| tracked.memory.refusal.is_some();
+        let locked: Vec<&String> = servers.iter().filter(is_locked).map(|tracked| &tracked.server.name).collect();
+        let fix = "are locked or protected, and are tried again later; lift the protection of those that may go";
+        self.report(Reason::ServerLocked, &locked, fix);
+
+        servers.retain(|tracked| tracked.memory != ServerMemory::default());
+        self.plan.ledger.servers =
+            servers.into_iter().map(|tracked| (tracked.server.name.clone(), tracked.memory)).collect();
 
         self.settle_orders(listing, &mut upcoming);
         if self.may_act {
@@ -95,94 +110,68 @@ impl ServerPlanner<'_> {
         upcoming
     }
 
+    /// Finds each server's Node and pool, and brings its memory up to date.
+    fn track<'s>(
+        &mut self,
+        listing: &'s ServerListing,
+        by_name: &HashMap<&str, &'s ClusterNode>,
+    ) -> Vec<TrackedServer<'s>> {
+        let mut servers = Vec::new();
+        for server in listing.servers.iter().filter(|server| !server.deleting) {
+            let by_provider_id = server.node.as_deref().and_then(|node| by_name.get(node));
+            let mut tracked = TrackedServer {
+                server,
+                cluster_node: by_provider_id.or(by_name.get(&*server.name)).copied(),
+                pool: self.pool_named(&server.pool),
+                deadline: after(server.created, self.rules.join_timeout),
+                memory: self.plan.ledger.servers.remove(&server.name).unwrap_or_default(),
+            };
+
+            // Once the server has the label, that says it.
+            tracked.memory.joined &= !server.joined;
+            self.note_if_ready(&mut tracked);
+            self.note_if_node_is_gone(&mut tracked);
+            servers.push(tracked);
+        }
+        servers
+    }
+
+    /// Plans the server's next step, and says whether it stays.
+    fn keep_or_remove(&mut self, tracked: &mut TrackedServer, health: &[PoolHealth], listing: &ServerListing) -> bool {
+        let mut removal = None;
+        if self.may_act {
+            removal = self
+                .removal_if_emptied(tracked)
+                .or_else(|| self.removal_if_failed(tracked))
+                .or_else(|| self.removal_if_dead(tracked, health));
+            self.finish_joining(tracked);
+        }
+
+        let stays = removal.is_none();
+        match removal {
+            Some(removal) => self.remove(tracked, removal, listing),
+            None => self.cancel_removal(tracked),
+        }
+        stays
+    }
+
+    fn is_dead(&self, tracked: &TrackedServer) -> bool {
+        let Some(cluster_node) = tracked.cluster_node else { return tracked.has_joined() };
+        !cluster_node.node.ready && self.now >= tracked.deadline.max(after(cluster_node.ready_since, DEAD_AFTER))
+    }
+
     fn report(&mut self, reason: Reason, servers: &[&String], problem: &str) {
         if !servers.is_empty() {
             self.plan.findings.push(reason.note(format!("the servers {} {problem}", some_of(servers))));
         }
     }
 
-    /// Whether the server has yet to become a Ready Node with its pool's labels.
-    fn is_starting(&self, server: &CloudServer, cluster_node: Option<&ClusterNode>, pool: usize) -> bool {
-        match cluster_node {
-            Some(cluster_node) => !cluster_node.node.ready || !self.is_labelled(cluster_node, pool),
-            None => !server.joined,
-        }
-    }
-
-    fn is_labelled(&self, cluster_node: &ClusterNode, pool: usize) -> bool {
-        self.policy.pools[pool].selector.matches(&cluster_node.node.labels)
-    }
-
     /// Whether the listing is from `since` or later. If not, it asks for a new one: nothing is deleted or forgotten
     /// because of a list that is older than the cause.
-    fn require_listing_since(&mut self, listing: &ServerListing, since: Timestamp) -> bool {
+    pub(super) fn require_listing_since(&mut self, listing: &ServerListing, since: Timestamp) -> bool {
         let is_recent = listing.at >= since;
         self.plan.needs_listing |= !is_recent;
         is_recent
-    }
-
-    /// Labels a server that has a Node, and that Node.
-    fn finish_joining(&mut self, server: &CloudServer, cluster_node: &ClusterNode, pool: Option<usize>) {
-        if !server.joined {
-            self.plan.joined.push(server.id.clone());
-            self.plan.ledger.pools.entry(server.pool.clone()).or_default().failures = 0;
-        }
-
-        // A server that has a Node is good, whatever failure its order records.
-        let is_done = |order: &ServerOrder| order.name == server.name && (server.joined || order.failure.is_some());
-        self.plan.ledger.orders.retain(|order| !is_done(order));
-
-        if let Some(pool) = pool
-            && !self.is_labelled(cluster_node, pool)
-        {
-            self.plan.label_node.push((cluster_node.node.name.clone(), pool));
-        }
-    }
-
-    fn delete_if_emptied(&mut self, server: &CloudServer, cluster_node: &ClusterNode, listing: &ServerListing) {
-        let name = &cluster_node.node.name;
-        let Some(emptied) = self.cloud.nodes.emptied.iter().find(|emptied| emptied.node == **name) else { return };
-        self.plan.needs_pods = true;
-        let Some(node_pods) = self.cloud.node_pods else { return };
-
-        let uses_node = |node_pod: &NodePod| node_pod.node.as_ref() == Some(name) && node_pod.is_workload();
-        let may_go = !node_pods.iter().any(uses_node) && cluster_node.node.cordoned && !cluster_node.protected;
-        if may_go && self.require_listing_since(listing, emptied.since) {
-            self.plan.ledger.retiring.insert(server.name.clone(), name.to_string());
-            let note = Reason::ServerDeleted.note(format!("deleted server {}, whose node was emptied", server.name));
-            self.plan.delete_servers.push((server.id.clone(), note));
-        }
-    }
-
-    /// Deletes a server that never became a Node.
-    fn delete_unjoined(&mut self, server: &CloudServer, listing: &ServerListing) {
-        let recorded = self.order_named(&server.name).and_then(|order| Some((order.failure.clone()?, order.at)));
-        let is_recorded = recorded.is_some();
-        let (failure, failed_at) = recorded.unwrap_or_else(|| {
-            let message = format!("server {} did not join within joinTimeout; check the user data", server.name);
-            (Reason::JoinTimedOut.note(message), after(server.created, self.rules.join_timeout))
-        });
-        if !self.require_listing_since(listing, failed_at) {
-            return;
-        }
-
-        if !is_recorded {
-            // The order records that this failure has been counted, should the deletion have to be tried again.
-            let ledger = &mut self.plan.ledger;
-            ledger.back_off(self.rules, &server.pool, failure.clone(), self.now);
-            ledger.orders.retain(|order| order.name != server.name);
-            ledger.orders.push(ServerOrder {
-                name: server.name.clone(),
-                pool: server.pool.clone(),
-                at: failed_at,
-                exists: true,
-                failure: Some(failure.clone()),
-                ..ServerOrder::default()
-            });
-        }
-
-        let note = failure.reason.note(format!("deleted server {}: {}", server.name, failure.message));
-        self.plan.delete_servers.push((server.id.clone(), note));
     }
 
     /// Drops the orders that the listing has settled. The others may yet become nodes.
@@ -217,18 +206,6 @@ impl ServerPlanner<'_> {
                 upcoming.push(UpcomingServer { pool, until: after(order.at, self.rules.join_timeout) });
             }
             self.plan.ledger.orders.push(order);
-        }
-    }
-
-    /// Deletes the Node of each server that Leeboard has deleted, and forgets it once it has gone.
-    fn delete_retired_nodes(&mut self, listing: &ServerListing, by_name: &HashMap<&str, &ClusterNode>) {
-        self.plan.ledger.retiring.retain(|_, node| by_name.contains_key(node.as_str()));
-
-        for (server, node) in &self.plan.ledger.retiring {
-            let still_runs = listing.servers.iter().any(|listed| listed.name == *server && !listed.deleting);
-            if !still_runs {
-                self.plan.delete_nodes.push(node.as_str().into());
-            }
         }
     }
 
