@@ -7496,6 +7496,22 @@ spec:
               Buys nodes by pool priority, and moves back when a preferred pool has stock
               again.
             properties:
+              consolidation:
+                description: "With Hetzner, replaces nodes with cheaper ones. An empty object is enough. Default: never."
+                properties:
+                  after:
+                    description: "How long a saving must have lasted, and how often one is looked for. Default: scaleIn.after."
+                    maxLength: 32
+                    pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                    type: string
+                  minSavingPercent:
+                    description: "The least percentage of the replaced nodes' cost that a replacement must save. Default: 5."
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                type: object
+                x-kubernetes-map-type: atomic
               mode:
                 default: Active
                 description: >-
@@ -7552,6 +7568,10 @@ spec:
                 maxLength: 512
                 minLength: 1
                 type: string
+              podPriorityCutoff:
+                description: "A waiting pod with a lower priority gets no new server, and holds up no move. Default: -10."
+                format: int32
+                type: integer
               pools:
                 description: The highest priority is used first.
                 items:
@@ -7572,6 +7592,14 @@ spec:
                           maxLength: 63
                           pattern: ^[a-z0-9-]+$
                           type: string
+                        placementGroup:
+                          description: >-
+                            A name, an id, or a label selector, which takes the first match that has room.
+                            A group holds 10 servers.
+                          maxLength: 512
+                          minLength: 1
+                          minimum: 1
+                          x-kubernetes-int-or-string: true
                         serverType:
                           description: Such as ccx33.
                           maxLength: 63
@@ -7707,7 +7735,7 @@ spec:
                         minimum: 1
                         x-kubernetes-int-or-string: true
                       joinTimeout:
-                        description: "A server that is no Node by then is deleted. Default: 10m."
+                        description: "A server that is no Ready Node by then is deleted. Default: 10m."
                         maxLength: 32
                         pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
                         type: string
@@ -7720,6 +7748,9 @@ spec:
                         maxItems: 8
                         type: array
                       placementGroup:
+                        description: >-
+                          A name, an id, or a label selector, which takes the first match that has room.
+                          A group holds 10 servers.
                         maxLength: 512
                         minLength: 1
                         minimum: 1
@@ -7732,6 +7763,16 @@ spec:
                           ipv6:
                             description: "Default: true."
                             type: boolean
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      repair:
+                        description: Replaces servers whose Nodes are dead. Absent, they are only reported.
+                        properties:
+                          after:
+                            description: "How long a server must have had no Ready Node. Default: 20m."
+                            maxLength: 32
+                            pattern: ^(0|([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+)$
+                            type: string
                         type: object
                         x-kubernetes-map-type: atomic
                       retryAfter:
@@ -7879,6 +7920,11 @@ spec:
                     available:
                       description: Nothing is known that would keep it from getting a new node.
                       type: boolean
+                    monthlyCost:
+                      description: >-
+                        What its servers cost in a month, before tax and in the account's currency.
+                        Absent without a price.
+                      type: string
                     name:
                       type: string
                     nodes:
