@@ -37,10 +37,10 @@ def read_server_types(client: Client) -> None:
 
 
 def order(client: Client, name: str, server_type: str, location: str) -> CreateServerResponse:
-    images = client.images.get_all(
-        label_selector="role=worker", architecture=["x86"], status=["available"], sort=["created:desc"]
-    )
-    assert [image.id for image in images] == [102, 101]
+    # The client sends the page size in place of `status`, so that filter is applied here.
+    images = client.images.get_all(label_selector="role=worker", architecture=["x86"], sort=["created:desc"])
+    images = [image for image in images if image.status == "available"]
+    assert [image.id for image in images] == [102, 101], images
     (network,) = client.networks.get_all(name="cluster")
     (firewall,) = client.firewalls.get_all(name="workers")
     return client.servers.create(
