@@ -80,6 +80,13 @@ impl NodeActivity {
         self.offers.lock().entry(namespace.to_owned()).or_default().insert(pod_scaler, offer);
     }
 
+    /// Makes drains wait for the PodScaler's next round. Returns false if it is not known which pods are its own.
+    pub fn suspend_offer(&self, namespace: &str, pod_scaler: Uid) -> bool {
+        let mut offers = self.offers.lock();
+        let own = offers.get_mut(namespace).and_then(|in_namespace| in_namespace.get_mut(&pod_scaler));
+        own.filter(|own| own.owners.is_some()).map(|own| own.offer = SurgeOffer::Undecided).is_some()
+    }
+
     pub fn withdraw_offer(&self, namespace: &str, pod_scaler: Uid) {
         let mut offers = self.offers.lock();
         let Some(in_namespace) = offers.get_mut(namespace) else { return };
@@ -95,5 +102,24 @@ impl NodeActivity {
         let all = || offers.get(namespace).into_iter().flat_map(HashMap::values);
         let own = all().find(|offer| offer.owners.as_ref().is_some_and(|owners| owners.contains(&owner)));
         own.or_else(|| all().find(|offer| offer.owners.is_none())).cloned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_suspended_offer_holds_back_the_drain_of_its_own_pods_only() {
+        let (activity, scaler, own, other) =
+            (NodeActivity::default(), Uid::parse("a"), Uid::parse("b"), Uid::parse("c"));
+        activity.set_offer("shop", scaler, WorkloadOffer::default());
+        assert!(!activity.suspend_offer("shop", scaler));
+
+        let (offer, owners) = (SurgeOffer::Open { replicas: 1, min: 1, max: 2 }, Some([own].into_iter().collect()));
+        activity.set_offer("shop", scaler, WorkloadOffer { offer, owners, ..WorkloadOffer::default() });
+        assert!(activity.suspend_offer("shop", scaler));
+        let offers = [own, other].map(|owner| activity.offer_for("shop", owner).map(|workload| workload.offer));
+        assert_eq!(offers, [Some(SurgeOffer::Undecided), None]);
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use leeboard_core::replicas::SurgeOffer;
+use leeboard_core::{Note, Reason};
 use tokio::sync::Notify;
 
 use super::version::PodScalerVersion;
@@ -31,6 +32,14 @@ impl OfferPublisher {
         let owners = Some(target.serving.iter().copied().chain([target.uid]).collect());
         let offer = WorkloadOffer { offer, owners, template: target.template.clone(), wake: self.wake.clone() };
         context.node_activity.set_offer(&version.handle.namespace, version.uid, offer);
+    }
+
+    /// A failure of the API server passes, and must not have a workload's only pod evicted meanwhile.
+    pub fn after_failure(&self, context: &Context, version: &PodScalerVersion, failure: &Note) {
+        let passes = failure.reason == Reason::ApiError;
+        if !(passes && context.node_activity.suspend_offer(&version.handle.namespace, version.uid)) {
+            self.withdraw(context, version);
+        }
     }
 
     pub fn withdraw(&self, context: &Context, version: &PodScalerVersion) {

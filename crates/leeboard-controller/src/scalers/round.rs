@@ -92,7 +92,7 @@ impl PodScalerState {
             Ok(decision) => decision,
             Err(RoundFailure::Refused(note) | RoundFailure::Unanswered(note)) => {
                 self.zoning.publish(&context.pinning_plans, None);
-                self.offers.withdraw(context, version);
+                self.offers.after_failure(context, version, &note);
                 ReplicaDecision::blocked(note, Timestamp::now())
             }
             Err(RoundFailure::Outdated) => {

@@ -174,10 +174,11 @@ impl<'a> NodePlanner<'a> {
         pools.map(|pool| self.destination_pool(pool, source, node_pods)).collect()
     }
 
-    /// As the pool's own nodes show it, or else as guessed from its selector and the node to be emptied.
+    /// As the pool's own nodes or its provider show it, or else as guessed from its selector and the node to be emptied.
     fn destination_pool(&self, pool: usize, source: &ClusterNode, node_pods: &[NodePod]) -> DestinationPool {
         let learned = self.learned[pool].get_or_init(|| {
-            let template = NodeTemplate::learned(self.nodes_in_pool(pool))?;
+            let from_provider = || self.snapshot.stocks[pool].next_node.clone();
+            let template = NodeTemplate::learned(self.nodes_in_pool(pool)).or_else(from_provider)?;
             Some(DestinationPool::new(pool, template, node_pods))
         });
         learned.clone().unwrap_or_else(|| {
@@ -262,12 +263,20 @@ impl<'a> NodePlanner<'a> {
             let budgets = self.budgets_of(node_pod);
             let blocker = blockers::for_good(node_pod, &budgets)
                 .or_else(|| fits_none(node_pod, destination_pools?))
-                .or_else(|| blockers::for_now(node_pod, &budgets));
+                .or_else(|| blockers::for_now(node_pod, &budgets))
+                .or_else(|| self.sibling_without_node(node_pod));
             if let Some(why) = blocker {
                 return Err(format!("pod {}: {why}", node_pod.path()));
             }
         }
         Ok(pods_to_move)
+    }
+
+    /// A drain takes no ready pod from a workload that lacks one, so it would only wait until its time ran out.
+    fn sibling_without_node(&self, node_pod: &NodePod) -> Option<String> {
+        let sibling = self.waiting_by_owner.get(node_pod.owner()?)?;
+        let is_needed = node_pod.ready && !self.policy.is_expendable(node_pod);
+        is_needed.then(|| format!("pod {sibling} of the same workload has no node"))
     }
 
     pub fn keep(&mut self, kept: KeptNode) {

@@ -99,6 +99,8 @@ pub(super) struct NodePlanner<'a> {
     /// Indexes into the snapshot's pods.
     by_node: HashMap<&'a str, Vec<usize>>,
     by_namespace: HashMap<&'a str, Vec<&'a DisruptionBudget>>,
+    /// The name of one pod that waits for a node, by the UID of its controller.
+    pub waiting_by_owner: HashMap<&'a str, &'a str>,
     /// What each pool's own nodes show of it. Finding that reads all of them, and every pod.
     pub learned: Vec<OnceCell<Option<DestinationPool>>>,
 }
@@ -172,11 +174,14 @@ impl<'a> NodePlanner<'a> {
             by_namespace.entry(&budget.namespace).or_default().push(budget);
         }
 
+        let waiting = snapshot.node_pods.unwrap_or_default().iter().filter(|node_pod| node_pod.waits_for_node());
+        let waiting_by_owner = waiting.filter_map(|node_pod| Some((node_pod.owner()?, &*node_pod.name))).collect();
+
         let findings = snapshot.outage.iter().chain(&snapshot.findings).cloned().collect();
         let decision = NodeDecision { time: now, findings, waiting: None, ..last.clone() };
         let plan = NodePlan { decision, ..NodePlan::default() };
         let learned = vec![OnceCell::new(); policy.pools.len()];
-        Self { policy, snapshot, last, plan, now, by_pool, by_node, by_namespace, learned }
+        Self { policy, snapshot, last, plan, now, by_pool, by_node, by_namespace, waiting_by_owner, learned }
     }
 
     fn record_pools(&mut self) {

@@ -23,12 +23,20 @@ pub struct IgnoredPod {
     pub why: String,
 }
 
+/// The next node of one pool.
+struct NewNode<'a> {
+    trial: TrialNode<'a>,
+    pool: usize,
+    /// Neither a node nor the provider shows what it would be like.
+    is_guess: bool,
+}
+
 /// Why the pod gets no new node, whatever the pools offer.
 pub(super) fn why_no_new_node(node_pod: &NodePod, policy: &NodePolicy) -> Option<Note> {
     let cutoff = policy.priority_cutoff;
     if !node_pod.is_workload() {
         Some(Reason::NoNodeWouldHelp.note("it is a DaemonSet's pod, which can run only on the node that it is for"))
-    } else if node_pod.priority < cutoff {
+    } else if policy.is_expendable(node_pod) {
         let (priority, scaler) = (node_pod.priority, &policy.name);
         let message =
             format!("its priority {priority} is below {cutoff}, the podPriorityCutoff of NodeScaler {scaler}");
@@ -56,33 +64,16 @@ impl<'a> NodePlanner<'a> {
         let mut model = SchedulerModel::new(self.snapshot.cluster_nodes, node_pods, &waiting);
         let new_node = |pool: usize| {
             let empty = PackedNode::empty(known[pool].as_ref().or(guessed[pool].as_ref())?, node_pods)?;
-            // A node that is ordered during a move is for the placeholders.
-            let is_ordered = self.snapshot.stocks[pool].size > 0 && self.last.moving.is_none();
-            Some((model.try_node(&empty), known[pool].is_some() || is_ordered))
+            Some(NewNode { trial: model.try_node(&empty), pool, is_guess: known[pool].is_none() })
         };
-        let new_nodes: Vec<(TrialNode, bool)> = pools.filter_map(new_node).collect();
+        let new_nodes: Vec<NewNode> = pools.filter_map(new_node).collect();
 
         let (mut in_need, mut ignored) = (Vec::new(), Vec::new());
         for node_pod in waiting {
-            let why = if let Some(note) = why_no_new_node(node_pod, self.policy) {
-                note.message
-            } else if self.may_wait_because_of_move(node_pod) {
-                in_need.push(node_pod);
-                continue;
-            } else if self.last.ledger.refused.contains(&node_pod.uid) {
-                "the scheduler refused it a new node that had room".into()
-            } else if !new_nodes
-                .iter()
-                .any(|(node, is_trusted)| (*is_trusted || self.may_yet_get_order(node_pod)) && node.takes(node_pod))
-            {
-                "it would fit no new node of any pool".into()
-            } else if self.is_overdue(node_pod) && self.is_settled() && model.place(node_pod).is_some() {
-                "the scheduler refuses it although a node has room".into()
-            } else {
-                in_need.push(node_pod);
-                continue;
-            };
-            ignored.push(IgnoredPod { pod: node_pod.path(), why });
+            match self.why_ignored(node_pod, &new_nodes, &mut model) {
+                Some(why) => ignored.push(IgnoredPod { pod: node_pod.path(), why }),
+                None => in_need.push(node_pod),
+            }
         }
 
         ignored.sort_by(|a, b| a.pod.cmp(&b.pod));
@@ -96,9 +87,49 @@ impl<'a> NodePlanner<'a> {
         node_pod.unschedulable_since.is_some_and(|since| self.now >= after(since, self.policy.grace))
     }
 
-    /// A pod that has waited longer without an order shows that the guess about an empty pool is wrong.
-    fn may_yet_get_order(&self, node_pod: &NodePod) -> bool {
-        node_pod.unschedulable_since.is_some_and(|since| self.now < after(since, ORDER_COMES.max(self.policy.grace)))
+    fn why_ignored<'p>(
+        &self,
+        node_pod: &'p NodePod,
+        new_nodes: &[NewNode<'p>],
+        model: &mut SchedulerModel<'p>,
+    ) -> Option<String> {
+        if let Some(note) = why_no_new_node(node_pod, self.policy) {
+            return Some(note.message);
+        }
+        if self.may_wait_because_of_move(node_pod) {
+            return None;
+        }
+
+        let fits = |new: &&NewNode<'p>| self.is_believed(new, node_pod) && new.trial.takes(node_pod);
+        let fitting_pools: Vec<usize> = new_nodes.iter().filter(fits).map(|new| new.pool).collect();
+        let why = if self.last.ledger.refused.contains(&node_pod.uid) {
+            "the scheduler refused it a new node that had room"
+        } else if fitting_pools.is_empty() {
+            "it would fit no new node of any pool"
+        } else if model.place(node_pod).is_some() {
+            (self.is_overdue(node_pod) && self.is_settled())
+                .then_some("the scheduler refuses it although a node has room")?
+        } else if fitting_pools.iter().all(|pool| self.has_all_its_nodes(*pool)) {
+            "the pools that it fits are at their maximum"
+        } else {
+            return None;
+        };
+        Some(why.into())
+    }
+
+    /// A pod that goes on waiting without an order shows that the guess about an empty pool is wrong.
+    fn is_believed(&self, new: &NewNode, node_pod: &NodePod) -> bool {
+        let patience = ORDER_COMES.max(self.policy.grace);
+        let may_yet_get_order = node_pod.unschedulable_since.is_some_and(|since| self.now < after(since, patience));
+        // A node that is ordered during a move is for the placeholders.
+        let is_ordered = self.snapshot.stocks[new.pool].size > 0 && self.last.moving.is_none();
+        !new.is_guess || may_yet_get_order || is_ordered
+    }
+
+    /// Whether the pool is at its maximum, and none of its nodes is still to come.
+    fn has_all_its_nodes(&self, pool: usize) -> bool {
+        let ready = self.nodes_in_pool(pool).filter(|cluster_node| cluster_node.node.ready).count();
+        ready >= self.snapshot.stocks[pool].max as usize
     }
 
     /// Whether the scheduler has had time to use every node. Those that a move brings are for its placeholders.

@@ -94,11 +94,14 @@ impl NodePlanner<'_> {
             return Some(why);
         }
         // A pod that is not ready serves nothing, so its workload loses nothing with it.
-        if !node_pod.ready {
+        if !node_pod.ready || self.policy.is_expendable(node_pod) {
             return None;
         }
         if node_pod.surge_offer == SurgeOffer::Undecided {
-            return Some("its PodScaler is starting, or waits for a rollout, and may yet add a pod first".into());
+            return Some(
+                "its PodScaler is starting, or waits for a rollout or the API server, and may yet add a pod first"
+                    .into(),
+            );
         }
         let unready =
             replicas_of(node_pod.owner()?, node_pods).find(|other| !other.ready && other.uid != node_pod.uid)?;
@@ -107,7 +110,8 @@ impl NodePlanner<'_> {
 
     pub fn evict(&mut self, moving: &mut NodeMove, pod: &PodWithPlaceholder, landing: Arc<str>, node_pods: &[NodePod]) {
         let node_pod = pod.node_pod;
-        moving.awaited = node_pod.owner().map(|owner| AwaitedReplacement {
+        let awaited_owner = node_pod.owner().filter(|_| !self.policy.is_expendable(node_pod));
+        moving.awaited = awaited_owner.map(|owner| AwaitedReplacement {
             pod: node_pod.path(),
             uid: node_pod.uid.clone(),
             owner: owner.to_owned(),

@@ -107,6 +107,11 @@ impl NodePolicy {
         self.pools.iter().position(|pool| pool.selector.matches(&node.labels))
     }
 
+    /// Whether the pod only uses room that is spare, so that nothing is bought or kept waiting for it.
+    pub fn is_expendable(&self, node_pod: &NodePod) -> bool {
+        node_pod.priority < self.priority_cutoff
+    }
+
     /// The pools that a better one exists for.
     pub fn fallbacks(&self) -> impl Iterator<Item = &NodePool> {
         self.pools.iter().filter(|pool| self.pools.iter().any(|other| other.priority > pool.priority))

@@ -9,6 +9,9 @@ use crate::labels::{SelectorOperator, SelectorRequirement};
 use crate::placement::{NodeConstraints, NodeSelectorTerm};
 use crate::{Note, Reason, after, some_of};
 
+/// A CSI driver labels a node only once its own pod runs there.
+const LATE_LABELS_COME: SignedDuration = SignedDuration::from_mins(5);
+
 impl NodePlanner<'_> {
     /// Plans the placeholders that are missing. The error is why the move is given up.
     pub fn reserve_room(
@@ -42,7 +45,7 @@ impl NodePlanner<'_> {
         let pools = self.allowed_pools(moving);
         let placeholders: Vec<&Placeholder> = pods.iter().filter_map(|pod| pod.placeholder).collect();
         if placeholders.iter().any(|placeholder| placeholder.unschedulable) {
-            self.check_a_node_may_come(moving, &pools, &placeholders)?;
+            self.check_a_node_may_come(moving, &pools, &placeholders, self.time_to_use_new_node(pods))?;
         }
 
         let destination_pools = self.destination_pools(pools.into_iter(), source, node_pods);
@@ -64,6 +67,7 @@ impl NodePlanner<'_> {
         moving: &NodeMove,
         pools: &[usize],
         placeholders: &[&Placeholder],
+        time_to_use: SignedDuration,
     ) -> Result<(), Note> {
         if moving.shrinking {
             return Err(give_up("the scheduler finds no room for its pods on the other nodes"));
@@ -85,13 +89,22 @@ impl NodePlanner<'_> {
         for cluster_node in pools.iter().flat_map(|pool| self.nodes_in_pool(*pool)) {
             let name = &cluster_node.node.name;
             let is_new = cluster_node.created >= new_since && cluster_node.node.ready;
-            let has_had_time = self.now >= after(cluster_node.ready_since, self.policy.grace);
+            let has_had_time = self.now >= after(cluster_node.ready_since, time_to_use);
             let is_on_it = |placeholder: &&Placeholder| placeholder.running_on.as_ref() == Some(name);
             if is_new && has_had_time && !placeholders.iter().any(is_on_it) {
                 return Err(give_up(format!("the new node {name} is Ready, but no placeholder runs on it")));
             }
         }
         Ok(())
+    }
+
+    /// How long after a new node is Ready a placeholder should run on it. Some of its labels may come only later.
+    fn time_to_use_new_node(&self, pods: &[PodWithPlaceholder]) -> SignedDuration {
+        let needs_label = |pod: &PodWithPlaceholder| {
+            let NodePod { constraints, volumes, .. } = pod.node_pod;
+            !(constraints.node_selector.0.is_empty() && constraints.terms.is_empty() && volumes.is_empty())
+        };
+        if pods.iter().any(needs_label) { self.policy.grace.max(LATE_LABELS_COME) } else { self.policy.grace }
     }
 
     /// Whether the pool can grow, or has a node on its way.

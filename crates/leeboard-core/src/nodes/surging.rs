@@ -67,7 +67,7 @@ impl NodePlanner<'_> {
         let (SurgeOffer::Open { replicas, .. }, Some(owner)) = (node_pod.surge_offer, node_pod.owner()) else { return };
         // The offer may be from before the last surge ended, or the pods from before a scale-in did.
         let live = replicas_of(owner, node_pods).count() as u32;
-        moving.surge = node_pod.may_surge().then(|| Surge {
+        moving.surge = (node_pod.may_surge() && !self.policy.is_expendable(node_pod)).then(|| Surge {
             namespace: node_pod.namespace.clone(),
             pod: node_pod.name.clone(),
             uid: node_pod.uid.clone(),

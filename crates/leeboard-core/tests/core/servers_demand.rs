@@ -193,19 +193,21 @@ fn a_pod_that_an_earlier_version_recorded_as_refused_stays_so() {
 #[test]
 fn a_pod_that_no_node_would_help_is_named_and_holds_up_no_move() {
     type Change = fn(&mut NodePod);
-    let cases: [(Change, &str); 7] = [
+    let cases: [(Change, &str); 8] = [
         (|pod| pod.role = PodRole::Daemon("agent".into()), "DaemonSet"),
         (|pod| pod.priority = -100, "priority -100"),
         (|pod| pod.claim_problem = Some("its volume claim data does not exist".into()), "claim data"),
         (|pod| pod.constraints.node_selector = selector("pool=mistyped"), "no new node"),
         (|pod| pod.requests = cpu(1000), "no new node"),
         (|pod| pod.topology.affinity = vec![term(HOSTNAME, "absent")], "no new node"),
+        (|pod| pod.requests = cpu(4), "at their maximum"),
         (|_| {}, "although a node has room"),
     ];
     for (change, why) in cases {
         let mut cluster = Cluster::on_fallback(1);
         // The model's Cluster Autoscaler would buy for any pod, so the preferred pool has its room already.
-        cluster.add_node(0, mins(60));
+        let preferred = cluster.add_node(0, mins(60));
+        cluster.model.create(NodePod { node: Some(preferred.into()), requests: cpu(1), ..NodePod::default() });
         cluster.model.supplies.iter_mut().for_each(|supply| supply.stock.max = 0);
         let (labels, since) = ([("app", REFUSED)].into_iter().collect(), cluster.model.now - mins(5));
         let stuck = NodePod { labels, requests: cpu(1), unschedulable_since: Some(since), ..NodePod::default() };
@@ -213,7 +215,7 @@ fn a_pod_that_no_node_would_help_is_named_and_holds_up_no_move() {
 
         cluster.run_until(|cluster| cluster.emptied() == 1);
         let [ignored] = &cluster.decision.ignored_pods[..] else { panic!("{why}: {:?}", cluster.decision) };
-        assert!(ignored.pod == "shop/refused-3" && ignored.why.contains(why), "{why}: {ignored:?}");
+        assert!(ignored.pod == "shop/refused-4" && ignored.why.contains(why), "{why}: {ignored:?}");
 
         cluster.model.node_pods.retain(|pod| pod.node.is_some());
         cluster.round();
@@ -236,7 +238,7 @@ fn a_refused_pod_does_not_end_a_move_when_the_new_node_joins() {
 #[test]
 fn a_pod_that_an_empty_pool_orders_nothing_for_soon_holds_up_no_move() {
     let mut cluster = Cluster::on_fallback(1);
-    cluster.model.supplies[1].stock.max = 0;
+    cluster.model.supplies[1].stock.unavailable = Some(Reason::PoolInBackoff.note("sold out"));
     let stuck = NodePod { requests: cpu(1), unschedulable_since: Some(cluster.model.now), ..NodePod::default() };
     cluster.model.create(stuck).constraints.node_selector = selector("pool=fsn1");
 
@@ -304,4 +306,46 @@ fn a_pod_gets_no_server_before_its_scale_up_delay_is_over() {
     project.run(secs(55));
     assert!(project.bought.is_empty());
     assert_eq!(orders(project).0, [0]);
+}
+
+#[test]
+fn a_workload_that_lacks_a_pod_keeps_its_node_unless_it_is_expendable() {
+    for (priority, emptied) in [(0, 0), (-100, 1)] {
+        let mut cluster = Cluster::on_fallback(1);
+        cluster.model.node_pods[0].priority = priority;
+        let (web, since) = (cluster.model.node_pods[0].clone(), cluster.model.now - mins(5));
+        let sibling = NodePod { node: None, ready: false, unschedulable_since: Some(since), ..web };
+        cluster.model.create(sibling).constraints.node_selector = selector("pool=none");
+
+        cluster.run(mins(10));
+        assert_eq!((cluster.emptied(), cluster.seen.bought.len(), cluster.decision.failures), (emptied, emptied, 0));
+        let is_named = cluster.decision.kept.iter().any(|kept| kept.why.contains("web-3 of the same workload"));
+        assert_eq!(is_named, priority == 0, "{:?}", cluster.decision.kept);
+    }
+}
+
+#[test]
+fn a_label_that_a_pool_is_known_to_get_is_waited_for_on_its_next_node() {
+    let mut project = running_in(&["nbg1"]);
+    project.set_label(&project.name(0), "rack", Some("1"));
+    project.run(mins(15));
+    project.pod("db", 3).constraints.node_selector = selector("rack=1");
+
+    project.run(mins(5));
+    assert_eq!((&project.bought[..], project.unserved(), project.plan.awaited.len()), (&[0, 0][..], vec![], 1));
+}
+
+#[test]
+fn a_pod_that_needs_a_late_label_moves_back_to_an_empty_pool() {
+    let mut project = running_in(&["hel1"]);
+    project.late_labels = vec![("csi", "yes")];
+    project.set_label(&project.name(0), "csi", Some("yes"));
+    project.cluster.model.node_pods[0].constraints.node_selector = selector("csi=yes");
+    project.cluster.policy.move_back = Cluster::new().policy.move_back;
+    project.cluster.rules().min_node_age = secs(0);
+
+    project.run(mins(4));
+    project.set_label(&project.name(1), "csi", Some("yes"));
+    project.run(mins(3));
+    assert_eq!((project.sizes(), project.bought.len()), ([1, 0, 0], 2), "{:?}", project.cluster.seen.news);
 }

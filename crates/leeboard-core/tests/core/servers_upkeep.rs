@@ -209,9 +209,9 @@ fn with_dead_nodes(dead: usize, nodes: u32) -> Project {
 }
 
 #[test]
-fn up_to_a_fifth_of_a_pool_is_repaired_and_always_a_single_server() {
+fn up_to_a_fifth_of_a_pool_is_repaired() {
     for (dead, nodes, is_repaired) in
-        [(1, 1, true), (1, 3, true), (2, 3, false), (2, 9, false), (2, 10, true), (3, 10, false)]
+        [(1, 1, false), (1, 4, false), (1, 5, true), (2, 9, false), (2, 10, true), (3, 10, false)]
     {
         let mut project = with_dead_nodes(dead, nodes);
         project.run(mins(19));
@@ -247,13 +247,14 @@ fn nothing_is_repaired_by_default_or_against_an_annotation_or_after_a_recovery()
 
 #[test]
 fn a_server_whose_node_is_gone_is_repaired_after_the_same_wait() {
-    let mut project = with_dead_nodes(0, 1);
-    project.cluster.model.cluster_nodes.clear();
-    project.cluster.model.node_pods[0].node = None;
+    let mut project = with_dead_nodes(0, 5);
+    let model = &mut project.cluster.model;
+    let gone = model.node_pods[0].node.take().unwrap();
+    model.cluster_nodes.retain(|cluster_node| cluster_node.node.name != gone);
     project.run(mins(19));
-    assert_eq!(project.bought.len(), 1);
+    assert_eq!(project.bought.len(), 5);
     project.run(mins(4));
-    assert_eq!((project.bought.len(), project.waiting()), (2, 0));
+    assert_eq!((project.bought.len(), project.waiting()), (6, 0));
 }
 
 #[test]

@@ -40,6 +40,7 @@ fn the_cheapest_server_is_bought_and_small_ones_are_replaced_with_a_large_one_an
         let api = env.deploy(roaming(env, "api", 1, 3)).await?;
         assert_eq!(types(&cloud.bought()), ["ccx23", "ccx23"]);
         decides(&scaler, "the cost of both servers", |decision| decision["pools"][1]["monthlyCost"] == "41").await?;
+        decides(&scaler, "both nodes", |decision| decision["pools"][1]["nodes"] == 2).await?;
         assert_eq!(scaler.status().await?["pools"][1]["monthlyCost"], "41");
         assert_eq!(leeboard.metric("leeboard_pool_monthly_cost").await?, 41.0);
 

@@ -232,9 +232,9 @@ fn servers_are_made_as_the_spec_says_and_none_beside_a_rival_or_for_a_pod_that_i
             json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "absent"}}});
         let affinity = json!({"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}});
         env.apply_workload(&roaming(env, "lonely", 1, 1).pod_spec(tolerant).pod_spec(affinity)).await?;
-        pod_is_told(env, "lonely", "SchedulerRefused").await?;
+        pod_is_told(env, "lonely", "FitsNoPool").await?;
         leeboard.evaluations(A_WHILE).await?;
-        assert!(cloud.creates().len() <= 4, "{:?}", orders(&cloud));
+        assert_eq!(cloud.creates().len(), 3, "{:?}", orders(&cloud));
 
         let events = env.cluster.objects("default")?.list("v1", "Event").await?;
         let said = format!("{} {} {}", leeboard.log(), scaler.status().await?, json!(events));

@@ -149,8 +149,8 @@ fn protected_and_locked_servers_hold_up_nothing_else() {
 fn a_dead_server_is_replaced_unless_too_many_of_its_pool_are() {
     scenario_on(Options::default(), async |env| {
         let (cloud, leeboard) = (hetzner(env).await?, node_leeboard(env).await?);
-        let scaler = env.autoscale(workers(&cloud).spec(at_least(3))).await?;
-        let servers = has_joined(&cloud, &["nbg1"; 3]).await?;
+        let scaler = env.autoscale(workers(&cloud).spec(at_least(5))).await?;
+        let servers = has_joined(&cloud, &["nbg1"; 5]).await?;
         for server in &servers[..2] {
             env.cluster.nodes.set_ready(&server.name, false).await?;
         }
@@ -162,8 +162,8 @@ fn a_dead_server_is_replaced_unless_too_many_of_its_pool_are() {
         env.cluster.nodes.set_ready(&servers[1].name, true).await?;
         node_is_gone(env, &servers[0].name).await?;
         assert!(announced(env, "ServerRepaired").await?.contains(&servers[0].name));
-        eventually("a new server", || async { cloud.bought().into_iter().nth(3).context("there is none") }).await?;
-        assert_eq!(has_joined(&cloud, &["nbg1"; 3]).await?[..2], servers[1..]);
+        eventually("a new server", || async { cloud.bought().into_iter().nth(5).context("there is none") }).await?;
+        assert_eq!(has_joined(&cloud, &["nbg1"; 5]).await?[..4], servers[1..]);
         Ok(())
     });
 }

@@ -140,7 +140,7 @@ fn an_extra_pod_is_pinned_to_its_placeholders_zone_and_goes_when_the_move_is_giv
         restock(&autoscaler, &["nbg1"]).await?;
         stall_replacements(env);
 
-        let scaler = node_scaler(env, json!({"interval": "1h"})).await?;
+        let scaler = node_scaler(env, json!({"interval": "1s"})).await?;
         let new = stalled(&web).await?;
         let pinned = web.pods_in(&env.zones()[1]);
         assert!(pinned.iter().any(|pod| pod.name_any() == new && pod.annotations().contains_key("leeboard.dev/pin")));
@@ -148,7 +148,7 @@ fn an_extra_pod_is_pinned_to_its_placeholders_zone_and_goes_when_the_move_is_giv
         web.settles_as(&[0, 0, 1]).await?;
         assert_eq!(web.pod_uids(), old);
 
-        let scaler = node_scaler(env, json!({"interval": "1h"})).await?;
+        let scaler = node_scaler(env, json!({"interval": "1s"})).await?;
         release(env, &web).await?;
         all_are_preferred(&scaler).await?;
         web.settles_as(&[0, 1, 0]).await?;

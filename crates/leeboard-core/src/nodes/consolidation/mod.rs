@@ -34,16 +34,16 @@ impl<'a> NodePlanner<'a> {
         }
         let record = &self.plan.decision.consolidation;
         let wait = rules.after.max(self.policy.grace);
+        let is_buying = self.last.ledger.orders.iter().any(|order| order.failure.is_none());
 
         let Some(proposal) = record.proposal.clone() else {
             let pause = wait.saturating_mul(1 << record.failures.min(MAX_DOUBLINGS));
-            if record.last_try.is_none_or(|last| self.now >= after(last, pause)) {
+            if !is_buying && record.last_try.is_none_or(|last| self.now >= after(last, pause)) {
                 self.propose(rules);
             }
             return;
         };
 
-        let is_buying = self.last.ledger.orders.iter().any(|order| order.failure.is_none());
         let is_due = self.now >= after(proposal.since, wait) && !is_buying;
         let is_new_peak = self.requested_in_cluster("cpu") > proposal.peak_cpu
             || self.requested_in_cluster("memory") > proposal.peak_memory;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
-use super::ServerPlanner;
+use super::{ServerPlanner, ServerPolicy};
 use crate::after;
 use crate::nodes::packing::PackedNode;
 use crate::nodes::pod_rules::HOSTNAME;
@@ -14,6 +14,11 @@ use crate::placement::Node;
 
 /// However short `joinTimeout` is, a driver's pod needs time to start.
 const SHORTEST_WAIT: SignedDuration = SignedDuration::from_mins(2);
+
+/// When a Node should have all of its labels.
+pub(super) fn late_labels_due(cluster_node: &ClusterNode, rules: &ServerPolicy) -> Timestamp {
+    after(cluster_node.created, rules.join_timeout.max(SHORTEST_WAIT))
+}
 
 impl ServerPlanner<'_> {
     /// The cluster's nodes, with the labels that waiting pods need and that new ones have yet to get. `None` if no
@@ -33,7 +38,7 @@ impl ServerPlanner<'_> {
 
     fn with_late_labels(&self, cluster_node: &ClusterNode, waiting: &[&NodePod]) -> Option<ClusterNode> {
         // The labels are assumed a little past the wait, for a pod that still has no node to be recorded as refused.
-        let wait_ends = after(cluster_node.created, self.rules.join_timeout.max(SHORTEST_WAIT));
+        let wait_ends = late_labels_due(cluster_node, self.rules);
         if !cluster_node.is_open() || self.now >= after(wait_ends, self.policy.grace.saturating_mul(2)) {
             return None;
         }

@@ -79,7 +79,7 @@ pub struct CloudServer {
     /// From its label.
     pub pool: String,
     pub created: Timestamp,
-    /// It has the label that says that it may once have been a Ready Node. Version 0.1.0 set that on registration.
+    /// It has the label that says that it may once have been a Ready Node. An earlier build set that on registration.
     pub joined: bool,
     /// A load balancer has it as a target.
     pub load_balanced: bool,

@@ -15,9 +15,9 @@ pub(super) struct PoolHealth {
 }
 
 impl PoolHealth {
-    /// When more than a fifth are unready, the fault is not the servers'. One alone never says that, in any pool.
+    /// When more than a fifth are unready, the fault is not the servers'.
     fn allows_repair(self) -> bool {
-        self.unready <= (self.servers / 5).max(1)
+        self.unready * 5 <= self.servers
     }
 }
 

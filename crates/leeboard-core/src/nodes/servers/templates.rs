@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::late_labels::late_labels_due;
 use super::{PoolOffer, ServerPlanner};
 use crate::apportion::tie;
 use crate::nodes::pod_rules::HOSTNAME;
@@ -17,6 +18,8 @@ impl<'a> ServerPlanner<'a> {
     /// Remembers what each pool's Nodes are really like, for when it has none.
     pub(super) fn learn_from_nodes(&mut self) {
         for (pool, offer) in self.policy.pools.iter().zip(self.cloud.offers) {
+            let guessed_zone =
+                offer.as_ref().ok().and_then(|offer| self.a_zone_in(offer.shape.node.labels.get(REGION)?));
             let memory = self.plan.ledger.pools.entry(pool.name.clone()).or_default();
             let Ok(offer) = offer else { continue };
 
@@ -31,10 +34,22 @@ impl<'a> ServerPlanner<'a> {
             let is_alike = |cluster_node: &&ClusterNode| {
                 pool.selector.matches(&cluster_node.node.labels) && agrees_with(&cluster_node.node, offer)
             };
-            let alike = self.cloud.cluster_nodes.iter().filter(is_alike);
-            let Some(NodeTemplate { node, allocatable }) = NodeTemplate::learned(alike) else { continue };
+            let alike: Vec<&ClusterNode> = self.cloud.cluster_nodes.iter().filter(is_alike).collect();
+            let Some(NodeTemplate { node, allocatable }) = NodeTemplate::learned(alike.iter().copied()) else {
+                continue;
+            };
 
-            memory.labels = node.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+            if memory.labels.is_empty() {
+                memory.labels.extend(guessed_zone.map(|zone| (ZONE.to_owned(), zone)));
+            }
+            // A young Node may yet get a label that it lacks.
+            let may_have = |cluster_node: &ClusterNode, key: &str, value: &str| match cluster_node.node.labels.get(key)
+            {
+                Some(own) => own == value,
+                None => self.now < late_labels_due(cluster_node, self.rules),
+            };
+            memory.labels.retain(|key, value| alike.iter().all(|cluster_node| may_have(cluster_node, key, value)));
+            memory.labels.extend(node.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())));
             memory.allocatable =
                 allocatable.into_iter().flatten().map(|(name, amount)| (name.into(), amount)).collect();
         }
@@ -72,7 +87,7 @@ impl<'a> ServerPlanner<'a> {
     }
 }
 
-/// The labels that the offers of version 0.1.0 lacked. A pool keeps what it learned under such an offer.
+/// The labels that an earlier build's offers lacked. A pool keeps what it learned under such an offer.
 const LABELS_ADDED_LATER: [&str; 1] = ["instance.hetzner.cloud/provided-by"];
 
 /// A hash of the offer's labels. It is stored in status, so a change here makes every pool forget what it learned.
