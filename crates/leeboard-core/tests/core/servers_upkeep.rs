@@ -123,6 +123,7 @@ fn behind_load_balancer(project: &mut Project) {
 fn a_server_stays_while_a_load_balancer_targets_it_but_not_for_ever() {
     let (mut project, node) = emptied(behind_load_balancer);
     assert!(is_excluded(&mut project, &node));
+    assert!(!project.cluster.decision.ledger.pools["nbg1"].labels.contains_key(EXCLUDE_FROM_LOAD_BALANCERS));
     project.servers[0].server.load_balanced = false;
     project.run(secs(15));
     assert_eq!(project.sizes(), [0; 3]);

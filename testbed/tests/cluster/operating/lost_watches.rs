@@ -78,7 +78,9 @@ fn a_pod_that_was_waiting_when_its_namespace_was_lost_holds_up_no_move_back() {
         cloud.set_sold_out(&["nbg1", "fsn1"]);
         let nodes = env.autoscale(workers(&cloud)).await?;
         let web = env.deploy(roaming(env, "web", 1, 1)).await?;
-        let stuck = other.apply_workload(&other.deployment("stuck", 1)).await?;
+        // Only a pool that stays sold out would run it.
+        let in_fsn1 = json!({"nodeSelector": {"leeboard.dev/pool": "fsn1"}});
+        let stuck = other.apply_workload(&roaming(&other, "stuck", 1, 1).pod_spec(in_fsn1)).await?;
         eventually("the pod to be unschedulable", || async {
             ensure!(json!(stuck.pods()).to_string().contains("Unschedulable"));
             Ok(())

@@ -47,7 +47,7 @@ pub(super) fn repack<'a>(
     let mut search = PlaceSearch {
         pods,
         offers,
-        nodes: staying.iter().map(|packed| PackedNode::clone(packed)).collect(),
+        nodes: staying.iter().copied().cloned().collect(),
         current: Packing::default(),
         limit: largest_first.as_ref().map_or(limit, |packing| packing.cost),
         best: largest_first,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::late_labels::late_labels_due;
-use super::{PoolOffer, ServerPlanner};
+use super::{EXCLUDE_FROM_LOAD_BALANCERS, EXCLUDED_BY_LEEBOARD, PoolOffer, ServerPlanner};
 use crate::apportion::tie;
 use crate::nodes::pod_rules::HOSTNAME;
 use crate::nodes::{ClusterNode, NodeTemplate};
@@ -50,6 +50,8 @@ impl<'a> ServerPlanner<'a> {
             };
             memory.labels.retain(|key, value| alike.iter().all(|cluster_node| may_have(cluster_node, key, value)));
             memory.labels.extend(node.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())));
+            // Leeboard puts that on a Node that is about to go.
+            memory.labels.retain(|key, value| key != EXCLUDE_FROM_LOAD_BALANCERS || value != EXCLUDED_BY_LEEBOARD);
             memory.allocatable =
                 allocatable.into_iter().flatten().map(|(name, amount)| (name.into(), amount)).collect();
         }
