@@ -13,11 +13,19 @@ const HEARTBEAT: SignedDuration = SignedDuration::from_mins(1);
 const MOVE_EVERY: SignedDuration = SignedDuration::from_secs(15);
 /// This many may be written in a burst, so that a reading that seldom moves shows at once.
 const MOVE_BURST: i32 = 3;
+/// A reading has moved if it is further than this from the one that status shows.
+const MOVE_PERCENT: i128 = 10;
+/// Rounds closer together than [`QUICK_ROUNDS`] see many outliers. There a move of up to this must last for two of them.
+const OUTLIER_PERCENT: i128 = 20;
+const QUICK_ROUNDS: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Clone, Debug, Default)]
 pub struct StatusCadence {
     /// When a whole burst is allowed again.
     refilled_at: Timestamp,
+    last_round: Timestamp,
+    /// The last round saw a move that status does not show.
+    has_unwritten_move: bool,
 }
 
 impl StatusCadence {
@@ -27,14 +35,24 @@ impl StatusCadence {
         if now < shown.time {
             *self = Self::default();
         }
+        let is_quick = now < after(self.last_round.max(shown.time), QUICK_ROUNDS);
+        let has_moved_before = std::mem::take(&mut self.has_unwritten_move);
+        self.last_round = now;
         if !(shown.time..after(shown.time, HEARTBEAT)).contains(&now) || new.action.is_some() || differs(new, shown) {
             return true;
         }
-        let is_due = self.refilled_at <= after(now, MOVE_EVERY * (MOVE_BURST - 1)) && has_moved(new, shown);
-        if is_due {
-            self.refilled_at = after(self.refilled_at.max(now), MOVE_EVERY);
+        if !has_moved(new, shown, MOVE_PERCENT) {
+            return false;
         }
-        is_due
+
+        let may_be_outlier = is_quick && !has_moved_before && !has_moved(new, shown, OUTLIER_PERCENT);
+        let is_within_burst = self.refilled_at <= after(now, MOVE_EVERY * (MOVE_BURST - 1));
+        if may_be_outlier || !is_within_burst {
+            self.has_unwritten_move = true;
+            return false;
+        }
+        self.refilled_at = after(self.refilled_at.max(now), MOVE_EVERY);
+        true
     }
 }
 
@@ -63,10 +81,10 @@ fn differs(new: &ReplicaDecision, old: &ReplicaDecision) -> bool {
         || !zones(new).eq(zones(old))
 }
 
-/// Whether a reading differs by over 10%. Jitter is not news.
-fn has_moved(new: &ReplicaDecision, old: &ReplicaDecision) -> bool {
+/// Whether a reading differs by over `percent`.
+fn has_moved(new: &ReplicaDecision, old: &ReplicaDecision, percent: i128) -> bool {
     let moved = |new: Option<Quantity>, old: Option<Quantity>| match (new, old) {
-        (Some(new), Some(old)) => (new.nanos() - old.nanos()).abs() * 10 > old.nanos().abs(),
+        (Some(new), Some(old)) => (new.nanos() - old.nanos()).abs() * 100 > old.nanos().abs() * percent,
         _ => new != old,
     };
     new.proposals().zip(old.proposals()).any(|((_, new), (_, old))| moved(new.value, old.value))
