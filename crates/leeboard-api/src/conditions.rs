@@ -1,11 +1,12 @@
 //! Gives conditions their times.
 
+use compact_str::CompactString;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 /// Since when each condition has had its status.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Transitions(Box<[(Box<str>, bool, Timestamp)]>);
+pub(crate) struct Transitions(Box<[(CompactString, bool, Timestamp)]>);
 
 fn status(holds: bool) -> &'static str {
     if holds { "True" } else { "False" }
@@ -23,7 +24,7 @@ impl Transitions {
     /// A condition keeps its transition time for as long as its status stays.
     pub fn stamp(&self, new: Vec<leeboard_core::Condition>, generation: Option<i64>, now: Timestamp) -> Vec<Condition> {
         let stamped = new.into_iter().map(|leeboard_core::Condition { kind, holds, note }| {
-            let unchanged = self.0.iter().find(|(old, held, _)| **old == *kind && *held == holds);
+            let unchanged = self.0.iter().find(|(old, held, _)| old == kind && *held == holds);
             Condition {
                 type_: kind.into(),
                 status: status(holds).into(),

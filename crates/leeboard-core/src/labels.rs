@@ -10,11 +10,19 @@ pub struct Labels(Box<str>);
 
 impl Labels {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.split(',').filter_map(|pair| pair.split_once('='))
+        self.pairs().filter_map(|pair| pair.split_once('='))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.split(',').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+        let has_key = |pair: &&str| pair.as_bytes().get(key.len()) == Some(&b'=') && pair.starts_with(key);
+        self.pairs().find(has_key).map(|pair| &pair[key.len() + 1..])
+    }
+
+    /// For texts this short, `memchr` is several times as fast as `str::split`.
+    fn pairs(&self) -> impl Iterator<Item = &str> {
+        let mut start = 0;
+        memchr::memchr_iter(b',', self.0.as_bytes())
+            .map(move |end| &self.0[std::mem::replace(&mut start, end + 1)..end])
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use compact_str::CompactString;
 use jiff::Timestamp;
 use leeboard_core::pod::Pod;
 use leeboard_core::replicas::{ResourceRequest, Sample};
@@ -18,7 +19,7 @@ pub(crate) const API: MetricsApi = MetricsApi { name: "metrics.k8s.io", server: 
 
 /// In order of pod name, which is how metrics-server sends them. `None` is an item that cannot be read, which is a problem for that pod's workload alone.
 #[derive(Default)]
-pub(crate) struct UsageByPod(Vec<(Box<str>, Option<PodUsage>)>);
+pub(crate) struct UsageByPod(Vec<(CompactString, Option<PodUsage>)>);
 
 #[derive(Deserialize)]
 struct PodUsage {
@@ -31,12 +32,12 @@ struct PodUsage {
 
 #[derive(Deserialize)]
 struct PodName {
-    name: Box<str>,
+    name: CompactString,
 }
 
 #[derive(Deserialize)]
 struct ContainerUsage {
-    name: Box<str>,
+    name: CompactString,
     usage: Option<Amounts>,
 }
 
@@ -73,7 +74,7 @@ impl UsageByPod {
     }
 
     pub fn sample(&self, pod: &Pod, of: &ResourceRequest) -> Result<Option<Sample>, Note> {
-        let index = self.0.binary_search_by(|(name, _)| (**name).cmp(&pod.name));
+        let index = self.0.binary_search_by(|(name, _)| name.as_str().cmp(&pod.name));
         match index.ok().map(|index| &self.0[index].1) {
             Some(Some(usage)) => Ok(usage.sample(pod, of)),
             Some(None) => {
@@ -109,7 +110,7 @@ impl<'de> Visitor<'de> for UsageByPod {
 impl PodUsage {
     fn sample(&self, pod: &Pod, of: &ResourceRequest) -> Option<Sample> {
         let containers = self.containers.as_deref()?;
-        let named = |name: &str| containers.iter().find(|container| *container.name == *name);
+        let named = |name: &str| containers.iter().find(|container| container.name == name);
         let amount = |container: &ContainerUsage| {
             let amount = match of.resource.as_str() {
                 "cpu" => container.usage.as_ref()?.cpu,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use leeboard_api::marks;
 use leeboard_api::pod_scaler::ObjectRef;
@@ -15,7 +16,7 @@ use crate::kube_api::{IgnoredField, Kind, PartialObject, Uid};
 use crate::watch::WatchSink;
 
 #[derive(Default)]
-pub struct HpaCache(pub Mutex<ObjectTable<String, CachedHpa>>);
+pub struct HpaCache(pub Mutex<ObjectTable<CompactString, CachedHpa>>);
 
 pub struct CachedHpa {
     pub target: ObjectRef,
@@ -31,7 +32,8 @@ struct KedaHpa {
 impl HpaCache {
     pub fn of_scaled_object(&self, namespace: &str, target: &ObjectRef, name: &str) -> Option<BridgeHpa> {
         let hpas = self.0.lock();
-        let of_target = hpas.under(namespace, target.name.clone()).filter(|hpa| hpa.target.is_same_object(target));
+        let of_target =
+            hpas.under(namespace, target.name.as_str().into()).filter(|hpa| hpa.target.is_same_object(target));
         of_target.filter_map(|hpa| hpa.keda.as_deref()).find(|keda| keda.scaled_object == name).map(|keda| keda.shown)
     }
 }
@@ -81,7 +83,12 @@ impl WatchSink for HpaCache {
             },
         });
         let hpa = CachedHpa { target: spec.scale_target_ref, rival, keda: keda.map(Box::new) };
-        self.0.lock().put(object.namespace(), hpa.target.name.clone(), Uid::of(&object.metadata), Arc::new(hpa));
+        self.0.lock().put(
+            object.namespace(),
+            hpa.target.name.as_str().into(),
+            Uid::of(&object.metadata),
+            Arc::new(hpa),
+        );
     }
 
     fn remove(&self, uid: Uid) {

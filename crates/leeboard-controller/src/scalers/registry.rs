@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use compact_str::CompactString;
 use leeboard_api::pod_scaler::ObjectRef;
 use leeboard_core::replicas::RivalAutoscaler;
 use parking_lot::Mutex;
@@ -13,7 +14,7 @@ use crate::limiter::Limiter;
 
 pub(super) struct PodScalerRegistry {
     /// By the name of the target.
-    pub versions: Mutex<ObjectTable<String, PodScalerVersion>>,
+    pub versions: Mutex<ObjectTable<CompactString, PodScalerVersion>>,
     /// For first rounds, which a new leader has all at once. Later ones are spread over the interval.
     pub starts: Limiter,
     /// For standing costs, which all zoned scalers may have to write after an install.
@@ -40,7 +41,7 @@ impl PodScalerRegistry {
 
     /// Tells the workers of a workload that its count has changed.
     pub fn notify_resized(&self, namespace: &str, workload: &str) {
-        for version in self.versions.lock().under(namespace, workload.to_owned()) {
+        for version in self.versions.lock().under(namespace, workload.into()) {
             version.resized.notify_one();
         }
     }
@@ -50,12 +51,12 @@ impl PodScalerRegistry {
     pub fn rivals(&self, cache: &ClusterCache, own: &PodScalerVersion, target: &ObjectRef) -> Vec<RivalAutoscaler> {
         let namespace = &own.handle.namespace;
         let mut rivals = Vec::new();
-        for hpa in cache.hpas.0.lock().under(namespace, target.name.clone()) {
+        for hpa in cache.hpas.0.lock().under(namespace, target.name.as_str().into()) {
             if hpa.target.is_same_object(target) {
                 rivals.push(hpa.rival.clone());
             }
         }
-        for other in self.versions.lock().under(namespace, target.name.clone()) {
+        for other in self.versions.lock().under(namespace, target.name.as_str().into()) {
             let is_older = (other.created, &other.handle.name) < (own.created, &own.handle.name);
             if (is_older || own.observes()) && other.claim.as_ref().is_some_and(|claim| claim.is_same_object(target)) {
                 rivals.push(RivalAutoscaler { name: format!("PodScaler/{}", other.handle.name), only_bounds: None });

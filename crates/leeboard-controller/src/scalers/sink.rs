@@ -123,7 +123,7 @@ impl WatchSink for PodScalerSink {
             created: object.created(),
             generation,
             annotations: annotations.clone(),
-            target: spec.as_ref().map(|spec| spec.scale_target_ref.name.clone()).unwrap_or_default(),
+            target: spec.as_ref().map(|spec| spec.scale_target_ref.name.as_str().into()).unwrap_or_default(),
             scaler: Err(Invalid::new("spec", "is not compiled yet")),
             claim: acting.map(|spec| spec.scale_target_ref.clone()),
             resized: in_effect.as_ref().map(|old| old.resized.clone()).unwrap_or_default(),

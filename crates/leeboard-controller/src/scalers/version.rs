@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use jiff::Timestamp;
 use leeboard_api::Invalid;
 use leeboard_api::pod_scaler::{ObjectRef, Scaler};
@@ -20,7 +21,7 @@ pub(super) struct PodScalerVersion {
     pub generation: Option<i64>,
     pub annotations: BTreeMap<String, String>,
     /// The target's name, if the spec can be read.
-    pub target: String,
+    pub target: CompactString,
     pub scaler: Result<Scaler, Invalid>,
     /// The target that younger PodScalers must leave to it. A mistake elsewhere in the object does not give that up.
     pub claim: Option<ObjectRef>,

@@ -1,7 +1,5 @@
 //! Applies the stabilization windows: one for each share, and one for the floor under the total.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 
 use crate::Reason;
@@ -15,13 +13,14 @@ use crate::replicas::snapshot::RoundInputs;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Stabilizer {
-    /// By the share's name. Boxed, because the smallest map has room for eleven.
-    shares: BTreeMap<String, Box<ShareHistory>>,
+    /// Not a map, since most scalers have one share and the smallest map has room for eleven.
+    shares: Vec<ShareHistory>,
     total_floor: Option<StabilizationWindow>,
 }
 
 #[derive(Clone, Debug, Default)]
 struct ShareHistory {
+    name: Box<str>,
     /// `None` after a restart. The next round then starts one that is full of the share's count.
     window: Option<StabilizationWindow>,
     needed: u32,
@@ -39,7 +38,7 @@ pub(super) struct StabilizedCounts {
 
 impl Stabilizer {
     pub fn restart(&mut self) {
-        for share in self.shares.values_mut() {
+        for share in &mut self.shares {
             share.window = None;
         }
         self.total_floor = None;
@@ -47,7 +46,21 @@ impl Stabilizer {
 
     pub fn need_of(&self, share: &CountedShare) -> Option<u32> {
         // A window that starts afresh must cover every pod, so an earlier need counts for nothing.
-        self.shares.get(share.name()).filter(|history| history.window.is_some()).map(|history| history.needed)
+        let history = &self.shares[self.index_of(share)?];
+        history.window.is_some().then_some(history.needed)
+    }
+
+    fn index_of(&self, share: &CountedShare) -> Option<usize> {
+        self.shares.iter().position(|history| *history.name == *share.name())
+    }
+
+    fn history_of(&mut self, share: &CountedShare) -> &mut ShareHistory {
+        let index = self.index_of(share).unwrap_or_else(|| {
+            self.shares.reserve_exact(1);
+            self.shares.push(ShareHistory { name: share.name().into(), ..ShareHistory::default() });
+            self.shares.len() - 1
+        });
+        &mut self.shares[index]
     }
 
     /// `allowed` is what each share may have under `maxReplicas`.
@@ -66,7 +79,7 @@ impl Stabilizer {
 
         for (share, &allowed) in proposed.shares.iter().zip(allowed) {
             let &CountedShare { zone, own, min, max, .. } = share.counted;
-            let history = self.shares.entry(share.counted.name().to_owned()).or_default();
+            let history = self.history_of(share.counted);
             let window = history.window.get_or_insert_with(|| StabilizationWindow::starting_at(own, now));
 
             // A pod that was replaced in another zone still counts here, or the total would dip inside the window.
@@ -108,10 +121,10 @@ impl Stabilizer {
 
     /// Keeps each share's need for the next round, and forgets the shares that are gone.
     pub fn remember(&mut self, shares: &[ProposedShare], needs: &[u32]) {
-        self.shares.retain(|name, _| shares.iter().any(|share| share.counted.name() == name));
+        self.shares.retain(|history| shares.iter().any(|share| *share.counted.name() == *history.name));
         for (share, needed) in shares.iter().zip(needs) {
-            if let Some(history) = self.shares.get_mut(share.counted.name()) {
-                history.needed = *needed;
+            if let Some(index) = self.index_of(share.counted) {
+                self.shares[index].needed = *needed;
             }
         }
     }
