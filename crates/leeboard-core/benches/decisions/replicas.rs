@@ -59,7 +59,7 @@ fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores:
         scale_to_zero_after: mins(5),
         zones,
     };
-    let pods: Vec<Pod> = (0..replicas).map(|index| pod(index, replicas)).collect();
+    let pods = pods(replicas);
     let placed = pods.iter().zip(ZONES.into_iter().cycle()).map(|(pod, zone)| PodInZone { pod, zone: Some(zone) });
     let read = |value: &dyn Fn(u32) -> i64| {
         let sample = |index| Some(Sample::instant(Quantity::from_millis(value(index)), NOW));
@@ -89,18 +89,22 @@ fn bench(bencher: Bencher, replicas: u32, zones: Option<ZonePolicy>, millicores:
     bencher.with_inputs(|| memory.clone()).bench_refs(|memory| decide(&policy, &snapshot, memory, NOW));
 }
 
-fn pod(index: u32, of: u32) -> Pod {
+/// Ten on each node. They share their requests and their nodes' names, as they do in the controller's cache.
+fn pods(of: u32) -> Vec<Pod> {
     let containers = vec![("app".into(), vec![("cpu".into(), Quantity::ONE)])];
-    Pod {
+    let requests = Arc::new(Requests { containers, ..Requests::default() });
+    let nodes: Vec<Arc<str>> = (0..3 * of.div_ceil(30)).map(|index| format!("node-{index}").into()).collect();
+    let pod = |index: u32| Pod {
         name: format!("web-7c9f8d6b54-{:08x}", scatter(index)).into(),
-        node: Some(format!("node-{}", index % (3 * of.div_ceil(30))).into()),
+        node: Some(nodes[index as usize % nodes.len()].clone()),
         phase: Phase::Running,
         readiness: Some(Readiness { ready: Some(true), since: LONG_AGO }),
         started: Some(LONG_AGO),
-        requests: Arc::new(Requests { containers, ..Requests::default() }),
+        requests: requests.clone(),
         cost: DeletionCost::Standing(standing_cost(index / 3 * 7_919 % of.div_ceil(3) + 1, of.div_ceil(3), 0)),
         ..Pod::default()
-    }
+    };
+    (0..of).map(pod).collect()
 }
 
 /// Keeps the input from being sorted already.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use smallvec::SmallVec;
 
 use super::{CostWrite, DeletionCost, Rank};
 use crate::pod::{Phase, Pod};
@@ -22,8 +23,8 @@ pub struct VictimCandidate<'a> {
     pub group: usize,
     /// It is in a dead zone, whatever its own status still says.
     pub lost: bool,
-    /// One for each ranker.
-    pub ranks: Vec<Rank>,
+    /// One for each ranker. Most scalers have one, which takes no allocation.
+    pub ranks: SmallVec<[Rank; 1]>,
     /// `holdAbove` keeps it from going.
     pub held: bool,
 }
@@ -33,7 +34,7 @@ type RemovalTier = (bool, Phase, bool);
 
 impl<'a> VictimCandidate<'a> {
     pub fn new(pod: &'a Pod, index: usize, group: usize) -> Self {
-        Self { pod, index, group, lost: false, ranks: Vec::new(), held: false }
+        Self { pod, index, group, lost: false, ranks: SmallVec::new(), held: false }
     }
 
     fn mark(&self) -> CostWrite {
@@ -86,7 +87,8 @@ impl VictimChoice {
 pub fn choose(candidates: &[VictimCandidate], surplus: &[u32], count: u32, forced: bool) -> VictimChoice {
     let preferences = preferences(candidates);
     let preference = |index: &usize| &preferences[*index];
-    let mut chosen = keep_lowest(within_surplus(candidates, surplus, &preferences), count as usize, preference);
+    let mut chosen =
+        keep_lowest_and_sort_named(within_surplus(candidates, surplus, &preferences), count as usize, preference);
     let picked = chosen.len();
 
     if forced {
@@ -95,7 +97,7 @@ pub fn choose(candidates: &[VictimCandidate], surplus: &[u32], count: u32, force
             let candidate = &candidates[*index];
             (candidate.tier(), candidate.held, !is_picked[*index], preference(index))
         };
-        chosen = keep_lowest((0..candidates.len()).collect(), picked, as_kubernetes);
+        chosen = keep_lowest_and_sort_named((0..candidates.len()).collect(), picked, as_kubernetes);
         chosen.retain(|index| !candidates[*index].held);
     }
 
@@ -157,22 +159,30 @@ struct Preference<'c> {
 }
 
 fn preferences<'c>(candidates: &'c [VictimCandidate]) -> Vec<Preference<'c>> {
-    let mut on_node: HashMap<Option<&str>, u32> = HashMap::new();
-    for candidate in candidates {
-        *on_node.entry(candidate.pod.node.as_deref()).or_default() += 1;
-    }
-
-    let preference = |candidate: &'c VictimCandidate| Preference {
+    let preference = |(candidate, pods_on_node): (&'c VictimCandidate, u32)| Preference {
         worth: candidate.worth(),
         tier: candidate.tier(),
         is_reachable: !candidate.lost,
         application_cost: candidate.pod.cost.of_application().unwrap_or(0),
         cost: candidate.pod.cost.effective(),
-        pods_on_node: Reverse(on_node[&candidate.pod.node.as_deref()]),
+        pods_on_node: Reverse(pods_on_node),
         started: Reverse(candidate.pod.started),
         name: &candidate.pod.name,
     };
-    candidates.iter().map(preference).collect()
+    candidates.iter().zip(pods_on_same_node(candidates)).map(preference).collect()
+}
+
+/// For each candidate, how many are on its node.
+fn pods_on_same_node(candidates: &[VictimCandidate]) -> Vec<u32> {
+    let mut first_on_node: HashMap<Option<&Arc<str>>, usize> = HashMap::new();
+    let mut firsts = Vec::with_capacity(candidates.len());
+    for (index, candidate) in candidates.iter().enumerate() {
+        firsts.push(*first_on_node.entry(candidate.pod.node.as_ref()).or_insert(index));
+    }
+
+    let mut counts = vec![0; candidates.len()];
+    firsts.iter().for_each(|first| counts[*first] += 1);
+    firsts.iter().map(|first| counts[*first]).collect()
 }
 
 /// The indexes of the candidates that each group would lose first, as many as its surplus. None of them is held.
@@ -186,12 +196,18 @@ fn within_surplus(candidates: &[VictimCandidate], surplus: &[u32], preferences: 
     groups.into_iter().zip(surplus).flat_map(first_of).collect()
 }
 
-/// The `count` indexes with the lowest keys. Only the first [`NAMED_VICTIMS`] are sorted, which keeps the time linear.
+/// The `count` indexes with the lowest keys, in any order.
 fn keep_lowest<Key: Ord>(mut indexes: Vec<usize>, count: usize, key: impl Fn(&usize) -> Key) -> Vec<usize> {
     if count < indexes.len() {
         indexes.select_nth_unstable_by_key(count, &key);
         indexes.truncate(count);
     }
+    indexes
+}
+
+/// Only the first [`NAMED_VICTIMS`] are sorted, which keeps the time linear.
+fn keep_lowest_and_sort_named<Key: Ord>(indexes: Vec<usize>, count: usize, key: impl Fn(&usize) -> Key) -> Vec<usize> {
+    let mut indexes = keep_lowest(indexes, count, &key);
     let named = indexes.len().min(NAMED_VICTIMS);
     if named < indexes.len() {
         indexes.select_nth_unstable_by_key(named, &key);

@@ -53,7 +53,7 @@ fn no_tie_can_remove_a_protected_pod_and_every_mark_is_needed() {
         let candidate = |(index, pod)| VictimCandidate {
             lost: draw(10) == 0,
             held: draw(4) == 0,
-            ranks: vec![if draw(5) == 0 { Rank::Unreadable } else { Rank::Read(Quantity::whole(draw(3) as i64)) }],
+            ranks: [if draw(5) == 0 { Rank::Unreadable } else { Rank::Read(Quantity::whole(draw(3) as i64)) }].into(),
             ..VictimCandidate::new(pod, index, draw(2))
         };
         let candidates: Vec<VictimCandidate> = pods.iter().enumerate().map(candidate).collect();
