@@ -1,5 +1,7 @@
 //! The expensive rounds of a NodeScaler, by the number of nodes. Each node runs 30 pods.
 
+use std::fmt;
+
 use divan::{Bencher, black_box};
 use leeboard_core::labels::Selector;
 use leeboard_core::nodes::servers::{
@@ -12,7 +14,10 @@ use leeboard_core::{Mode, Note, Quantity};
 
 use crate::{LONG_AGO, NOW, ZONES, mins, node};
 
-const NODES: [usize; 2] = [500, 5_000];
+/// One cluster of 500 nodes stays in the processor's cache from plan to plan, and one of 5,000 does not. Ten that take
+/// turns have as many pods as the large one, so they show how the work grows apart from that.
+const SIZES: [Size; 3] =
+    [Size { nodes: 500, clusters: 1 }, Size { nodes: 500, clusters: 10 }, Size { nodes: 5_000, clusters: 1 }];
 const PODS_PER_NODE: usize = 30;
 const DAEMONS: usize = 3;
 /// Of each app.
@@ -22,85 +27,156 @@ const BUSY: i64 = 500;
 const IDLE: i64 = 200;
 
 /// A third of the nodes are in the fallback pool, and each of those is examined.
-#[divan::bench(args = NODES, max_time = 2)]
-fn move_back(bencher: Bencher, nodes: usize) {
-    let mut cluster = Cluster::new(nodes, BUSY);
-    let rules = MoveBackRules { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None };
-    cluster.policy.move_back = Some(rules);
-    let stocks = cluster.plan_servers().stocks;
-    let plan = cluster.plan_nodes(&stocks);
-    assert!(plan.decision.moving.is_some_and(|step| !step.shrinking) && plan.decision.kept.is_empty());
-    assert_eq!(plan.reserve.len(), PODS_PER_NODE - DAEMONS);
-    bencher.bench(|| cluster.plan_nodes(&stocks));
+#[divan::bench(args = SIZES, max_time = 2)]
+fn move_back(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let mut cluster = Cluster::new(nodes, BUSY);
+        let rules = MoveBackRules { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None };
+        cluster.policy.move_back = Some(rules);
+        let stocks = cluster.plan_servers().stocks;
+        let plan = cluster.plan_nodes(&stocks);
+        assert!(plan.decision.moving.is_some_and(|step| !step.shrinking) && plan.decision.kept.is_empty());
+        assert_eq!(plan.reserve.len(), PODS_PER_NODE - DAEMONS);
+        move || cluster.plan_nodes(&stocks)
+    });
+}
+
+/// The same where nothing is known of the preferred pools, as when Cluster Autoscaler has scaled them to zero.
+#[divan::bench(args = SIZES, max_time = 2)]
+fn move_back_to_empty_pools(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let mut cluster = Cluster::new(nodes, BUSY);
+        let rules = MoveBackRules { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None };
+        cluster.policy.move_back = Some(rules);
+        let mut stocks = cluster.plan_servers().stocks;
+        for (pool, stock) in cluster.policy.pools.iter_mut().zip(&mut stocks).take(2) {
+            (pool.selector, stock.size, stock.next_node) = (selector(&format!("pool=new-{}", pool.name)), 0, None);
+        }
+        assert!(cluster.plan_nodes(&stocks).decision.moving.is_some_and(|step| !step.shrinking));
+        move || cluster.plan_nodes(&stocks)
+    });
 }
 
 /// Every node is underused, and the first that is tried can go.
-#[divan::bench(args = NODES, max_time = 2)]
-fn scale_in(bencher: Bencher, nodes: usize) {
-    let cluster = Cluster::underused(nodes);
-    let plan = cluster.hetzner_round();
-    assert!(plan.decision.moving.is_some_and(|step| step.shrinking));
-    assert_eq!(plan.reserve.len(), PODS_PER_NODE - DAEMONS);
-    bencher.bench(|| cluster.hetzner_round());
+#[divan::bench(args = SIZES, max_time = 2)]
+fn scale_in(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let cluster = Cluster::underused(nodes);
+        let plan = cluster.hetzner_round();
+        assert!(plan.decision.moving.is_some_and(|step| step.shrinking));
+        assert_eq!(plan.reserve.len(), PODS_PER_NODE - DAEMONS);
+        move || cluster.hetzner_round()
+    });
 }
 
 /// Every node is underused and is tried in vain, since it has one of a set of pods that must not share a node.
-#[divan::bench(args = NODES, max_time = 2)]
-fn scale_in_refused(bencher: Bencher, nodes: usize) {
-    let mut cluster = Cluster::underused(nodes);
-    for pod in cluster.node_pods.iter_mut().skip(PODS_PER_NODE / 2).step_by(PODS_PER_NODE) {
-        (pod.namespace, pod.labels) = ("shop".into(), [("app", "cache")].into_iter().collect());
-        let (key, namespaces) = ("kubernetes.io/hostname".into(), vec!["shop".into()]);
-        let selector = Some(selector("app=cache"));
-        pod.topology.anti_affinity = vec![AffinityTerm { key, selector, namespaces, namespace_selector: None }];
-    }
-    let NodeDecision { moving, kept, underused, .. } = cluster.hetzner_round().decision;
-    assert!(moving.is_none() && kept[0].why.contains("no other node"), "{kept:?}");
-    assert_eq!(underused.values().filter(|tried| **tried == NOW).count(), nodes);
-    bencher.bench(|| cluster.hetzner_round());
+#[divan::bench(args = SIZES, max_time = 2)]
+fn scale_in_refused(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let mut cluster = Cluster::underused(nodes);
+        for pod in cluster.node_pods.iter_mut().skip(PODS_PER_NODE / 2).step_by(PODS_PER_NODE) {
+            (pod.namespace, pod.labels) = ("shop".into(), [("app", "cache")].into_iter().collect());
+            let (key, namespaces) = ("kubernetes.io/hostname".into(), vec!["shop".into()]);
+            let selector = Some(selector("app=cache"));
+            pod.topology.anti_affinity = vec![AffinityTerm { key, selector, namespaces, namespace_selector: None }];
+        }
+        let NodeDecision { moving, kept, underused, .. } = cluster.hetzner_round().decision;
+        assert!(moving.is_none() && kept[0].why.contains("no other node"), "{kept:?}");
+        assert_eq!(underused.values().filter(|tried| **tried == NOW).count(), nodes);
+        move || cluster.hetzner_round()
+    });
 }
 
 /// Every node is full, and a tenth as many pods again are waiting. One plan orders one server.
-#[divan::bench(args = NODES, max_time = 2)]
-fn buy(bencher: Bencher, nodes: usize) {
-    let mut cluster = Cluster::new(nodes, BUSY);
-    let waiting = |index| NodePod { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
-    let running = cluster.node_pods.len();
-    cluster.node_pods.extend((running..running + running / 10).map(waiting));
-    let plan = cluster.plan_servers();
-    assert!(plan.order.is_some_and(|order| order.cause.starts_with("the pods")));
-    assert!(plan.awaited.is_empty() && plan.unserved.is_empty());
-    bencher.bench(|| cluster.plan_servers());
+#[divan::bench(args = SIZES, max_time = 2)]
+fn buy(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let mut cluster = Cluster::new(nodes, BUSY);
+        let waiting = |index| NodePod { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
+        let running = cluster.node_pods.len();
+        cluster.node_pods.extend((running..running + running / 10).map(waiting));
+        let plan = cluster.plan_servers();
+        assert!(plan.order.is_some_and(|order| order.cause.starts_with("the pods")));
+        assert!(plan.awaited.is_empty() && plan.unserved.is_empty());
+        move || cluster.plan_servers()
+    });
 }
 
 /// The same for the pods of StatefulSets, each of which has a label of its own.
-#[divan::bench(args = NODES, max_time = 2)]
-fn buy_for_unique_pods(bencher: Bencher, nodes: usize) {
-    let mut cluster = Cluster::new(nodes, BUSY);
-    let running = cluster.node_pods.len();
-    for index in running..running + running / 10 {
-        let mut pod = NodePod { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
-        pod.labels = pod.labels.iter().chain([("statefulset.kubernetes.io/pod-name", &*pod.name)]).collect();
-        cluster.node_pods.push(pod);
-    }
-    assert!(cluster.plan_servers().order.is_some());
-    bencher.bench(|| cluster.plan_servers());
+#[divan::bench(args = SIZES, max_time = 2)]
+fn buy_for_unique_pods(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let mut cluster = Cluster::new(nodes, BUSY);
+        let running = cluster.node_pods.len();
+        for index in running..running + running / 10 {
+            let mut pod = NodePod { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
+            pod.labels = pod.labels.iter().chain([("statefulset.kubernetes.io/pod-name", &*pod.name)]).collect();
+            cluster.node_pods.push(pod);
+        }
+        assert!(cluster.plan_servers().order.is_some());
+        move || cluster.plan_servers()
+    });
+}
+
+/// The same where every app keeps its pods on different nodes, and spreads them over the zones.
+#[divan::bench(args = SIZES, max_time = 2)]
+fn buy_for_spread_pods(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let mut cluster = Cluster::new(nodes, BUSY);
+        let waiting = |index| NodePod { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
+        let running = cluster.node_pods.len();
+        cluster.node_pods.extend((running..running + running / 10).map(waiting));
+        for pod in cluster.node_pods.iter_mut().filter(|pod| matches!(pod.role, PodRole::Replica(_))) {
+            let own_app = Some(selector(&format!("app={}", pod.labels.get("app").unwrap())));
+            let key = "topology.kubernetes.io/region".into();
+            pod.topology.spreads =
+                vec![SpreadRule { key, max_skew: 1, selector: own_app.clone(), ..SpreadRule::default() }];
+            let (key, namespaces) = ("kubernetes.io/hostname".into(), vec![pod.namespace.clone()]);
+            pod.topology.anti_affinity =
+                vec![AffinityTerm { key, selector: own_app, namespaces, namespace_selector: None }];
+        }
+        assert!(cluster.plan_servers().order.is_some());
+        move || cluster.plan_servers()
+    });
 }
 
 /// The better pools are full and at their maximum, and one namespace has every pod and every disruption budget.
-#[divan::bench(args = NODES, max_time = 2)]
-fn move_back_without_room(bencher: Bencher, nodes: usize) {
-    let mut cluster = Cluster::new(nodes, BUSY);
-    let rules = MoveBackRules { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None };
-    cluster.policy.move_back = Some(rules);
-    cluster.node_pods.iter_mut().for_each(|pod| pod.namespace = "shop".into());
-    cluster.budgets.iter_mut().for_each(|budget| budget.namespace = "shop".into());
-    let mut stocks = cluster.plan_servers().stocks;
-    stocks.iter_mut().for_each(|stock| stock.max = stock.size);
+#[divan::bench(args = SIZES, max_time = 2)]
+fn move_back_without_room(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let mut cluster = Cluster::new(nodes, BUSY);
+        let rules = MoveBackRules { interval: mins(10), min_node_age: mins(10), timeout: mins(15), window: None };
+        cluster.policy.move_back = Some(rules);
+        cluster.node_pods.iter_mut().for_each(|pod| pod.namespace = "shop".into());
+        cluster.budgets.iter_mut().for_each(|budget| budget.namespace = "shop".into());
+        let mut stocks = cluster.plan_servers().stocks;
+        stocks.iter_mut().for_each(|stock| stock.max = stock.size);
 
-    let decision = cluster.plan_nodes(&stocks).decision;
-    assert!(decision.moving.is_none() && !decision.movable.is_empty(), "{decision:#?}");
-    bencher.bench(|| cluster.plan_nodes(&stocks));
+        let decision = cluster.plan_nodes(&stocks).decision;
+        assert!(decision.moving.is_none() && !decision.movable.is_empty(), "{decision:#?}");
+        move || cluster.plan_nodes(&stocks)
+    });
+}
+
+#[derive(Clone, Copy)]
+struct Size {
+    nodes: usize,
+    clusters: usize,
+}
+
+impl Size {
+    /// Times one plan, of each cluster in turn. `prepare` makes a cluster of so many nodes, and returns its planner.
+    fn bench<Planner: Fn() -> Plan, Plan>(self, bencher: Bencher, prepare: impl Fn(usize) -> Planner) {
+        let planners: Vec<Planner> = (0..self.clusters).map(|_| prepare(self.nodes)).collect();
+        let mut in_turn = planners.iter().cycle();
+        bencher.bench_local(|| in_turn.next().map(|plan| plan()));
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} nodes, 1 of {}", self.nodes, self.clusters)
+    }
 }
 
 struct Cluster {

@@ -1,54 +1,27 @@
 //! Finds the PodDisruptionBudgets that select a pod, without trying every one of its namespace.
 
-use std::collections::HashMap;
-
+use super::selector_index::{PodSelector, SelectorIndex};
 use super::{DisruptionBudget, NodePod};
-use crate::labels::{SelectorOperator, SelectorRequirement};
-
-/// A namespace, and a label that a budget requires. `None` stands for the budgets that require no single value.
-type Key<'a> = (&'a str, Option<(&'a str, &'a str)>);
 
 pub(super) struct BudgetIndex<'a> {
     budgets: &'a [DisruptionBudget],
-    indexes: HashMap<Key<'a>, Vec<usize>>,
+    selectors: SelectorIndex<'a>,
 }
 
 impl<'a> BudgetIndex<'a> {
     pub fn new(budgets: &'a [DisruptionBudget]) -> Self {
-        let mut users: HashMap<Key, usize> = HashMap::new();
-        for key in budgets.iter().flat_map(keys) {
-            *users.entry(key).or_default() += 1;
-        }
-
-        let mut indexes: HashMap<Key, Vec<usize>> = HashMap::new();
+        let mut selectors = SelectorIndex::default();
         for (index, budget) in budgets.iter().enumerate() {
-            // A label that all the budgets of a chart share would tell none of them apart.
-            let rarest = keys(budget).min_by_key(|key| users[key]);
-            indexes.entry(rarest.unwrap_or((&budget.namespace, None))).or_default().push(index);
+            selectors.add(index, PodSelector { namespace: Some(&budget.namespace), labels: &budget.selector });
         }
-        Self { budgets, indexes }
+        Self { budgets, selectors }
     }
 
     /// In the order in which they were listed.
     pub fn selecting(&self, node_pod: &NodePod) -> Vec<&'a DisruptionBudget> {
-        let labels = node_pod.labels.iter().map(Some).chain([None]);
-        let mut found: Vec<usize> = Vec::new();
-        for label in labels {
-            found.extend(self.indexes.get(&(&node_pod.namespace, label)).into_iter().flatten());
-        }
-        found.sort_unstable();
-
-        let budgets = found.into_iter().map(|index| &self.budgets[index]);
+        let budgets = self.selectors.may_select(node_pod).into_iter().map(|index| &self.budgets[index]);
         budgets.filter(|budget| budget.selector.matches(&node_pod.labels)).collect()
     }
-}
-
-/// One for each label that every pod under the budget has.
-fn keys(budget: &DisruptionBudget) -> impl Iterator<Item = Key<'_>> {
-    budget.selector.0.iter().filter_map(|SelectorRequirement { key, operator, values }| match (operator, &values[..]) {
-        (SelectorOperator::In, [value]) => Some((budget.namespace.as_str(), Some((key.as_str(), value.as_str())))),
-        _ => None,
-    })
 }
 
 #[cfg(test)]

@@ -25,8 +25,8 @@ pub(super) struct DestinationPool {
 }
 
 impl DestinationPool {
-    fn new(pool: usize, template: NodeTemplate, node_pods: &[NodePod]) -> Self {
-        Self { pool, room: template.room(node_pods), template }
+    fn new(pool: usize, template: NodeTemplate, daemons: &[&NodePod]) -> Self {
+        Self { pool, room: template.room(daemons), template }
     }
 
     /// A pool whose zone is not known yet may be in that of the `pin`.
@@ -115,7 +115,7 @@ impl<'a> NodePlanner<'a> {
         spare_room: &mut Option<SpareRoom<'a>>,
     ) {
         let better = self.better_than(pool).filter(|better| self.takes_pods(*better));
-        let destination_pools = self.destination_pools(better, source, node_pods);
+        let destination_pools = self.destination_pools(better, source);
         let pods_to_move = match self.pods_to_move(source, pool, Some(&destination_pools), node_pods) {
             Ok(pods_to_move) => pods_to_move,
             Err(why) => return self.keep(KeptNode { node: source.node.name.to_string(), why }),
@@ -172,25 +172,20 @@ impl<'a> NodePlanner<'a> {
         (0..self.policy.pools.len()).filter(move |other| self.priority(*other) > self.priority(pool))
     }
 
-    pub fn destination_pools(
-        &self,
-        pools: impl Iterator<Item = usize>,
-        source: &ClusterNode,
-        node_pods: &[NodePod],
-    ) -> Vec<DestinationPool> {
-        pools.map(|pool| self.destination_pool(pool, source, node_pods)).collect()
+    pub fn destination_pools(&self, pools: impl Iterator<Item = usize>, source: &ClusterNode) -> Vec<DestinationPool> {
+        pools.map(|pool| self.destination_pool(pool, source)).collect()
     }
 
     /// As the pool's own nodes or its provider show it, or else as guessed from its selector and the node to be emptied.
-    fn destination_pool(&self, pool: usize, source: &ClusterNode, node_pods: &[NodePod]) -> DestinationPool {
+    fn destination_pool(&self, pool: usize, source: &ClusterNode) -> DestinationPool {
         let learned = self.learned[pool].get_or_init(|| {
             let from_provider = || self.snapshot.stocks[pool].next_node.clone();
             let template = NodeTemplate::learned(self.nodes_in_pool(pool)).or_else(from_provider)?;
-            Some(DestinationPool::new(pool, template, node_pods))
+            Some(DestinationPool::new(pool, template, &self.pods.daemons))
         });
         learned.clone().unwrap_or_else(|| {
             let template = NodeTemplate::guessed(&self.policy.pools[pool], &source.node.labels);
-            DestinationPool::new(pool, template, node_pods)
+            DestinationPool::new(pool, template, &self.pods.daemons)
         })
     }
 

@@ -10,6 +10,7 @@ use super::budgets::BudgetIndex;
 use super::choice::DestinationPool;
 use super::lasting_pins::KnownPins;
 use super::moving::MoveProgress;
+use super::pod_index::PodIndex;
 use super::{
     ClusterNode, ConsolidationRecord, DisruptionBudget, EmptiedNode, NodeDecision, NodeMove, NodePod, NodePolicy,
     NodeSnapshot, PoolRecord,
@@ -98,8 +99,7 @@ pub(super) struct NodePlanner<'a> {
     pub plan: NodePlan,
     pub now: Timestamp,
     by_pool: Vec<Vec<&'a ClusterNode>>,
-    /// Indexes into the snapshot's pods.
-    by_node: HashMap<&'a str, Vec<usize>>,
+    pub pods: PodIndex<'a>,
     budgets: BudgetIndex<'a>,
     /// The pool of each node that the last decision has as emptied.
     emptied_pools: HashMap<&'a str, usize>,
@@ -168,21 +168,15 @@ impl<'a> NodePlanner<'a> {
             }
         }
 
-        let mut by_node: HashMap<&str, Vec<usize>> = HashMap::new();
-        for (index, node_pod) in snapshot.node_pods.unwrap_or_default().iter().enumerate() {
-            if let Some(node) = &node_pod.node {
-                by_node.entry(node).or_default().push(index);
-            }
-        }
-
         let pool_of = |emptied: &'a EmptiedNode| {
             Some((emptied.node.as_str(), policy.pool_of(&snapshot.node_named(&emptied.node)?.node)?))
         };
         let emptied_pools = last.emptied.iter().filter_map(pool_of).collect();
         let budgets = BudgetIndex::new(snapshot.budgets);
 
-        let waiting = snapshot.node_pods.unwrap_or_default().iter().filter(|node_pod| node_pod.waits_for_node());
-        let waiting_by_owner = waiting.filter_map(|node_pod| Some((node_pod.owner()?, &*node_pod.name))).collect();
+        let pods = PodIndex::new(snapshot.node_pods.unwrap_or_default());
+        let waiting_by_owner =
+            pods.waiting.iter().filter_map(|node_pod| Some((node_pod.owner()?, &*node_pod.name))).collect();
 
         let findings = snapshot.outage.iter().chain(&snapshot.findings).cloned().collect();
         let decision = NodeDecision { time: now, findings, waiting: None, ..last.clone() };
@@ -195,7 +189,7 @@ impl<'a> NodePlanner<'a> {
             plan,
             now,
             by_pool,
-            by_node,
+            pods,
             budgets,
             emptied_pools,
             waiting_by_owner,
@@ -286,7 +280,8 @@ impl<'a> NodePlanner<'a> {
         node: &str,
         node_pods: &'t [NodePod],
     ) -> impl Iterator<Item = &'t NodePod> + use<'_, 'a, 't> {
-        self.by_node.get(node).into_iter().flatten().map(|index| &node_pods[*index])
+        let indexes = self.pods.by_node.get(node).map_or(&[][..], Vec::as_slice);
+        indexes.iter().map(|index| &node_pods[*index])
     }
 
     pub fn budgets_of(&self, node_pod: &NodePod) -> Vec<&'a DisruptionBudget> {

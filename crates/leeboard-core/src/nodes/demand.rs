@@ -50,7 +50,7 @@ impl<'a> NodePlanner<'a> {
     /// The waiting pods that a node of some pool would help. The others are named in the decision.
     pub fn pods_that_need_nodes(&mut self, node_pods: &'a [NodePod]) -> Vec<&'a NodePod> {
         self.plan.decision.ignored_pods.clear();
-        let mut waiting: Vec<&NodePod> = node_pods.iter().filter(|node_pod| node_pod.waits_for_node()).collect();
+        let mut waiting = self.pods.waiting.clone();
         if waiting.is_empty() {
             return waiting;
         }

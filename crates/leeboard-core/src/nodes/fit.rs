@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use compact_str::CompactString;
+
 use super::pod_rules::HOSTNAME;
 use super::{ClusterNode, NodePod, NodePool, PodRole, STATUS_TAINT};
 use crate::Quantity;
@@ -58,15 +60,25 @@ impl NodeTemplate {
     }
 
     /// One pod of each DaemonSet that would run on it.
-    pub(super) fn daemons<'p>(&self, node_pods: &'p [NodePod]) -> Vec<&'p NodePod> {
-        let mut counted = BTreeSet::new();
-        let is_next_daemon = |node_pod: &&'p NodePod| matches!(&node_pod.role, PodRole::Daemon(set) if node_pod.constraints.admit(&self.node) && counted.insert(set));
-        node_pods.iter().filter(is_next_daemon).collect()
+    pub(super) fn daemons<'p>(&self, node_pods: impl IntoIterator<Item = &'p NodePod>) -> Vec<&'p NodePod> {
+        let (mut daemons, mut counted) = (Vec::new(), BTreeSet::new());
+        for node_pod in node_pods {
+            if let PodRole::Daemon(set) = &node_pod.role
+                && !counted.contains(set)
+                && node_pod.constraints.admit(&self.node)
+            {
+                counted.insert(set);
+                daemons.push(node_pod);
+            }
+        }
+        daemons
     }
 
     /// What is left of it beside those DaemonSets.
-    pub(super) fn room(&self, node_pods: &[NodePod]) -> Option<FreeResources> {
-        self.room_beside(&self.daemons(node_pods))
+    pub(super) fn room(&self, node_pods: &[&NodePod]) -> Option<FreeResources> {
+        // A template is guessed anew for each node that is tried, and has no size. That must not cost a pass over the pods.
+        self.allocatable.as_ref()?;
+        self.room_beside(&self.daemons(node_pods.iter().copied()))
     }
 
     pub(super) fn room_beside(&self, daemons: &[&NodePod]) -> Option<FreeResources> {
@@ -86,15 +98,15 @@ fn is_transient(Taint { key, .. }: &Taint) -> bool {
 
 /// The resources that a node has left, in billionths.
 #[derive(Clone, Debug, Default)]
-pub(super) struct FreeResources(Vec<(Box<str>, i128)>);
+pub(super) struct FreeResources(Vec<(CompactString, i128)>);
 
 impl FreeResources {
     pub fn new(allocatable: &ResourceAmounts) -> Self {
-        Self(allocatable.iter().map(|(name, amount)| (name.clone(), amount.nanos())).collect())
+        Self(allocatable.iter().map(|(name, amount)| (CompactString::new(name), amount.nanos())).collect())
     }
 
     pub fn left(&self, resource: &str) -> i128 {
-        self.0.iter().find(|(name, _)| **name == *resource).map_or(0, |(_, left)| *left)
+        self.0.iter().find(|(name, _)| name == resource).map_or(0, |(_, left)| *left)
     }
 
     pub fn holds(&self, requests: &ResourceAmounts) -> bool {

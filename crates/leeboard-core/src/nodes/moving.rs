@@ -54,7 +54,7 @@ impl<'a> NodePlanner<'a> {
         }
 
         if !moving.draining && pods.iter().any(|pod| pod.landing().is_none()) {
-            self.reserve_room(moving, source, &pods, node_pods)?;
+            self.reserve_room(moving, source, &pods)?;
             return Ok(MoveProgress::UnderWay);
         }
 

@@ -23,11 +23,9 @@ pub(super) struct PackedNode<'a> {
 
 impl<'a> PackedNode<'a> {
     pub fn new(node: &'a Node, allocatable: &ResourceAmounts, pods: impl IntoIterator<Item = &'a NodePod>) -> Self {
-        let mut packed = Self { node, room: FreeResources::new(allocatable), pods: Vec::new(), daemons: Vec::new() };
-        for pod in pods {
-            packed.add(pod);
-        }
-        packed
+        let (mut room, pods) = (FreeResources::new(allocatable), Vec::from_iter(pods));
+        pods.iter().for_each(|pod| room.take(&pod.requests));
+        Self { node, room, pods, daemons: Vec::new() }
     }
 
     /// A new node, with room taken only by the DaemonSets among `node_pods`. `None` if its size is unknown.
@@ -86,7 +84,7 @@ struct PodShape<'a> {
 
 /// All that [`PackedNode::takes`] reads of a pod. The replicas of a Deployment have the same.
 #[derive(PartialEq, Eq, Hash)]
-struct PodNeeds<'a> {
+pub(super) struct PodNeeds<'a> {
     shape: PodShape<'a>,
     namespace: &'a str,
     labels: &'a Labels,
@@ -97,7 +95,7 @@ struct PodNeeds<'a> {
 }
 
 impl<'a> PodNeeds<'a> {
-    fn of(node_pod: &'a NodePod) -> Self {
+    pub fn of(node_pod: &'a NodePod) -> Self {
         let NodePod {
             namespace, labels, requests, constraints, pin, volumes, attachments, topology, host_ports, ..
         } = node_pod;
@@ -111,6 +109,7 @@ impl<'a> PodNeeds<'a> {
 pub(super) struct FirstFitCursor<'a> {
     by_shape: HashMap<PodShape<'a>, usize>,
     by_needs: HashMap<PodNeeds<'a>, usize>,
+    has_skips: bool,
 }
 
 impl<'a> FirstFitCursor<'a> {
@@ -119,6 +118,11 @@ impl<'a> FirstFitCursor<'a> {
         let needs = PodNeeds::of(node_pod);
         let first_for_shape = self.by_shape.entry(needs.shape).or_default();
         *first_for_shape += nodes[*first_for_shape..].iter().take_while(|packed| !packed.takes_shape(node_pod)).count();
+
+        // Most pods go to that node or to none, and then need no entry of their own.
+        if !self.has_skips && nodes.get(*first_for_shape).is_none_or(|packed| packed.takes(node_pod)) {
+            return *first_for_shape..nodes.len();
+        }
 
         let first = self.by_needs.entry(needs).or_default();
         *first = (*first).max(*first_for_shape);
@@ -129,12 +133,13 @@ impl<'a> FirstFitCursor<'a> {
     /// Leaves all of these nodes out for the pod and its like.
     pub fn skip(&mut self, node_pod: &'a NodePod, nodes: &[PackedNode]) {
         self.by_needs.insert(PodNeeds::of(node_pod), nodes.len());
+        self.has_skips = true;
     }
 }
 
 /// Large pods first, which packs tightest.
 pub(super) fn largest_first(node_pods: &mut [&NodePod]) {
-    node_pods.sort_by_key(|&node_pod| {
+    node_pods.sort_by_cached_key(|&node_pod| {
         (Reverse(["cpu", "memory"].map(|name| amount(&node_pod.requests, name))), &node_pod.uid)
     });
 }

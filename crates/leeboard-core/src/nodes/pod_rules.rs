@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::NodePod;
+use super::selector_index::PodSelector;
 use crate::labels::Selector;
 use crate::placement::Node;
 
@@ -54,6 +55,13 @@ impl AffinityTerm {
         let is_in_namespace = self.namespaces.contains(&pod.namespace)
             || self.namespace_selector.as_ref().is_some_and(|selector| selector.matches(&pod.namespace_labels));
         is_in_namespace && self.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
+    }
+
+    /// Together they match every pod that it selects, and maybe others.
+    pub(super) fn selectors(&self) -> impl Iterator<Item = PodSelector<'_>> {
+        let any_namespace = self.namespace_selector.is_some().then_some(None);
+        let namespaces = self.namespaces.iter().map(|namespace| Some(namespace.as_str())).chain(any_namespace);
+        namespaces.filter_map(|namespace| Some(PodSelector { namespace, labels: self.selector.as_ref()? }))
     }
 }
 

@@ -19,12 +19,11 @@ impl<'a> NodePlanner<'a> {
         moving: &mut NodeMove,
         source: &ClusterNode,
         pods: &[PodWithPlaceholder<'a>],
-        node_pods: &[NodePod],
     ) -> Result<(), Note> {
         if moving.consolidating {
             self.reserve_replacement(moving, pods)?;
         } else {
-            self.reserve_in_pools(moving, source, pods, node_pods)?;
+            self.reserve_in_pools(moving, source, pods)?;
         }
 
         let missing = pods.iter().filter(|pod| pod.landing().is_none()).count();
@@ -40,10 +39,9 @@ impl<'a> NodePlanner<'a> {
         moving: &mut NodeMove,
         source: &ClusterNode,
         pods: &[PodWithPlaceholder<'a>],
-        node_pods: &[NodePod],
     ) -> Result<(), Note> {
         let pools = self.allowed_pools(moving);
-        let destination_pools = self.destination_pools(pools.iter().copied(), source, node_pods);
+        let destination_pools = self.destination_pools(pools.iter().copied(), source);
         if !moving.shrinking && self.allow_other_zones(moving, pods, &destination_pools) {
             return Ok(());
         }

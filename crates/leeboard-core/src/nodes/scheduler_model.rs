@@ -1,9 +1,10 @@
 //! The whole cluster as the scheduler sees it, to try waiting pods on its nodes and on new ones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::packing::{FirstFitCursor, PackedNode};
-use super::topology::{IndexedNode, Topology};
+use super::domain_counts::IndexedNode;
+use super::packing::{FirstFitCursor, PackedNode, PodNeeds};
+use super::topology::Topology;
 use super::{ClusterNode, NodePod};
 use crate::placement::Node;
 
@@ -12,6 +13,8 @@ pub(super) struct SchedulerModel<'a> {
     open: Vec<PackedNode<'a>>,
     topology: Topology<'a>,
     first_fit: FirstFitCursor<'a>,
+    /// The pods that found room but were allowed on no such node, since the last node or pod was added.
+    refused: HashSet<PodNeeds<'a>>,
 }
 
 impl<'a> SchedulerModel<'a> {
@@ -40,13 +43,14 @@ impl<'a> SchedulerModel<'a> {
                 open.push(PackedNode::new(node, &cluster_node.allocatable, pods));
             }
         }
-        Self { open, topology, first_fit: FirstFitCursor::default() }
+        Self { open, topology, first_fit: FirstFitCursor::default(), refused: HashSet::new() }
     }
 
     /// Adds a node that is on its way.
     pub fn add_node(&mut self, empty: &PackedNode<'a>) {
         add_empty_node(&mut self.topology, empty, self.open.len());
         self.open.push(empty.clone());
+        self.refused.clear();
     }
 
     /// Takes the word of the scheduler that the pod fits none of the nodes so far, whatever the model says.
@@ -57,12 +61,21 @@ impl<'a> SchedulerModel<'a> {
     /// Puts the pod on the first open node that takes it, and returns that node.
     pub fn place(&mut self, node_pod: &'a NodePod) -> Option<&'a Node> {
         let mut candidates = self.first_fit.candidates(node_pod, &self.open);
-        let index = {
+        if candidates.is_empty() || self.refused.contains(&PodNeeds::of(node_pod)) {
+            return None;
+        }
+        let found = {
             let is_allowed = self.topology.filter(node_pod);
             candidates.find(|&index| {
                 self.open[index].takes(node_pod) && is_allowed(IndexedNode { index, node: self.open[index].node })
-            })?
+            })
         };
+        let Some(index) = found else {
+            self.refused.insert(PodNeeds::of(node_pod));
+            return None;
+        };
+
+        self.refused.clear();
         self.topology.add_pod(node_pod, IndexedNode { index, node: self.open[index].node });
         self.open[index].add(node_pod);
         Some(self.open[index].node)

@@ -1,33 +1,13 @@
-//! Counts pods by zone, host or any other topology domain, as the scheduler does for spreads and pod affinities.
+//! Applies spreads and pod affinities to the pods that are yet to be placed. Each rule sees only the pods that it may select.
 
 use std::collections::{HashMap, HashSet};
 
 use super::NodePod;
-use super::pod_rules::{HOSTNAME, SpreadRule, TopologyRules};
+use super::domain_counts::{Domain, DomainCounts, IndexedNode, SpreadDomains, SpreadScope};
+use super::pod_rules::{AffinityTerm, TopologyRules};
+use super::selector_index::SelectorIndex;
 use crate::labels::Labels;
-use crate::placement::{Node, NodeConstraints};
-
-/// A node, and its position in the model, which tells apart the nodes that have no name yet.
-#[derive(Clone, Copy)]
-pub(super) struct IndexedNode<'a> {
-    pub index: usize,
-    pub node: &'a Node,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Domain<'a> {
-    Label(&'a str),
-    NewHost(usize),
-}
-
-impl<'a> IndexedNode<'a> {
-    fn domain(self, key: &str) -> Option<Domain<'a>> {
-        if key == HOSTNAME && self.node.name.is_empty() {
-            return Some(Domain::NewHost(self.index));
-        }
-        self.node.labels.get(key).map(Domain::Label)
-    }
-}
+use crate::placement::NodeConstraints;
 
 /// All that the counts depend on, of the pod that they are for. The replicas of a workload mostly have the same.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -46,134 +26,95 @@ impl<'a> CountsKey<'a> {
     }
 }
 
-/// The counts for each pod that is yet to be placed. They follow the nodes and pods that are added.
-#[derive(Clone)]
+/// It follows the nodes and pods that are added.
+#[derive(Clone, Default)]
 pub(super) struct Topology<'a> {
-    /// For pods with rules of their own, which any pod can affect.
-    with_rules: HashMap<CountsKey<'a>, DomainCounts<'a>>,
-    /// For the others, which only another pod's anti-affinity can affect.
-    without_rules: HashMap<CountsKey<'a>, DomainCounts<'a>>,
+    /// For the pods to place that have rules of their own. The next two hold indexes into this.
+    counts: Vec<DomainCounts<'a>>,
+    by_key: HashMap<CountsKey<'a>, usize>,
+    by_selector: SelectorIndex<'a>,
+    scopes: Vec<SpreadDomains<'a>>,
+    anti_affinities: AntiAffinities<'a>,
 }
 
 impl<'a> Topology<'a> {
     pub fn for_pods(to_place: &[&'a NodePod]) -> Self {
-        let (mut with_rules, mut without_rules) = (HashMap::new(), HashMap::new());
-        for pod in to_place {
-            let all = if pod.topology.is_empty() { &mut without_rules } else { &mut with_rules };
-            all.entry(CountsKey::of(pod)).or_insert_with(|| DomainCounts::new(pod));
+        let mut topology = Self::default();
+        let Self { counts, by_key, by_selector, scopes, .. } = &mut topology;
+
+        let mut scope_indexes = HashMap::new();
+        let mut index_of_scope = |scope: SpreadScope<'a>| {
+            *scope_indexes.entry(scope).or_insert_with_key(|scope| {
+                scopes.push(SpreadDomains::new(scope.clone()));
+                scopes.len() - 1
+            })
+        };
+        for pod in to_place.iter().filter(|pod| !pod.topology.is_empty()) {
+            by_key.entry(CountsKey::of(pod)).or_insert_with(|| {
+                let new = DomainCounts::new(pod, &mut index_of_scope);
+                new.selectors().for_each(|selector| by_selector.add(counts.len(), selector));
+                counts.push(new);
+                counts.len() - 1
+            });
         }
-        Self { with_rules, without_rules }
+        topology
     }
 
-    pub fn add_node(&mut self, node: IndexedNode<'a>) {
-        self.with_rules.values_mut().for_each(|counts| counts.add_node(node));
+    pub fn add_node(&mut self, at: IndexedNode<'a>) {
+        self.scopes.iter_mut().for_each(|scope| scope.add_node(at));
     }
 
-    pub fn add_pod(&mut self, pod: &'a NodePod, node: IndexedNode<'a>) {
-        self.with_rules.values_mut().for_each(|counts| counts.add_pod(pod, node));
-        if !pod.topology.anti_affinity.is_empty() {
-            self.without_rules.values_mut().for_each(|counts| counts.add_pod(pod, node));
+    /// Its node must have been added.
+    pub fn add_pod(&mut self, pod: &'a NodePod, at: IndexedNode<'a>) {
+        for index in self.by_selector.may_select(pod) {
+            self.counts[index].count(pod, at, &self.scopes);
         }
+        pod.topology.anti_affinity.iter().for_each(|term| self.anti_affinities.add(term, at));
     }
 
     /// Says of a node whether the pods around it allow this one, which must have been given to [`Self::for_pods`].
     pub fn filter(&self, pod: &'a NodePod) -> impl Fn(IndexedNode<'a>) -> bool {
-        let all = if pod.topology.is_empty() { &self.without_rules } else { &self.with_rules };
-        let counts = &all[&CountsKey::of(pod)];
-        let fewest = counts.fewest_by_spread();
-        move |node| counts.keeps_spreads(node, &fewest) && counts.keeps_affinity(node) && !counts.is_forbidden(node)
+        let counts = (!pod.topology.is_empty()).then(|| &self.counts[self.by_key[&CountsKey::of(pod)]]);
+        let own_rules = counts.map(|counts| counts.filter(&self.scopes));
+        let of_others = self.anti_affinities.selecting(pod);
+        move |at| own_rules.as_ref().is_none_or(|allow| allow(at)) && !of_others.iter().any(|one| one.forbids(at))
     }
 }
 
-/// Where the pods are that matter to one pod.
+/// Those of the pods that have a node. They keep the pods that they select away, whether or not these have rules.
+#[derive(Clone, Default)]
+struct AntiAffinities<'a> {
+    /// The next two hold indexes into this.
+    all: Vec<AntiAffinity<'a>>,
+    by_term: HashMap<&'a AffinityTerm, usize>,
+    by_selector: SelectorIndex<'a>,
+}
+
+/// A term, and the domains of the pods that have it.
 #[derive(Clone)]
-struct DomainCounts<'a> {
-    pod: &'a NodePod,
-    /// For each of its spreads, the selected pods in each domain that takes part.
-    by_spread: Vec<HashMap<Domain<'a>, u32>>,
-    /// The keys and domains that hold a pod which all of its affinity terms select.
-    attracting: HashSet<(&'a str, Domain<'a>)>,
-    /// By topology key, the domains that its anti-affinity or another pod's rules out.
-    forbidden: HashMap<&'a str, HashSet<Domain<'a>>>,
+struct AntiAffinity<'a> {
+    term: &'a AffinityTerm,
+    domains: HashSet<Domain<'a>>,
 }
 
-impl<'a> DomainCounts<'a> {
-    fn new(pod: &'a NodePod) -> Self {
-        let by_spread = vec![HashMap::new(); pod.topology.spreads.len()];
-        Self { pod, by_spread, attracting: HashSet::new(), forbidden: HashMap::new() }
+impl<'a> AntiAffinities<'a> {
+    fn add(&mut self, term: &'a AffinityTerm, at: IndexedNode<'a>) {
+        let index = *self.by_term.entry(term).or_insert_with(|| {
+            term.selectors().for_each(|selector| self.by_selector.add(self.all.len(), selector));
+            self.all.push(AntiAffinity { term, domains: HashSet::new() });
+            self.all.len() - 1
+        });
+        self.all[index].domains.extend(at.domain(&term.key));
     }
 
-    /// A node takes part in a spread even if it is full, unready or cordoned.
-    fn spread_domain(&self, spread: &SpreadRule, at: IndexedNode<'a>) -> Option<Domain<'a>> {
-        let pod = self.pod;
-        let has_every_key = pod.topology.spreads.iter().all(|other| at.domain(&other.key).is_some());
-        let is_selected =
-            spread.ignores_node_affinity || (pod.constraints.select(at.node) && pod.is_pinned_to(at.node));
-        let is_tolerated = !spread.honors_taints || at.node.taints.iter().all(|taint| pod.constraints.tolerate(taint));
-        at.domain(&spread.key).filter(|_| has_every_key && is_selected && is_tolerated)
+    fn selecting(&self, pod: &NodePod) -> Vec<&AntiAffinity<'a>> {
+        let candidates = self.by_selector.may_select(pod).into_iter().map(|index| &self.all[index]);
+        candidates.filter(|one| one.term.selects(pod)).collect()
     }
+}
 
-    fn add_node(&mut self, at: IndexedNode<'a>) {
-        for (index, spread) in self.pod.topology.spreads.iter().enumerate() {
-            if let Some(domain) = self.spread_domain(spread, at) {
-                self.by_spread[index].entry(domain).or_default();
-            }
-        }
-    }
-
-    fn add_pod(&mut self, other: &'a NodePod, at: IndexedNode<'a>) {
-        let (pod, rules) = (self.pod, &self.pod.topology);
-        if other.namespace == pod.namespace && !other.terminating {
-            for (index, spread) in rules.spreads.iter().enumerate() {
-                // The scheduler counts no pod under an empty selector.
-                let selector = spread.selector.as_ref().filter(|selector| !selector.0.is_empty());
-                if selector.is_some_and(|selector| selector.matches(&other.labels))
-                    && let Some(domain) = self.spread_domain(spread, at)
-                {
-                    *self.by_spread[index].entry(domain).or_default() += 1;
-                }
-            }
-        }
-
-        if rules.affinity.iter().all(|term| term.selects(other)) {
-            self.attracting.extend(rules.affinity.iter().filter_map(|term| Some((&*term.key, at.domain(&term.key)?))));
-        }
-
-        let own_terms = rules.anti_affinity.iter().filter(|term| term.selects(other));
-        let its_terms = other.topology.anti_affinity.iter().filter(|term| term.selects(pod));
-        for term in own_terms.chain(its_terms) {
-            self.forbidden.entry(&term.key).or_default().extend(at.domain(&term.key));
-        }
-    }
-
-    /// For each spread, the count that its skew is measured from.
-    fn fewest_by_spread(&self) -> Vec<u32> {
-        let fewest = |(spread, counts): (&SpreadRule, &HashMap<Domain, u32>)| {
-            let lacks_domains = counts.len() < spread.min_domains as usize;
-            counts.values().min().copied().filter(|_| !lacks_domains).unwrap_or(0)
-        };
-        self.pod.topology.spreads.iter().zip(&self.by_spread).map(fewest).collect()
-    }
-
-    fn keeps_spreads(&self, at: IndexedNode<'a>, fewest: &[u32]) -> bool {
-        self.pod.topology.spreads.iter().enumerate().all(|(index, spread)| {
-            let Some(domain) = at.domain(&spread.key) else { return false };
-            let counts_itself = spread.selector.as_ref().is_some_and(|selector| selector.matches(&self.pod.labels));
-            let with_it = self.by_spread[index].get(&domain).copied().unwrap_or(0) + u32::from(counts_itself);
-            with_it.saturating_sub(fewest[index]) <= spread.max_skew
-        })
-    }
-
-    fn keeps_affinity(&self, at: IndexedNode<'a>) -> bool {
-        let terms = &self.pod.topology.affinity;
-        // The first of a set of pods that attract each other may go anywhere.
-        let is_first = self.attracting.is_empty() && terms.iter().all(|term| term.selects(self.pod));
-        terms.iter().all(|term| {
-            at.domain(&term.key).is_some_and(|domain| is_first || self.attracting.contains(&(&*term.key, domain)))
-        })
-    }
-
-    fn is_forbidden(&self, at: IndexedNode<'a>) -> bool {
-        self.forbidden.iter().any(|(key, domains)| at.domain(key).is_some_and(|domain| domains.contains(&domain)))
+impl<'a> AntiAffinity<'a> {
+    fn forbids(&self, at: IndexedNode<'a>) -> bool {
+        at.domain(&self.term.key).is_some_and(|domain| self.domains.contains(&domain))
     }
 }

@@ -51,6 +51,7 @@ mod rounds;
 mod scale_in;
 mod schedules;
 mod servers;
+mod servers_bursts;
 mod servers_demand;
 mod servers_faults;
 mod servers_upkeep;
