@@ -16,9 +16,6 @@ use crate::permissions::PermissionFlags;
 const EXAMPLE: &str = "Example, outside the cluster:
   leeboard run --kubeconfig ~/.kube/config --namespace leeboard --webhook-url https://192.0.2.10:9443";
 
-/// Each thread keeps freed memory for itself, so a thread for each core would make memory grow with the node's size.
-const MAX_THREADS: usize = 4;
-
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {
@@ -39,6 +36,9 @@ pub struct Args {
     /// How long the other replicas wait for a silent leader
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = lease_duration)]
     lease_duration: Span,
+    /// Threads for rounds, watches and the webhook; add one if the process nears a whole core for each
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u8).range(1..=64))]
+    threads: u8,
     /// Serve /healthz, /readyz and /metrics here
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
     http_listen: SocketAddr,
@@ -124,8 +124,8 @@ fn webhook_url(text: &str) -> Result<http::Uri, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    // Even for one thread, since only this runtime lets a long decision hand its other tasks to a second.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(args.threads.into()).enable_all().build();
     runtime.into_diagnostic()?.block_on(serve(args))
 }
 

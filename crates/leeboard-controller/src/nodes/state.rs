@@ -9,6 +9,7 @@ use leeboard_core::Note;
 use leeboard_core::nodes::{DrainHoldTimers, NodeDecision, NodePlan, NodeSnapshot, decide};
 use leeboard_core::round::KnownProblems;
 use serde_json::value::RawValue;
+use tokio::task::block_in_place;
 
 use super::cloud::{self, CloudCache, CloudState};
 use super::eviction::evict;
@@ -200,7 +201,8 @@ impl NodeScalerState {
                 self.hold_timers.apply(node_pods, |node_pod| holds.reading(node_pod), Timestamp::now());
                 surge::read_offers(context, &at_stake, node_pods).await?;
                 let snapshot = NodeSnapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot.clone() };
-                plan = decide(policy, &snapshot, &last, Timestamp::now());
+                // With every pod of a large cluster this takes a third of a second, which no admission may wait for.
+                plan = block_in_place(|| decide(policy, &snapshot, &last, Timestamp::now()));
 
                 if self.pods.is_complete() || !plan.needs_complete_list(&last) {
                     break;

@@ -172,7 +172,9 @@ impl CloudRound<'_> {
             placeholders: inventory.map(|inventory| &inventory.placeholder_pods[..]).unwrap_or_default(),
             nodes: &last,
         };
-        servers::plan(self.policy, &config.rules, &snapshot, &last.ledger, Timestamp::now())
+        let plan = || servers::plan(self.policy, &config.rules, &snapshot, &last.ledger, Timestamp::now());
+        // With every pod of a large cluster it takes too long for an admission to wait.
+        if inventory.is_some() { tokio::task::block_in_place(plan) } else { plan() }
     }
 
     fn offer(&self, pool: usize) -> Result<PoolOffer, Note> {
