@@ -136,6 +136,28 @@ fn paused_replicas_sets_the_count_and_holds_it() {
 }
 
 #[test]
+fn a_pause_at_zero_that_was_lifted_does_not_come_back_after_a_crash() {
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 3).spread()).await?;
+        web.set_load(&[0.8, 0.8, 0.8]);
+        let scaler = env.autoscale(web.scaler().bounds(3, 10)).await?;
+        scaler.annotate(PAUSED_REPLICAS, Some("0")).await?;
+        web.settles_at(0).await?;
+        scaler.annotate(PAUSED_REPLICAS, None).await?;
+        web.settles_at(3).await?;
+
+        let recorder = web.record();
+        leeboard.kill().await?;
+        let next_leader = env.leeboard().await?;
+        next_leader.evaluations(A_WHILE).await?;
+        scaler.says("Ready", true, "Ready").await?;
+        assert_eq!(recorder.fewest(), 3, "{:?}", recorder.history());
+        Ok(())
+    });
+}
+
+#[test]
 fn scaling_to_zero_by_hand_is_an_emergency_stop() {
     scenario(async |env| {
         let leeboard = env.leeboard().await?;
