@@ -86,6 +86,19 @@ pub struct NodeConstraints {
 }
 
 impl NodeConstraints {
+    /// Of terms, expressions and tolerations together, and of the expressions' values.
+    pub const MAX_PARTS: usize = 1_000;
+    pub const MAX_VALUES: usize = 10_000;
+
+    /// Whether trying them on every node of a large cluster would hold up all other work.
+    pub fn are_too_large(&self) -> bool {
+        let of_terms = self.terms.iter().flat_map(|term| term.match_expressions.iter().chain(&term.match_fields));
+        let expressions = self.node_selector.0.iter().chain(of_terms);
+        let parts = self.terms.len() + expressions.clone().count() + self.tolerations.len();
+        let values: usize = expressions.map(|expression| expression.values.len()).sum();
+        parts > Self::MAX_PARTS || values > Self::MAX_VALUES
+    }
+
     /// Whether the pod could run on the node when that is Ready and not cordoned.
     pub fn admit(&self, node: &Node) -> bool {
         self.select(node) && self.untolerated(node).next().is_none()

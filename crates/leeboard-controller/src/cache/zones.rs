@@ -53,7 +53,11 @@ impl ZoneIndex {
         self.topologies.get(key.to_owned(), first).clone()
     }
 
+    /// None for constraints that are too large. Such pods are not pinned.
     pub fn zones(&mut self, policy: &ZonePolicy, pods: &NodeConstraints) -> Vec<Zone> {
+        if pods.are_too_large() {
+            return Vec::new();
+        }
         let key = (policy.topology_key.clone(), pods.without_state_tolerations());
         let first = || {
             let mut survey = ZoneSurvey::new(policy.topology_key.clone(), pods.clone());
@@ -136,6 +140,16 @@ mod tests {
     fn node(name: &str, zone: &str) -> Node {
         let labels = [(ZonePolicy::default().topology_key, zone)].into_iter().collect();
         Node { name: name.into(), labels, ready: true, ..Node::default() }
+    }
+
+    #[test]
+    fn constraints_that_are_too_large_are_tried_on_no_node() {
+        let mut index = ZoneIndex::default();
+        index.update(Uid::parse("1"), Some(Arc::new(node("one", "a"))));
+        for (tolerations, zones) in [(1_001, 0), (1_000, 1)] {
+            let pods = NodeConstraints { tolerations: vec![Toleration::default(); tolerations], ..Default::default() };
+            assert_eq!((index.zones(&ZonePolicy::default(), &pods).len(), index.surveys.0.len()), (zones, zones));
+        }
     }
 
     #[test]

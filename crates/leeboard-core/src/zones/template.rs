@@ -30,6 +30,12 @@ impl PodScheduling {
         let spread = |fights: &dyn Fn(&TopologySpread) -> bool| self.hard_spreads.iter().find(|spread| fights(spread));
         let why = if self.names_node {
             "the pod template sets nodeName; remove it".into()
+        } else if self.constraints.are_too_large() {
+            let (parts, values) = (NodeConstraints::MAX_PARTS, NodeConstraints::MAX_VALUES);
+            format!(
+                "the pod template's nodeSelector, node affinity and tolerations have over {parts} entries or \
+                 {values} values; give the nodes one label, and select that"
+            )
         } else if let Some(TopologySpread { key, .. }) = spread(&|spread| spread.ignores_node_affinity) {
             format!("the spread over {key} has nodeAffinityPolicy: Ignore; remove that, or use ScheduleAnyway")
         } else if spread(&|spread| spread.key == key && spread.min_domains > 1).is_some() {

@@ -36,6 +36,21 @@ fn an_obstacle_names_what_fights_the_pin() {
 }
 
 #[test]
+fn a_node_affinity_is_an_obstacle_past_a_thousand_entries_or_ten_thousand_values() {
+    use leeboard_core::labels::SelectorRequirement;
+    use leeboard_core::placement::{NodeConstraints, NodeSelectorTerm};
+
+    // A term and its one expression are two entries.
+    for (terms, values, is_obstacle) in [(500, 20, false), (501, 1, true), (1, 10_001, true)] {
+        let hosts = SelectorRequirement { values: vec!["node".into(); values], ..SelectorRequirement::equal(HOST, "") };
+        let terms = vec![NodeSelectorTerm { match_expressions: vec![hosts], match_fields: vec![] }; terms];
+        let constraints = NodeConstraints { terms, ..NodeConstraints::default() };
+        let note = PodScheduling { constraints, ..PodScheduling::default() }.obstacle(ZONE);
+        assert_eq!(note.is_some_and(|note| note.message.contains("over 1000 entries or 10000 values")), is_obstacle);
+    }
+}
+
+#[test]
 fn a_shared_volume_is_an_obstacle_unless_a_node_in_each_zone_can_mount_it() {
     let in_zone = |zone| Node {
         labels: Labels::from_iter([(ZONE, zone), ("disk.example.com/zone", zone), ("region", "north")]),
