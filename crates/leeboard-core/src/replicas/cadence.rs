@@ -17,7 +17,7 @@ const MOVE_BURST: i32 = 3;
 const MOVE_PERCENT: i128 = 10;
 /// Rounds closer together than [`QUICK_ROUNDS`] see many outliers. There a move of up to this must last for two of them.
 const OUTLIER_PERCENT: i128 = 20;
-const QUICK_ROUNDS: SignedDuration = SignedDuration::from_secs(5);
+const QUICK_ROUNDS: SignedDuration = SignedDuration::from_millis(4_500);
 
 #[derive(Clone, Debug, Default)]
 pub struct StatusCadence {
