@@ -119,7 +119,9 @@ impl PodInventory {
         }
 
         if !claims.is_empty() {
-            Storage::read(api).await?.apply(&mut inventory.node_pods, claims);
+            let storage = Storage::read(api).await?;
+            // A claim that waits for a local volume is compared with every free one, which can take seconds in all.
+            tokio::task::block_in_place(|| storage.apply(&mut inventory.node_pods, claims));
         }
         Ok(inventory)
     }
