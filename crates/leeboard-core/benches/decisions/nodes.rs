@@ -118,14 +118,18 @@ fn buy_for_unique_pods(bencher: Bencher, size: Size) {
     });
 }
 
-/// The same where every app keeps its pods on different nodes, and spreads them over the zones.
+/// The same where a tenth of the running apps double, and each keeps its pods on different nodes and spreads them over
+/// the zones.
 #[divan::bench(args = SIZES, max_time = 2)]
 fn buy_for_spread_pods(bencher: Bencher, size: Size) {
     size.bench(bencher, |nodes| {
         let mut cluster = Cluster::new(nodes, BUSY);
-        let waiting = |index| NodePod { unschedulable_since: Some(NOW), ..replica(index / REPLICAS, index, BUSY) };
         let running = cluster.node_pods.len();
-        cluster.node_pods.extend((running..running + running / 10).map(waiting));
+        for index in running..running + running / 10 {
+            let mut pod = replica((index - running) / REPLICAS, index, BUSY);
+            pod.labels = pod.labels.iter().chain([("statefulset.kubernetes.io/pod-name", &*pod.name)]).collect();
+            cluster.node_pods.push(NodePod { unschedulable_since: Some(NOW), ..pod });
+        }
         for pod in cluster.node_pods.iter_mut().filter(|pod| matches!(pod.role, PodRole::Replica(_))) {
             let own_app = Some(selector(&format!("app={}", pod.labels.get("app").unwrap())));
             let key = "topology.kubernetes.io/region".into();

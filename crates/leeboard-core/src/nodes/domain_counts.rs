@@ -90,7 +90,7 @@ struct SpreadCounts<'a> {
     by_domain: HashMap<Domain<'a>, u32>,
 }
 
-/// Where the pods are that matter to one pod.
+/// Where the pods are that matter to one pod, and to those with the same namespace and rules.
 #[derive(Clone)]
 pub(super) struct DomainCounts<'a> {
     pod: &'a NodePod,
@@ -141,10 +141,10 @@ impl<'a> DomainCounts<'a> {
         }
     }
 
-    /// Says of a node whether the pod's own rules allow it there.
-    pub fn filter(&self, scopes: &[SpreadDomains]) -> impl Fn(IndexedNode<'a>) -> bool + use<'_, 'a> {
+    /// Says of a node whether the rules allow one of these pods there.
+    pub fn filter(&self, pod: &'a NodePod, scopes: &[SpreadDomains]) -> impl Fn(IndexedNode<'a>) -> bool + use<'_, 'a> {
         let fewest = self.fewest_by_spread(scopes);
-        move |node| self.keeps_spreads(node, &fewest) && self.keeps_affinity(node) && !self.is_forbidden(node)
+        move |node| self.keeps_spreads(pod, node, &fewest) && self.keeps_affinity(pod, node) && !self.is_forbidden(node)
     }
 
     /// For each spread, the count that its skew is measured from.
@@ -157,19 +157,19 @@ impl<'a> DomainCounts<'a> {
         self.spreads.iter().map(fewest).collect()
     }
 
-    fn keeps_spreads(&self, at: IndexedNode<'a>, fewest: &[u32]) -> bool {
+    fn keeps_spreads(&self, pod: &NodePod, at: IndexedNode<'a>, fewest: &[u32]) -> bool {
         self.spreads.iter().zip(fewest).all(|(SpreadCounts { rule, by_domain, .. }, fewest)| {
             let Some(domain) = at.domain(&rule.key) else { return false };
-            let counts_itself = rule.selector.as_ref().is_some_and(|selector| selector.matches(&self.pod.labels));
+            let counts_itself = rule.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels));
             let with_it = by_domain.get(&domain).copied().unwrap_or(0) + u32::from(counts_itself);
             with_it.saturating_sub(*fewest) <= rule.max_skew
         })
     }
 
-    fn keeps_affinity(&self, at: IndexedNode<'a>) -> bool {
-        let terms = &self.pod.topology.affinity;
+    fn keeps_affinity(&self, pod: &NodePod, at: IndexedNode<'a>) -> bool {
+        let terms = &pod.topology.affinity;
         // The first of a set of pods that attract each other may go anywhere.
-        let is_first = self.attracting.is_empty() && terms.iter().all(|term| term.selects(self.pod));
+        let is_first = self.attracting.is_empty() && terms.iter().all(|term| term.selects(pod));
         terms.iter().all(|term| {
             at.domain(&term.key).is_some_and(|domain| is_first || self.attracting.contains(&(&*term.key, domain)))
         })

@@ -67,7 +67,7 @@ impl<'a> SchedulerModel<'a> {
         let found = {
             let is_allowed = self.topology.filter(node_pod);
             candidates.find(|&index| {
-                self.open[index].takes(node_pod) && is_allowed(IndexedNode { index, node: self.open[index].node })
+                is_allowed(IndexedNode { index, node: self.open[index].node }) && self.open[index].takes(node_pod)
             })
         };
         let Some(index) = found else {

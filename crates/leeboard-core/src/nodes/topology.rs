@@ -6,14 +6,13 @@ use super::NodePod;
 use super::domain_counts::{Domain, DomainCounts, IndexedNode, SpreadDomains, SpreadScope};
 use super::pod_rules::{AffinityTerm, TopologyRules};
 use super::selector_index::SelectorIndex;
-use crate::labels::Labels;
 use crate::placement::NodeConstraints;
 
-/// All that the counts depend on, of the pod that they are for. The replicas of a workload mostly have the same.
+/// All that the counts depend on, of the pod that they are for. Its own labels are left out, so a StatefulSet's
+/// pods share their counts too.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct CountsKey<'a> {
     namespace: &'a str,
-    labels: &'a Labels,
     constraints: &'a NodeConstraints,
     pin: &'a Option<(String, String)>,
     rules: &'a TopologyRules,
@@ -21,8 +20,8 @@ struct CountsKey<'a> {
 
 impl<'a> CountsKey<'a> {
     fn of(pod: &'a NodePod) -> Self {
-        let NodePod { namespace, labels, constraints, pin, topology, .. } = pod;
-        Self { namespace, labels, constraints, pin, rules: topology }
+        let NodePod { namespace, constraints, pin, topology, .. } = pod;
+        Self { namespace, constraints, pin, rules: topology }
     }
 }
 
@@ -75,7 +74,7 @@ impl<'a> Topology<'a> {
     /// Says of a node whether the pods around it allow this one, which must have been given to [`Self::for_pods`].
     pub fn filter(&self, pod: &'a NodePod) -> impl Fn(IndexedNode<'a>) -> bool {
         let counts = (!pod.topology.is_empty()).then(|| &self.counts[self.by_key[&CountsKey::of(pod)]]);
-        let own_rules = counts.map(|counts| counts.filter(&self.scopes));
+        let own_rules = counts.map(|counts| counts.filter(pod, &self.scopes));
         let of_others = self.anti_affinities.selecting(pod);
         move |at| own_rules.as_ref().is_none_or(|allow| allow(at)) && !of_others.iter().any(|one| one.forbids(at))
     }
