@@ -159,7 +159,7 @@ impl PodScalerState {
             pods: &pods,
             owns_pods: target.owns_pods,
             zones: &zone_names,
-            max_age: policy.interval.unsigned_abs() / 2,
+            max_age: round::max_read_age(policy.interval, self.reporter.status.last_scale_time, Timestamp::now()),
             pushes: Some(&self.pushes),
         };
         let (mut readings, counters) = (vec![Reading::None; scaler.sources.len()], &mut self.reporter.counters.sources);

@@ -12,4 +12,4 @@ pub use outcome::{FinishedRound, RoundFailure, finish};
 pub use problems::KnownProblems;
 pub use pushes::PushThrottle;
 pub use stall::StallDetector;
-pub use timing::{ConflictRetries, until_next_round};
+pub use timing::{ConflictRetries, max_read_age, until_next_round};

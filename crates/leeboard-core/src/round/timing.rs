@@ -1,4 +1,4 @@
-//! Decides when a PodScaler's next round starts.
+//! Decides when a PodScaler's next round starts, and which earlier reads it may use.
 
 use std::time::Duration;
 
@@ -21,6 +21,16 @@ pub fn until_next_round(namespace: &str, interval: SignedDuration, now: Timestam
     let offset = i128::from(tie(namespace, "")) % period / START_STEP_MILLIS * START_STEP_MILLIS;
     let phase = offset + i128::from(now.as_millisecond());
     Duration::from_millis((period - phase % period) as u64)
+}
+
+/// How long ago a read may have begun for a round to share it.
+///
+/// One from before the last change of the count describes other pods. After a scale-in it would show the remaining
+/// ones as idle as they were among many, and have more removed.
+pub fn max_read_age(interval: SignedDuration, last_scale_time: Option<Timestamp>, now: Timestamp) -> Duration {
+    let usual = interval.unsigned_abs() / 2;
+    let since_scale = last_scale_time.and_then(|time| Duration::try_from(now.duration_since(time)).ok());
+    since_scale.map_or(usual, |since| since.min(usual))
 }
 
 /// How many rounds in a row were cut short by a conflict.

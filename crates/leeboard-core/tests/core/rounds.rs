@@ -8,7 +8,7 @@ use leeboard_core::expression::Expression;
 use leeboard_core::replicas::{Metric, MetricTarget};
 use leeboard_core::round::{
     ConflictRetries, KnownProblems, RoundFailure, StallDetector, finish, is_costly_to_compile, is_costly_to_decide,
-    until_next_round,
+    max_read_age, until_next_round,
 };
 
 use crate::world::{World, secs};
@@ -113,4 +113,14 @@ fn only_long_or_often_evaluated_expressions_are_costly() {
     assert!(!is_costly_to_decide(&policy, 100));
     policy.metrics.push(Metric::new("formula", MetricTarget::Expression(Expression::for_count("1").unwrap().into())));
     assert_eq!([0, 3, 100].map(|zones| is_costly_to_decide(&policy, zones)), [false, false, true]);
+}
+
+#[test]
+fn a_round_shares_no_read_from_before_its_last_change_of_the_count() {
+    let now = Timestamp::constant(1_800_000_000, 0);
+    // The last is a time from a leader whose clock was ahead.
+    for (scaled_ago, seconds) in [(None, 10), (Some(3), 3), (Some(0), 0), (Some(60), 10), (Some(-60), 10)] {
+        let last_scale_time = scaled_ago.map(|ago| now - secs(ago));
+        assert_eq!(max_read_age(secs(20), last_scale_time, now), Duration::from_secs(seconds), "{scaled_ago:?}");
+    }
 }
