@@ -15,17 +15,17 @@ const MOVE_EVERY: SignedDuration = SignedDuration::from_secs(15);
 const MOVE_BURST: i32 = 3;
 /// A reading has moved if it is further than this from the one that status shows.
 const MOVE_PERCENT: i128 = 10;
-/// Rounds closer together than [`QUICK_ROUNDS`] see many outliers. There a move of up to this must last for two of them.
+/// Quick rounds see many outliers. So a move of up to this is written only [`MOVE_LASTS`] after the last round without one.
 const OUTLIER_PERCENT: i128 = 20;
-const QUICK_ROUNDS: SignedDuration = SignedDuration::from_millis(4_500);
+/// A little under 5 seconds, so that rounds that far apart never wait.
+const MOVE_LASTS: SignedDuration = SignedDuration::from_millis(4_500);
 
 #[derive(Clone, Debug, Default)]
 pub struct StatusCadence {
     /// When a whole burst is allowed again.
     refilled_at: Timestamp,
-    last_round: Timestamp,
-    /// The last round saw a move that status does not show.
-    has_unwritten_move: bool,
+    /// The last round in which no reading had moved.
+    unmoved_at: Timestamp,
 }
 
 impl StatusCadence {
@@ -35,24 +35,21 @@ impl StatusCadence {
         if now < shown.time {
             *self = Self::default();
         }
-        let is_quick = now < after(self.last_round.max(shown.time), QUICK_ROUNDS);
-        let has_moved_before = std::mem::take(&mut self.has_unwritten_move);
-        self.last_round = now;
         if !(shown.time..after(shown.time, HEARTBEAT)).contains(&now) || new.action.is_some() || differs(new, shown) {
             return true;
         }
         if !has_moved(new, shown, MOVE_PERCENT) {
+            self.unmoved_at = now;
             return false;
         }
 
-        let may_be_outlier = is_quick && !has_moved_before && !has_moved(new, shown, OUTLIER_PERCENT);
+        let has_lasted = now >= after(self.unmoved_at.max(shown.time), MOVE_LASTS);
         let is_within_burst = self.refilled_at <= after(now, MOVE_EVERY * (MOVE_BURST - 1));
-        if may_be_outlier || !is_within_burst {
-            self.has_unwritten_move = true;
-            return false;
+        let is_due = is_within_burst && (has_lasted || has_moved(new, shown, OUTLIER_PERCENT));
+        if is_due {
+            self.refilled_at = after(self.refilled_at.max(now), MOVE_EVERY);
         }
-        self.refilled_at = after(self.refilled_at.max(now), MOVE_EVERY);
-        true
+        is_due
     }
 }
 

@@ -40,10 +40,10 @@ fn a_reading_that_moves_now_and_then_is_written_at_once() {
 }
 
 #[test]
-fn in_quick_rounds_a_small_move_is_written_once_it_has_lasted_for_two() {
+fn in_quick_rounds_a_small_move_is_written_once_it_has_lasted_for_five_seconds() {
     let outliers = |second| reading(if second % 4 == 3 { 115 } else { 100 });
     assert_eq!(writes(0..70, outliers), [60]);
-    assert_eq!(writes(0..50, |second| reading(if second >= 20 { 115 } else { 100 })), [21]);
+    assert_eq!(writes(0..50, |second| reading(if second >= 20 { 115 } else { 100 })), [24]);
     assert_eq!(writes([0, 5, 10, 15, 20], outliers), [15, 20]);
 }
 
