@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use leeboard_core::replicas::{SurgeOffer, SurgeRequest, SurgeStep};
 use leeboard_core::zones::PodScheduling;
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use tokio::sync::Notify;
 
 use crate::kube_api::Uid;
@@ -27,7 +28,7 @@ pub struct NodeActivity {
 pub struct WorkloadOffer {
     pub offer: SurgeOffer,
     /// The controllers of the pods that it is for. `None` until the PodScaler has looked: it may be for any pod.
-    pub owners: Option<Vec<Uid>>,
+    pub owners: Option<SmallVec<[Uid; 2]>>,
     /// What the extra pod would be like.
     pub template: Option<Arc<PodScheduling>>,
     /// Starts a round of the PodScaler.

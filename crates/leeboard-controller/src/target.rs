@@ -11,6 +11,7 @@ use leeboard_core::scale_in::RemovalOrder;
 use leeboard_core::zones::PodScheduling;
 use leeboard_core::{Note, Reason};
 use serde::Deserialize;
+use smallvec::SmallVec;
 
 use crate::cache::{Workload, WorkloadKind};
 use crate::context::Context;
@@ -28,9 +29,9 @@ pub struct ScaleTarget {
     /// Its live pods come from more than one ReplicaSet.
     pub rolling: bool,
     /// The ReplicaSets that its pods come from.
-    pub sets: Vec<Arc<Workload>>,
+    pub sets: SmallVec<[Arc<Workload>; 2]>,
     /// Those of them that have a pod that counts.
-    pub serving: Vec<Uid>,
+    pub serving: SmallVec<[Uid; 2]>,
     /// What its next pod will ask of a node, if that pod comes from a ReplicaSet.
     pub template: Option<Arc<PodScheduling>>,
 }
@@ -80,7 +81,7 @@ impl TargetFinder {
         };
         self.known = Some(known);
 
-        let mut sets: Vec<_> = context.cache.workloads.sets.lock().under(namespace, uid).cloned().collect();
+        let mut sets: SmallVec<[_; 2]> = context.cache.workloads.sets.lock().under(namespace, uid).cloned().collect();
         context.cache.unreadable.check(namespace, sets.iter().map(|set| set.uid).chain([uid]))?;
         let table = &context.cache.pods.state.lock().table;
 

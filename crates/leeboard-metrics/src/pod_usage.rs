@@ -1,6 +1,7 @@
 //! Reads a list from `metrics.k8s.io`.
 
 use std::fmt;
+use std::ops::Range;
 
 use compact_str::CompactString;
 use jiff::Timestamp;
@@ -17,17 +18,29 @@ use crate::aggregated::{List, MetricsApi};
 
 pub(crate) const API: MetricsApi = MetricsApi { name: "metrics.k8s.io", server: "metrics-server" };
 
-/// In order of pod name, which is how metrics-server sends them. `None` is an item that cannot be read, which is a problem for that pod's workload alone.
 #[derive(Default)]
-pub(crate) struct UsageByPod(Vec<(CompactString, Option<PodUsage>)>);
+pub(crate) struct UsageByPod {
+    /// In order of name, which is how metrics-server sends them. `None` is an item that cannot be read, which is a
+    /// problem for that pod's workload alone.
+    pods: Vec<(CompactString, Option<PodUsage>)>,
+    /// Those of all the pods, since an allocation for each pod would be a large part of a round's cost.
+    containers: Vec<ContainerUsage>,
+}
 
-#[derive(Deserialize)]
 struct PodUsage {
-    /// Its name is moved into the list's key.
+    timestamp: Option<Timestamp>,
+    window: Option<Span>,
+    /// Indexes into the list's containers.
+    containers: Option<Range<usize>>,
+}
+
+/// An item as it is sent.
+#[derive(Deserialize)]
+struct PodMetrics {
     metadata: PodName,
     timestamp: Option<Timestamp>,
     window: Option<Span>,
-    containers: Option<Box<[ContainerUsage]>>,
+    containers: Option<Vec<ContainerUsage>>,
 }
 
 #[derive(Deserialize)]
@@ -60,23 +73,36 @@ impl UsageByPod {
             Ok(Some(list)) => list.items,
             _ => Self::parse_item_by_item(reply)?,
         };
-        usage.0.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        usage.pods.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         Ok(usage)
     }
 
     fn parse_item_by_item(reply: &Reply) -> Result<Self, Note> {
         let (list, mut usage) = (API.parse::<List>(reply)?.ok_or_else(|| API.missing())?, Self::default());
         scan::each_item(list.items, |item| {
-            usage.0.extend(scan::name_of(item).map(|name| (name.into(), scan::value(item))));
+            let Some(name) = scan::name_of(item) else { return Ok(()) };
+            match scan::value(item) {
+                Some(metrics) => usage.add(metrics),
+                None => usage.pods.push((name.into(), None)),
+            }
             Ok(())
         })?;
         Ok(usage)
     }
 
+    fn add(&mut self, PodMetrics { metadata, timestamp, window, containers }: PodMetrics) {
+        let containers = containers.map(|own| {
+            let start = self.containers.len();
+            self.containers.extend(own);
+            start..self.containers.len()
+        });
+        self.pods.push((metadata.name, Some(PodUsage { timestamp, window, containers })));
+    }
+
     pub fn sample(&self, pod: &Pod, of: &ResourceRequest) -> Result<Option<Sample>, Note> {
-        let index = self.0.binary_search_by(|(name, _)| name.as_str().cmp(&pod.name));
-        match index.ok().map(|index| &self.0[index].1) {
-            Some(Some(usage)) => Ok(usage.sample(pod, of)),
+        let index = self.pods.binary_search_by(|(name, _)| name.as_str().cmp(&pod.name));
+        match index.ok().map(|index| &self.pods[index].1) {
+            Some(Some(usage)) => Ok(usage.sample(&self.containers, pod, of)),
             Some(None) => {
                 Err(Reason::BadReply.note(format!("its item in {} cannot be read; check {}", API.name, API.server)))
             }
@@ -100,16 +126,16 @@ impl<'de> Visitor<'de> for UsageByPod {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
         for _ in 0..=scan::MAX_ITEMS {
-            let Some(mut usage) = items.next_element::<PodUsage>()? else { return Ok(self) };
-            self.0.push((std::mem::take(&mut usage.metadata.name), Some(usage)));
+            let Some(metrics) = items.next_element()? else { return Ok(self) };
+            self.add(metrics);
         }
         Err(A::Error::custom("too many items"))
     }
 }
 
 impl PodUsage {
-    fn sample(&self, pod: &Pod, of: &ResourceRequest) -> Option<Sample> {
-        let containers = self.containers.as_deref()?;
+    fn sample(&self, all_containers: &[ContainerUsage], pod: &Pod, of: &ResourceRequest) -> Option<Sample> {
+        let containers = &all_containers[self.containers.clone()?];
         let named = |name: &str| containers.iter().find(|container| container.name == name);
         let amount = |container: &ContainerUsage| {
             let amount = match of.resource.as_str() {

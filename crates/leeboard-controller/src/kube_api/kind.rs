@@ -18,8 +18,9 @@ use super::path::Collection;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
-    pub api_version: &'static str,
+    /// It comes first, since it tells kinds apart soonest.
     pub name: &'static str,
+    pub api_version: &'static str,
     pub plural: &'static str,
 }
 

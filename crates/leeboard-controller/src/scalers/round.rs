@@ -163,6 +163,7 @@ impl PodScalerState {
             pushes: Some(&self.pushes),
         };
         let (mut readings, counters) = (vec![Reading::None; scaler.sources.len()], &mut self.reporter.counters.sources);
+        counters.resize(scaler.sources.len(), SourceCounters::default());
         read_missing(&context.reader, scaler, &scope, None, &mut readings, counters).await;
 
         // Allow for what has happened since the last round. A reset is undone first.
@@ -276,9 +277,8 @@ async fn read_missing(
     scope: &Scope<'_>,
     so_far: Option<&ReplicaDecision>,
     readings: &mut [Reading],
-    counters: &mut Vec<SourceCounters>,
+    counters: &mut [SourceCounters],
 ) {
-    counters.resize(scaler.sources.len(), SourceCounters::default());
     let (mut reads, began) = (Vec::new(), Instant::now());
     for ((source, counters), reading) in scaler.sources.iter().zip(counters).zip(readings) {
         if *reading == Reading::None {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use leeboard_core::replicas::{HeadroomRecord, MetricRecord, ReplicaDecision};
+use smallvec::SmallVec;
 
 use crate::telemetry::{SeriesFamily, SeriesSource, SeriesWriter};
 
@@ -52,7 +53,7 @@ const WRONG_VICTIMS: SeriesFamily =
 #[derive(Clone, Default)]
 pub(super) struct PodScalerCounters {
     /// One for each of the policy's metrics.
-    pub sources: Vec<SourceCounters>,
+    pub sources: SmallVec<[SourceCounters; 1]>,
     pub unpinned: Arc<AtomicU64>,
     pub wrong_victims: u32,
 }

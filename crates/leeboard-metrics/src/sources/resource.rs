@@ -121,6 +121,7 @@ async fn read(context: &ReadContext<'_>, of: &ResourceRequest) -> Result<Reading
     let labels: Vec<_> = scope.pods.iter().map(|placed| &*placed.pod.labels).collect();
     // That is two intervals, so the revisions are still known in the next round.
     let query = shared.revisions.query(scope.namespace, &labels, 4 * scope.max_age).await;
+    drop(labels);
 
     let list = || {
         let path = format!("/apis/{}/v1beta1/namespaces/{}/pods{query}", API.name, scope.namespace);
