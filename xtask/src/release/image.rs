@@ -11,7 +11,8 @@ use crate::Result;
 
 const MAX_BYTES: usize = 30_000_000;
 /// Its settings are for glibc's allocator. Large buffers go back to the system when they are freed, all threads share one
-/// heap, and each keeps enough small blocks for the rounds that start together. The benchmark reads this file too.
+/// heap, and each keeps some small blocks at hand. The heap asks for huge pages, which cost up to 2 MiB and save a tenth
+/// of the CPU on a virtual machine. The benchmark reads this file too.
 const ENVIRONMENT: &str = include_str!("environment.txt");
 const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
