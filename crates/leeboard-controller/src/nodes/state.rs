@@ -201,7 +201,7 @@ impl NodeScalerState {
                 self.hold_timers.apply(node_pods, |node_pod| holds.reading(node_pod), Timestamp::now());
                 surge::read_offers(context, &at_stake, node_pods).await?;
                 let snapshot = NodeSnapshot { node_pods: Some(node_pods), budgets, placeholders, ..snapshot.clone() };
-                // With every pod of a large cluster this takes a third of a second, which no admission may wait for.
+                // With every pod of a large cluster this takes a fifth of a second, which no admission may wait for.
                 plan = block_in_place(|| decide(policy, &snapshot, &last, Timestamp::now()));
 
                 if self.pods.is_complete() || !plan.needs_complete_list(&last) {

@@ -9,7 +9,7 @@ use leeboard_core::nodes::servers::{
 };
 use leeboard_core::nodes::*;
 use leeboard_core::placement::{Node, NodeConstraints};
-use leeboard_core::pod::ResourceAmounts;
+use leeboard_core::pod::{ResourceAmounts, amount};
 use leeboard_core::{Mode, Note, Quantity};
 
 use crate::{LONG_AGO, NOW, ZONES, mins, node};
@@ -25,6 +25,15 @@ const REPLICAS: usize = 30;
 /// Millicores for each pod, at which a node is full, and at which it is underused.
 const BUSY: i64 = 500;
 const IDLE: i64 = 200;
+
+/// No plan, but the least that one does. It shows what growth the machine's memory alone causes.
+#[divan::bench(args = SIZES, max_time = 2)]
+fn add_up_requests(bencher: Bencher, size: Size) {
+    size.bench(bencher, |nodes| {
+        let cluster = Cluster::new(nodes, BUSY);
+        move || black_box(&cluster.node_pods).iter().filter_map(|pod| amount(&pod.requests, "cpu")).sum::<Quantity>()
+    });
+}
 
 /// A third of the nodes are in the fallback pool, and each of those is examined.
 #[divan::bench(args = SIZES, max_time = 2)]
