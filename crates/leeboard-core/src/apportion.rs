@@ -35,7 +35,7 @@ pub fn sum(counts: impl IntoIterator<Item = u32>) -> u32 {
 /// The total wins over floors that add up to more. Ceilings always hold, so the shares can add up to less.
 /// A share of weight zero rises above its floor only once all others are at their ceilings.
 pub fn apportion(total: u32, claims: &[ShareClaim]) -> Vec<u32> {
-    // Every round of a PodScaler without zones comes here.
+    // The steps below give the same. This spares every round of a PodScaler without zones their allocations.
     if let [only] = claims {
         return vec![total.min(only.ceiling.max(only.floor))];
     }

@@ -53,7 +53,7 @@ impl ZoneIndex {
         self.topologies.get(key.to_owned(), first).clone()
     }
 
-    /// None for constraints that are too large. Such pods are not pinned.
+    /// Empty if the constraints are too large to try on every node. Such pods are not pinned.
     pub fn zones(&mut self, policy: &ZonePolicy, pods: &NodeConstraints) -> Vec<Zone> {
         if pods.are_too_large() {
             return Vec::new();

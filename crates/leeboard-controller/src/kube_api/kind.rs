@@ -18,7 +18,7 @@ use super::path::Collection;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
-    /// It comes first, since it tells kinds apart soonest.
+    /// Fields are compared in order, and this one differs most often.
     pub name: &'static str,
     pub api_version: &'static str,
     pub plural: &'static str,

@@ -121,6 +121,7 @@ async fn read(context: &ReadContext<'_>, of: &ResourceRequest) -> Result<Reading
     let labels: Vec<_> = scope.pods.iter().map(|placed| &*placed.pod.labels).collect();
     // That is two intervals, so the revisions are still known in the next round.
     let query = shared.revisions.query(scope.namespace, &labels, 4 * scope.max_age).await;
+    // Many rounds wait for their lists together, and each should hold as few allocations as it can.
     drop(labels);
 
     let list = || {
