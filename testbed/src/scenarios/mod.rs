@@ -5,5 +5,6 @@ pub(crate) mod env;
 pub(crate) mod manifests;
 pub(crate) mod scaler;
 pub(crate) mod scenario;
+mod volumes;
 pub(crate) mod wait;
 pub(crate) mod workload;

@@ -98,10 +98,7 @@ fn a_volume_beyond_a_nodes_limit_gets_a_second_server_and_a_new_one_goes_where_i
 
         let mut databases = Vec::new();
         for name in (0..17).map(|index| format!("db-{index}")) {
-            let csi = json!({"driver": DRIVER, "volumeHandle": name});
-            let volume = json!({"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "csi": csi});
-            create(env, "v1", "PersistentVolume", &name, json!({"spec": volume})).await?;
-            claim(env, &name, json!({"volumeName": name})).await?;
+            env.bind_claim(&name, "ReadWriteOnce", json!({"spec": {"csi": {"driver": DRIVER}}})).await?;
             databases
                 .push(env.apply_workload(&with_claims(roaming(env, &name, 1, 0), std::slice::from_ref(&name))).await?);
         }

@@ -171,18 +171,10 @@ fn each_blocker_keeps_its_node_and_status_names_the_pod() {
         ];
         let object = |version: &str, kind: &str, name: &str, spec: Value| json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec});
         let in_hel1 = json!([{"matchExpressions": [{"key": LOCATION, "operator": "In", "values": ["hel1"]}]}]);
-        let (size, modes) = (json!({"storage": "1Gi"}), json!(["ReadWriteOnce"]));
-        let disk = json!({
-            "capacity": size,
-            "accessModes": modes,
-            "csi": {"driver": "disk.example.com", "volumeHandle": "disk"},
-            "nodeAffinity": {"required": {"nodeSelectorTerms": in_hel1}},
-        });
-        let claim = json!({"accessModes": modes, "resources": {"requests": size}, "volumeName": "disk"});
+        let affinity = json!({"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": in_hel1}}}});
+        env.bind_claim("data", "ReadWriteOnce", affinity).await?;
         let budget = json!({"minAvailable": 1, "selector": {"matchLabels": {"app": "budgeted"}}});
         for object in [
-            object("v1", "PersistentVolume", "disk", disk),
-            object("v1", "PersistentVolumeClaim", "data", claim),
             object("policy/v1", "PodDisruptionBudget", "budget", budget),
             object("v1", "Pod", "bare", app("bare").manifest["spec"]["template"]["spec"].take()),
         ] {
@@ -212,7 +204,7 @@ fn each_blocker_keeps_its_node_and_status_names_the_pod() {
             ("annotated", "safe-to-evict"),
             ("bare", "no controller"),
             ("local", "local storage data"),
-            ("tied", "volume disk"),
+            ("tied", &format!("volume {}-data", env.namespace)),
             ("selective", "nodeSelector"),
             ("busy", "holdAbove"),
         ] {

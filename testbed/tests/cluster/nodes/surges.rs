@@ -30,12 +30,7 @@ async fn budget(env: &TestEnv, app: &str, field: &str, value: u32) -> Result<()>
 
 /// A workload of one pod, which mounts a claim with this access mode.
 async fn with_volume(env: &TestEnv, name: &str, mode: &str) -> Result<Workload> {
-    let size = json!({"storage": "1Gi"});
-    let disk =
-        json!({"capacity": size, "accessModes": [mode], "csi": {"driver": "disk.example.com", "volumeHandle": name}});
-    let claim = json!({"accessModes": [mode], "resources": {"requests": size}, "volumeName": name});
-    env.objects.apply(&object("v1", "PersistentVolume", name, disk)).await?;
-    env.objects.apply(&object("v1", "PersistentVolumeClaim", name, claim)).await?;
+    env.bind_claim(name, mode, json!({})).await?;
     let volumes = json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]});
     env.deploy(roaming(env, name, 1, 1).pod_spec(volumes)).await
 }

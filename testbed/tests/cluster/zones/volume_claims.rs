@@ -2,23 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{TestEnv, WorkloadSpec, ZONE_LABEL, ZONES, merge, scenario};
-
-/// Makes the claim `uploads` and its volume, into which `volume_patch` is merged.
-async fn bind_claim(env: &TestEnv, volume_patch: Value) -> Result<()> {
-    let (size, modes) = (json!({"storage": "1Gi"}), json!(["ReadWriteMany"]));
-    let csi = json!({"driver": "files.example.com", "volumeHandle": env.namespace});
-    let mut volume = json!({
-        "apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": env.namespace},
-        "spec": {"capacity": size, "accessModes": modes, "csi": csi},
-    });
-    merge(&mut volume, volume_patch);
-    env.objects.apply(&volume).await?;
-    let spec = json!({"accessModes": modes, "resources": {"requests": size}, "volumeName": env.namespace});
-    let claim =
-        json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "uploads"}, "spec": spec});
-    env.objects.apply(&claim).await.map(drop)
-}
+use testbed::{TestEnv, WorkloadSpec, ZONE_LABEL, ZONES, scenario};
 
 fn mounting(env: &TestEnv) -> WorkloadSpec {
     let volumes = json!([{"name": "uploads", "persistentVolumeClaim": {"claimName": "uploads"}}]);
@@ -33,7 +17,7 @@ fn a_shared_file_system_does_not_stop_the_pinning_once_its_claim_is_bound() {
         let scaler = env.autoscale(web.scaler().zoned().exact().unlimited()).await?;
         assert!(scaler.says("ZonesActive", false, "CannotPin").await?.contains("uploads, which does not exist"));
 
-        bind_claim(env, json!({})).await?;
+        env.bind_claim("uploads", "ReadWriteMany", json!({})).await?;
         web.set_load(&[4.0, 1.6, 0.8]);
         scaler.says("ZonesActive", true, "Pinning").await?;
         web.settles_as(&[5, 2, 1]).await
@@ -42,7 +26,7 @@ fn a_shared_file_system_does_not_stop_the_pinning_once_its_claim_is_bound() {
 
 async fn is_pinned_only_within_two_zones(env: &TestEnv, volume_patch: Value) -> Result<()> {
     let _leeboard = env.leeboard().await?;
-    bind_claim(env, volume_patch).await?;
+    env.bind_claim("uploads", "ReadWriteMany", volume_patch).await?;
     let web = env.deploy(mounting(env)).await?;
     web.set_load(&[0.8, 0.8, 0.0]);
     let scaler = env.autoscale(web.scaler().zoned().exact().unlimited()).await?;
