@@ -34,6 +34,11 @@ impl ReplicaMemory {
         }
     }
 
+    /// Records that the count was written then, by this process or an earlier one.
+    pub fn count_changed(&mut self, at: Timestamp) {
+        self.needed.count_changed(at);
+    }
+
     /// Whether the target is at a zero that Leeboard wrote or agreed with. It must outlive a restart.
     pub fn owns_zero(&self) -> bool {
         self.control.owns_zero()
@@ -98,6 +103,9 @@ impl ReplicaMemory {
 
     /// Records that the plan's action succeeded.
     pub fn carried_out(&mut self, policy: &ReplicaPolicy, plan: &ReplicaPlan, now: Timestamp) {
+        if matches!(plan.action, Some(Action::Scale { .. })) {
+            self.count_changed(now);
+        }
         match &plan.action {
             Some(Action::Scale { to, victims }) if plan.is_for_drain => {
                 let from = self.control.scaled_to(*to).unwrap_or(plan.decision.current);

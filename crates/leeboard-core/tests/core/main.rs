@@ -35,6 +35,7 @@ mod nodes_kept;
 mod nodes_moves;
 mod nodes_stock_out;
 mod nodes_world;
+mod old_samples;
 mod partitions;
 mod pinning;
 mod prices;

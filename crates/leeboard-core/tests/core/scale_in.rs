@@ -52,6 +52,7 @@ fn a_marked_pod_that_survives_is_reported_and_gets_its_cost_back() {
     world.workload.replicas = 7;
     plan.costs.iter().for_each(|write| world.workload.write_cost(write));
     world.set_load(&[2.4, 3.2]);
+    world.advance(world.policy.interval);
     world.round();
     assert_eq!(world.seen.wrong_victims, 1);
     assert!(world.workload.pods.iter().all(|one| one.pod.cost == DeletionCost::Application(7)));

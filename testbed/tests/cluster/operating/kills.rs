@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
@@ -53,6 +53,10 @@ impl<'a> Killer<'a> {
         Ok(())
     }
 
+    async fn rest(&self) -> Result<()> {
+        self.leader.as_ref().context("no leader runs")?.evaluations(4).await
+    }
+
     fn is_finished(&self) -> bool {
         println!("{} kills in {}", self.kills, self.env.namespace);
         self.kills >= self.goal.unwrap_or(1)
@@ -77,6 +81,8 @@ fn kills_during_scale_outs_moves_between_zones_and_scale_ins_lose_no_needed_pod(
                 load(split);
                 killer.kill_until(|| web.split() == split).await?;
                 web.settles_as(&split).await?;
+                // The next scale-in would wait for samples from after this change, and no kill would fall on it.
+                killer.rest().await?;
 
                 let needed = before.into_iter().zip(split).map(|(before, after)| before.min(after));
                 let kept_each_zone =

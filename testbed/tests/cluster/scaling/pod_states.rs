@@ -1,4 +1,6 @@
-//! Pods that have ended, are not ready yet, or lack a metric's container.
+//! Pods that have ended, are not ready yet, lack a metric's container, or have old samples.
+
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use kube::ResourceExt;
@@ -138,5 +140,27 @@ fn both_names_of_a_container_are_read_half_way_through_its_renaming() {
         let message = scaler.announces("ScaledOut").await?.message;
         assert!(message.starts_with("replicas 4 → 8, following"), "{message}");
         Ok(())
+    });
+}
+
+#[test]
+fn samples_from_before_a_scale_in_cause_no_second_one_even_under_a_new_leader() {
+    scenario(async |env| {
+        let leeboard = env.leeboard().await?;
+        let web = env.deploy(env.deployment("web", 8)).await?;
+        let half_idle = Sample::of(Usage::millicores(400));
+        web.set_sample(half_idle.clone().aged(Duration::from_secs(150)));
+        let no_window = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": 0}}});
+        let scaler = env.autoscale(web.scaler().bounds(2, 8).spec(no_window)).await?;
+        let why = "the pods' samples are from before the count last changed";
+        scaler.reports(json!({"decision": {"waiting": {"message": why}}})).await?;
+
+        leeboard.kill().await?;
+        let leeboard = env.leeboard().await?;
+        leeboard.evaluations(A_WHILE).await?;
+        assert_eq!(web.replicas().await?, 4);
+
+        web.set_sample(half_idle);
+        web.reaches(2).await
     });
 }

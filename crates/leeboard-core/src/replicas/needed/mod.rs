@@ -1,8 +1,11 @@
 //! The third stage: what is left of the proposals after stabilization and the bounds, and where those pods can run.
 
 mod idleness;
+mod old_samples;
 mod placement;
 mod stabilization;
+
+use jiff::Timestamp;
 
 use self::idleness::IdleTimer;
 pub(super) use self::idleness::RoundBounds;
@@ -27,6 +30,10 @@ impl NeededMemory {
     pub fn restart(&mut self) {
         self.stabilizer.restart();
         self.idle_timer = IdleTimer::default();
+    }
+
+    pub fn count_changed(&mut self, at: Timestamp) {
+        self.stabilizer.count_changed(at);
     }
 
     /// What the share needed in the last round, unless there was a restart since.

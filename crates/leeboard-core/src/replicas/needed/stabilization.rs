@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::old_samples::has_old_sample;
 use crate::Reason;
 use crate::apportion::sum;
 use crate::replicas::Wait;
@@ -16,6 +17,8 @@ pub(super) struct Stabilizer {
     /// Not a map, since most scalers have one share and the smallest map has room for eleven.
     shares: Vec<ShareHistory>,
     total_floor: Option<StabilizationWindow>,
+    /// When Leeboard last wrote the count.
+    count_changed: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -34,6 +37,8 @@ pub(super) struct StabilizedCounts {
     delays_scale_out: bool,
     /// When the first count that is above this round's proposal may fall.
     delays_scale_in_until: Option<Timestamp>,
+    /// Some count stays up until its pods have samples from after the last change.
+    awaits_samples: bool,
 }
 
 impl Stabilizer {
@@ -42,6 +47,10 @@ impl Stabilizer {
             share.window = None;
         }
         self.total_floor = None;
+    }
+
+    pub fn count_changed(&mut self, at: Timestamp) {
+        self.count_changed = Some(at);
     }
 
     pub fn need_of(&self, share: &CountedShare) -> Option<u32> {
@@ -75,18 +84,29 @@ impl Stabilizer {
         let (behavior, now) = (&round.policy.behavior, round.now);
         let mut shares = Vec::with_capacity(allowed.len());
         let mut releases = Vec::new();
-        let mut delays_scale_out = false;
+        let (mut delays_scale_out, mut awaits_samples) = (false, false);
+        // The clock may have been set back.
+        self.count_changed = self.count_changed.map(|at| at.min(now));
+        let count_changed = self.count_changed;
 
         for (share, &allowed) in proposed.shares.iter().zip(allowed) {
             let &CountedShare { zone, own, min, max, .. } = share.counted;
             let history = self.history_of(share.counted);
+            let last_need = if history.window.is_some() { history.needed } else { own };
             let window = history.window.get_or_insert_with(|| StabilizationWindow::starting_at(own, now));
 
             // A pod that was replaced in another zone still counts here, or the total would dip inside the window.
             let last_target = zone.and_then(|_| last_plan.target_of(share.counted)).unwrap_or(0);
             let current = own.max(last_target.min(history.needed));
 
-            let stable = window.stabilize(behavior, current, share.proposed.min(allowed), now);
+            let mut stable = window.stabilize(behavior, current, share.proposed.min(allowed), now);
+            let kept_for_samples = current.min(last_need).min(max);
+            if stable.max(min) < kept_for_samples
+                && count_changed.is_some_and(|at| has_old_sample(round, share.counted, at))
+            {
+                (stable, awaits_samples) = (kept_for_samples, true);
+            }
+
             let kept_while_unread = share.counted.own_and_spilled();
             let stable = match share.is_unread {
                 true if share.proposed <= kept_while_unread => kept_while_unread,
@@ -116,6 +136,7 @@ impl Stabilizer {
             total_floor: stable_floor,
             delays_scale_out: delays_scale_out || stable_floor < total_floor,
             delays_scale_in_until: releases.into_iter().min(),
+            awaits_samples,
         }
     }
 
@@ -139,6 +160,8 @@ impl StabilizedCounts {
             (Reason::ScaleUpStabilized, "a lower proposal is still inside the scale-up window", None)
         } else if scale_in_at.is_some() {
             (Reason::ScaleDownStabilized, "a higher proposal is still inside the scale-down window", scale_in_at)
+        } else if self.awaits_samples {
+            (Reason::ScaleDownStabilized, "the pods' samples are from before the count last changed", None)
         } else if sleeps_at.is_some() {
             (Reason::WaitingToSleep, "no metric is above its activation, so the last pod goes soon", sleeps_at)
         } else {

@@ -115,6 +115,9 @@ impl MetricProposer<'_> {
             let assumed_idle = || (self.metric.no_data_is_zero && pod.is_ready()).then(|| self.zero());
 
             match samples.get(index).copied().flatten().or_else(assumed_idle) {
+                Some(sample) if share.zone.is_some() && self.is_ahead_of_cache(pod, &sample) => {
+                    missing = missing.plus(assumed);
+                }
                 _ if pod.phase == Phase::Pending => unready = unready.plus(assumed),
                 _ if lacks_container(pod) => missing = missing.plus(assumed),
                 None => {
@@ -139,6 +142,12 @@ impl MetricProposer<'_> {
             }
         }
         Ok(PodGroups { ready, unready, missing, oldest, any_stale, source_failed })
+    }
+
+    /// Whether a pod that the cache shows as Pending runs already, and so may take load off the others.
+    /// metrics-server has samples only of running pods.
+    fn is_ahead_of_cache(&self, pod: &Pod, sample: &Sample) -> bool {
+        pod.phase == Phase::Pending && self.metric.is_cpu && sample.value > Quantity::ZERO
     }
 
     /// Whether a CPU sample may still include the pod's start-up.
