@@ -1,4 +1,4 @@
-//! Runs the tests, and ends by naming those that did not run.
+//! Runs the tests, and ends by naming those that did not run and repeating why any failed.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -29,6 +29,7 @@ pub fn test(args: &[&str]) -> Result {
     let mut not_run = BTreeSet::from([
         "The install test and that of the packages: run `cargo xtask test-install` and `test-packages`".to_owned(),
     ]);
+    let mut failures = Failures::default();
     for line in child
         .stdout
         .take()
@@ -39,6 +40,7 @@ pub fn test(args: &[&str]) -> Result {
         let line = String::from_utf8_lossy(&line);
         println!("{line}");
         not_run.extend(not_run_in(&line));
+        failures.read(&line);
     }
     let status = child.wait().map_err(|error| not_started(&command, &error))?;
 
@@ -49,7 +51,28 @@ pub fn test(args: &[&str]) -> Result {
     }
     println!("Not run:");
     not_run.iter().for_each(|line| println!("  {line}"));
+    if !status.success() {
+        println!("Failed:");
+        failures.lines.iter().for_each(|line| println!("  {line}"));
+    }
     check(&command, status)
+}
+
+/// Where each test panicked, and the first line of its message. A log that is cut short keeps its end.
+#[derive(Default)]
+struct Failures {
+    lines: Vec<String>,
+    is_message_next: bool,
+}
+
+impl Failures {
+    fn read(&mut self, line: &str) {
+        let is_panic = line.starts_with("thread '") && line.contains(" panicked at ");
+        if is_panic || self.is_message_next {
+            self.lines.push(line.into());
+        }
+        self.is_message_next = is_panic;
+    }
 }
 
 /// What a line of the tests' output says was not run, and why. A test that skips by itself prints `SKIPPED: `.
@@ -84,6 +107,16 @@ pub fn install_tools() -> Result<std::path::PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_panic_is_repeated_with_its_message() {
+        let panic = ["thread 'zones::sizing' (7) panicked at scenario.rs:39:9:", "waited 60s for web"];
+        let mut failures = Failures::default();
+        for line in [&["--- pods"], &panic[..], &["stack backtrace:"]].concat() {
+            failures.read(line);
+        }
+        assert_eq!(failures.lines, panic);
+    }
 
     #[test]
     fn each_way_not_to_run_is_named_with_its_reason() {
