@@ -21,15 +21,10 @@ impl TargetMemory {
     /// The memory of this target. One that is new to the worker starts from what `status` says.
     pub fn of(&mut self, target: Uid, policy: &ReplicaPolicy, status: &Lasting) -> &mut ReplicaMemory {
         self.memory.take_if(|(uid, _)| *uid != target);
-        let (_, memory) = self.memory.get_or_insert_with(|| {
-            let mut memory = match self.is_inherited || status.last_scale_time.is_some() {
-                true => ReplicaMemory::resumed(policy, status.scaled_to_zero, Timestamp::now()),
-                false => ReplicaMemory::default(),
-            };
-            if let Some(time) = status.last_scale_time {
-                memory.count_changed(time);
-            }
-            (target, memory)
+        let has_history = self.is_inherited || status.last_scale_time.is_some();
+        let (_, memory) = self.memory.get_or_insert_with(|| match has_history {
+            true => (target, ReplicaMemory::resumed(policy, status.scaled_to_zero, Timestamp::now())),
+            false => (target, ReplicaMemory::default()),
         });
         memory
     }

@@ -42,18 +42,20 @@ pub enum RateUnit {
     Percent,
 }
 
+pub(super) const DEFAULT_SCALE_DOWN_WINDOW: SignedDuration = SignedDuration::from_mins(5);
+
 impl Default for Behavior {
     fn default() -> Self {
         let rate = |unit, value| RateLimit { unit, value, period: SignedDuration::from_secs(15) };
         let rules = |window, rates| ScalingRules {
-            window: SignedDuration::from_secs(window),
+            window,
             tolerance: Quantity::from_millis(100),
             select: RateLimitChoice::Max,
             rates,
         };
         Self {
-            up: rules(0, vec![rate(RateUnit::Pods, 4), rate(RateUnit::Percent, 100)]),
-            down: rules(300, vec![rate(RateUnit::Percent, 100)]),
+            up: rules(SignedDuration::ZERO, vec![rate(RateUnit::Pods, 4), rate(RateUnit::Percent, 100)]),
+            down: rules(DEFAULT_SCALE_DOWN_WINDOW, vec![rate(RateUnit::Percent, 100)]),
             implicit: true,
         }
     }

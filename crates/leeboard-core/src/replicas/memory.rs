@@ -27,16 +27,15 @@ pub struct ReplicaMemory {
 impl ReplicaMemory {
     /// The memory of an object that an earlier process has scaled, from what that one left in status.
     pub fn resumed(policy: &ReplicaPolicy, owns_zero: bool, now: Timestamp) -> Self {
+        // That process may have died between a write of the count and that of the status.
+        let mut needed = NeededMemory::default();
+        needed.resized_all(now);
         Self {
             control: ControlMemory::resumed(owns_zero),
+            needed,
             planned: PlannedMemory::resumed(&policy.behavior, now),
             ..Self::default()
         }
-    }
-
-    /// Records that the count was written then, by this process or an earlier one.
-    pub fn count_changed(&mut self, at: Timestamp) {
-        self.needed.count_changed(at);
     }
 
     /// Whether the target is at a zero that Leeboard wrote or agreed with. It must outlive a restart.
@@ -103,9 +102,6 @@ impl ReplicaMemory {
 
     /// Records that the plan's action succeeded.
     pub fn carried_out(&mut self, policy: &ReplicaPolicy, plan: &ReplicaPlan, now: Timestamp) {
-        if matches!(plan.action, Some(Action::Scale { .. })) {
-            self.count_changed(now);
-        }
         match &plan.action {
             Some(Action::Scale { to, victims }) if plan.is_for_drain => {
                 let from = self.control.scaled_to(*to).unwrap_or(plan.decision.current);
@@ -113,15 +109,20 @@ impl ReplicaMemory {
                 if *to < from {
                     // Proposals that only kept the count as it was would bring the extra pod back.
                     self.needed.restart();
+                    self.needed.resized_all(now);
                     self.planned.start_from(*to);
                 }
             }
             Some(Action::Scale { to, victims }) => {
                 let from = self.control.scaled_to(*to).unwrap_or(plan.decision.current);
+                self.needed.resized(&plan.decision, now);
                 self.planned.scaled(&policy.behavior, from, *to, plan.decision.desired, now);
                 self.action.scaled(from, *to, victims, now);
             }
-            Some(Action::Evict(_)) => self.planned.evicted(&policy.behavior, now),
+            Some(Action::Evict(_)) => {
+                self.needed.resized(&plan.decision, now);
+                self.planned.evicted(&policy.behavior, now);
+            }
             Some(Action::Delete(_)) | None => {}
         }
     }

@@ -4,6 +4,7 @@ use leeboard_core::pod::Phase;
 use leeboard_core::replicas::{RateUnit, Reading, Sample};
 use leeboard_core::{Quantity, Reason};
 
+use crate::workload::Replica;
 use crate::world::{Source, World, mins, per_minute, secs};
 
 /// Twelve pods that need six, with no scale-down window.
@@ -61,24 +62,67 @@ fn old_samples_delay_no_scale_out_and_no_step_toward_the_count_that_was_needed()
 }
 
 #[test]
-fn a_new_leader_that_is_told_of_the_last_change_waits_too() {
+fn a_new_leader_waits_too() {
     let mut world = half_idle(true);
-    let scaled_at = world.now;
     freeze(&mut world, 400);
     world.round();
     world.restart();
-    world.memory.count_changed(scaled_at);
     world.run(mins(2));
     assert_eq!(world.seen.writes, [6]);
+}
+
+#[test]
+fn the_same_samples_do_not_prolong_a_move_by_evictions() {
+    let mut world = World::zoned(&[4, 4], &[0.0; 2]);
+    world.scale_down_after(secs(0));
+    (world.policy.max, world.policy.metrics[0].is_cpu, world.workload.startup) = (8, false, secs(0));
+
+    let taken = world.now - secs(1);
+    for _ in 0..10 {
+        let sample = |one: &Replica| Some(Sample::instant(Quantity::from_millis([1600, 400][one.zone]), taken));
+        world.sources = vec![Source::Fixed(Reading::Pods(world.workload.pods.iter().map(sample).collect()))];
+        world.round();
+    }
+    assert_eq!(world.split(), [6, 2]);
+}
+
+#[test]
+fn a_zone_that_keeps_growing_does_not_hold_another() {
+    let mut world = World::zoned(&[4, 4], &[3.2; 2]);
+    world.scale_down_after(secs(0));
+    (world.sample_age, world.workload.startup) = (secs(45), secs(0));
+    world.policy.metrics[0].is_cpu = false;
+    for (growing, other) in [(4.8, 3.2), (6.4, 1.6), (8.0, 1.6)] {
+        world.set_load(&[growing, other]);
+        world.round();
+    }
+    assert_eq!(world.planned(), [10, 2]);
+}
+
+#[test]
+fn the_default_window_is_not_prolonged_by_samples_that_span_as_long() {
+    let mut world = World::plain(12, 0.0);
+    let last_round = world.now + mins(7);
+    while world.now < last_round {
+        // The load falls by one pod's worth in each minute.
+        let load = 800 * last_round.duration_since(world.now).as_mins().max(1);
+        let each = Quantity::from_millis(load / i64::from(world.workload.replicas));
+        let sample = Sample { window: mins(5), ..Sample::instant(each, world.now - secs(10)) };
+        world.sources = vec![Source::Fixed(Reading::Pods(vec![Some(sample); 12]))];
+        world.round();
+    }
+    assert_eq!(world.seen.writes, [6, 5]);
 }
 
 #[test]
 fn a_clock_that_is_set_back_does_not_prolong_the_wait() {
     let mut world = half_idle(false);
     world.sample_age = secs(10);
-    world.memory.count_changed(world.now + mins(60));
+    world.round();
+    world.now -= mins(30);
+    world.set_load(&[2.4]);
     world.run(mins(1));
-    assert_eq!(world.seen.writes, [6]);
+    assert_eq!(world.seen.writes, [6, 3]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
@@ -18,12 +18,17 @@ const MOST_KILLS_IN_A_CHANGE: u32 = 6;
 /// A little more than a round, so that kills fall on each of its writes.
 const LONGEST_LIFE: Duration = Duration::from_millis(700);
 
+/// How long it takes at most until the stand-in's samples have begun after some moment.
+const NEW_SAMPLES: Duration = Duration::from_secs(2);
+
 struct Killer<'a> {
     env: &'a TestEnv,
     launch: Launch,
     leader: Option<Controller>,
     random: StdRng,
     kills: u32,
+    /// How much longer a new leader may live, since it waits before it goes on with a change.
+    successor_waits: Duration,
     /// `None` unless [`KILLS`] is set.
     goal: Option<u32>,
 }
@@ -34,13 +39,15 @@ impl<'a> Killer<'a> {
         leader.ready().await?;
         let goal = std::env::var(KILLS).ok().map(|count| count.parse()).transpose()?;
         let launch = Launch { applies_roles: false, ..launch };
-        Ok(Self { env, launch, leader: Some(leader), random: StdRng::seed_from_u64(1), kills: 0, goal })
+        let (leader, random) = (Some(leader), StdRng::seed_from_u64(1));
+        Ok(Self { env, launch, leader, random, kills: 0, successor_waits: Duration::ZERO, goal })
     }
 
     /// Kills one leader after another while the change is not done. The next one does not wait for the Lease.
     async fn kill_until(&mut self, is_done: impl Fn() -> bool) -> Result<()> {
-        for _ in 0..if self.goal.is_some() { MOST_KILLS_IN_A_CHANGE } else { 1 } {
-            tokio::time::sleep(LONGEST_LIFE.mul_f64(self.random.random())).await;
+        for kill in 0..if self.goal.is_some() { MOST_KILLS_IN_A_CHANGE } else { 1 } {
+            let longest_life = if kill == 0 { LONGEST_LIFE } else { LONGEST_LIFE + self.successor_waits };
+            tokio::time::sleep(longest_life.mul_f64(self.random.random())).await;
             if is_done() {
                 break;
             }
@@ -53,10 +60,6 @@ impl<'a> Killer<'a> {
         Ok(())
     }
 
-    async fn rest(&self) -> Result<()> {
-        self.leader.as_ref().context("no leader runs")?.evaluations(4).await
-    }
-
     fn is_finished(&self) -> bool {
         println!("{} kills in {}", self.kills, self.env.namespace);
         self.kills >= self.goal.unwrap_or(1)
@@ -66,7 +69,7 @@ impl<'a> Killer<'a> {
 #[test]
 fn kills_during_scale_outs_moves_between_zones_and_scale_ins_lose_no_needed_pod() {
     scenario_on(Options::default(), async |env| {
-        let mut killer = Killer::start(env, env.launch()).await?;
+        let mut killer = Killer { successor_waits: NEW_SAMPLES, ..Killer::start(env, env.launch()).await? };
         let web = env.deploy(env.deployment("web", 6).spread()).await?;
         let load = |split: [usize; 3]| web.set_load(&split.map(|pods| 0.8 * pods as f64 - 0.05));
         load([2, 2, 2]);
@@ -82,7 +85,7 @@ fn kills_during_scale_outs_moves_between_zones_and_scale_ins_lose_no_needed_pod(
                 killer.kill_until(|| web.split() == split).await?;
                 web.settles_as(&split).await?;
                 // The next scale-in would wait for samples from after this change, and no kill would fall on it.
-                killer.rest().await?;
+                tokio::time::sleep(NEW_SAMPLES).await;
 
                 let needed = before.into_iter().zip(split).map(|(before, after)| before.min(after));
                 let kept_each_zone =

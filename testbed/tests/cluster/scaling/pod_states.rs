@@ -152,7 +152,7 @@ fn samples_from_before_a_scale_in_cause_no_second_one_even_under_a_new_leader() 
         web.set_sample(half_idle.clone().aged(Duration::from_secs(150)));
         let no_window = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": 0}}});
         let scaler = env.autoscale(web.scaler().bounds(2, 8).spec(no_window)).await?;
-        let why = "the pods' samples are from before the count last changed";
+        let why = "the pods' samples may be from before the count last changed";
         scaler.reports(json!({"decision": {"waiting": {"message": why}}})).await?;
 
         leeboard.kill().await?;

@@ -32,8 +32,19 @@ impl NeededMemory {
         self.idle_timer = IdleTimer::default();
     }
 
-    pub fn count_changed(&mut self, at: Timestamp) {
-        self.stabilizer.count_changed(at);
+    /// Records that any share may have gained or lost pods.
+    pub fn resized_all(&mut self, now: Timestamp) {
+        self.stabilizer.resized_all(now);
+    }
+
+    /// Records that the shares were resized that this decision changes.
+    pub fn resized(&mut self, decision: &ReplicaDecision, now: Timestamp) {
+        if decision.zones.is_empty() {
+            self.resized_all(now);
+        }
+        for zone in decision.zones.iter().filter(|zone| zone.planned != zone.current) {
+            self.stabilizer.resized(&zone.name, now);
+        }
     }
 
     /// What the share needed in the last round, unless there was a restart since.

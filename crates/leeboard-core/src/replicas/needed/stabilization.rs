@@ -17,8 +17,8 @@ pub(super) struct Stabilizer {
     /// Not a map, since most scalers have one share and the smallest map has room for eleven.
     shares: Vec<ShareHistory>,
     total_floor: Option<StabilizationWindow>,
-    /// When Leeboard last wrote the count.
-    count_changed: Option<Timestamp>,
+    /// The next round gives this to each share, since their names may not be known yet.
+    all_resized: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,7 @@ struct ShareHistory {
     /// `None` after a restart. The next round then starts one that is full of the share's count.
     window: Option<StabilizationWindow>,
     needed: u32,
+    resized: Option<Timestamp>,
 }
 
 /// The counts that the recent proposals agree on.
@@ -49,8 +50,14 @@ impl Stabilizer {
         self.total_floor = None;
     }
 
-    pub fn count_changed(&mut self, at: Timestamp) {
-        self.count_changed = Some(at);
+    pub fn resized_all(&mut self, now: Timestamp) {
+        self.all_resized = Some(now);
+    }
+
+    pub fn resized(&mut self, zone: &str, now: Timestamp) {
+        if let Some(history) = self.shares.iter_mut().find(|history| *history.name == *zone) {
+            history.resized = Some(now);
+        }
     }
 
     pub fn need_of(&self, share: &CountedShare) -> Option<u32> {
@@ -85,13 +92,13 @@ impl Stabilizer {
         let mut shares = Vec::with_capacity(allowed.len());
         let mut releases = Vec::new();
         let (mut delays_scale_out, mut awaits_samples) = (false, false);
-        // The clock may have been set back.
-        self.count_changed = self.count_changed.map(|at| at.min(now));
-        let count_changed = self.count_changed;
+        let all_resized = self.all_resized.take();
 
         for (share, &allowed) in proposed.shares.iter().zip(allowed) {
             let &CountedShare { zone, own, min, max, .. } = share.counted;
             let history = self.history_of(share.counted);
+            // The clock may have been set back.
+            history.resized = history.resized.max(all_resized).map(|at| at.min(now));
             let last_need = if history.window.is_some() { history.needed } else { own };
             let window = history.window.get_or_insert_with(|| StabilizationWindow::starting_at(own, now));
 
@@ -102,7 +109,7 @@ impl Stabilizer {
             let mut stable = window.stabilize(behavior, current, share.proposed.min(allowed), now);
             let kept_for_samples = current.min(last_need).min(max);
             if stable.max(min) < kept_for_samples
-                && count_changed.is_some_and(|at| has_old_sample(round, share.counted, at))
+                && history.resized.is_some_and(|at| has_old_sample(round, share.counted, at))
             {
                 (stable, awaits_samples) = (kept_for_samples, true);
             }
@@ -160,10 +167,10 @@ impl StabilizedCounts {
             (Reason::ScaleUpStabilized, "a lower proposal is still inside the scale-up window", None)
         } else if scale_in_at.is_some() {
             (Reason::ScaleDownStabilized, "a higher proposal is still inside the scale-down window", scale_in_at)
-        } else if self.awaits_samples {
-            (Reason::ScaleDownStabilized, "the pods' samples are from before the count last changed", None)
         } else if sleeps_at.is_some() {
             (Reason::WaitingToSleep, "no metric is above its activation, so the last pod goes soon", sleeps_at)
+        } else if self.awaits_samples {
+            (Reason::ScaleDownStabilized, "the pods' samples may be from before the count last changed", None)
         } else {
             return None;
         };
