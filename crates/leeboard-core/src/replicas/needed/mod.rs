@@ -37,7 +37,7 @@ impl NeededMemory {
         self.stabilizer.resized_all(now);
     }
 
-    /// Records that the shares were resized that this decision changes.
+    /// Records a resize of each share whose count the decision changes.
     pub fn resized(&mut self, decision: &ReplicaDecision, now: Timestamp) {
         if decision.zones.is_empty() {
             self.resized_all(now);
