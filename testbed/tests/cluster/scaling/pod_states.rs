@@ -146,8 +146,9 @@ fn both_names_of_a_container_are_read_half_way_through_its_renaming() {
 #[test]
 fn samples_from_before_a_scale_in_cause_no_second_one_even_under_a_new_leader() {
     scenario(async |env| {
-        let leeboard = env.leeboard().await?;
+        // The pods come first, so that the first round's cache has all of them.
         let web = env.deploy(env.deployment("web", 8)).await?;
+        let leeboard = env.leeboard().await?;
         let half_idle = Sample::of(Usage::millicores(400));
         web.set_sample(half_idle.clone().aged(Duration::from_secs(150)));
         let no_window = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": 0}}});
